@@ -1,0 +1,52 @@
+"""capcast: what runs out, when, and how much is needed, at a stated risk."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from capcast.errors import CapcastError
+
+if TYPE_CHECKING:
+    from capcast.api.backtesting import backtest
+    from capcast.api.forecasting import forecast
+    from capcast.api.placing import place
+    from capcast.api.planning import plan
+    from capcast.api.reading import read
+    from capcast.api.whatif import whatif
+    from capcast.forecasting.forecast import Forecast
+    from capcast.history import History
+    from capcast.report.plot import plot
+
+# Loaded on first use, so that `capcast --help` and `capcast collect` stay light.
+_HOMES = {
+    "Forecast": "forecasting.forecast",
+    "History": "history",
+    "backtest": "api.backtesting",
+    "forecast": "api.forecasting",
+    "place": "api.placing",
+    "plan": "api.planning",
+    "plot": "report.plot",
+    "read": "api.reading",
+    "whatif": "api.whatif",
+}
+__all__ = [
+    "CapcastError",
+    "Forecast",
+    "History",
+    "backtest",
+    "forecast",
+    "place",
+    "plan",
+    "plot",
+    "read",
+    "whatif",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'capcast' has no attribute {name!r}")
+    return getattr(import_module(f"capcast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,33 @@
+"""Write a file whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from capcast.errors import CapcastError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a scratch path that takes the place of `path` only if the block ends well."""
+    target = path.resolve()
+    scratch = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        scratch.touch()
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise CapcastError(f"{path}: cannot be written: {error.strerror or error}") from None
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    if output is None or not output.exists():
+        return
+    if any(name and Path(name).exists() and output.samefile(name) for name in inputs):
+        raise CapcastError(f"{output}: is also an input; name another file for the output")

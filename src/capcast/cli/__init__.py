@@ -1,0 +1,45 @@
+"""The command line. Each command's file parses, calls the API and prints."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from capcast.cli.console import say
+from capcast.errors import CapcastError
+
+COMMANDS = ("plan", "forecast", "whatif", "place", "backtest", "read", "collect")
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for _name in COMMANDS:
+    try:
+        app.command(_name)(import_module(f"capcast.cli.{_name}").command)
+    except Exception as _error:
+        if _name in sys.argv[1:2]:
+            raise
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"capcast {version('capcast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """What runs out, when, and how much you need, from the history you already have."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="capcast")
+    except CapcastError as error:
+        say(str(error))
+        sys.exit(2)

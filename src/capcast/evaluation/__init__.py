@@ -1,0 +1,1 @@
+"""Backtests of forecasts and of decisions."""

@@ -1,0 +1,1 @@
+"""A large fleet, taken through the stages in batches, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""From a `History` to a `Forecast`: a distribution of future use."""

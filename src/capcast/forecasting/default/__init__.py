@@ -1,0 +1,1 @@
+"""The default model: candidate forecasts, mixed by a small network."""

@@ -1,0 +1,111 @@
+"""The ways a model can state its distribution: as quantiles per step, or as paths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capcast.compiled import in_parallel, kernel
+from capcast.forecasting import paths
+from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.levels import LEVELS
+
+PATHS = 200
+_CELLS_AT_ONCE = 2_000_000
+
+
+class Distribution(Protocol):
+    """Future demand, not yet held to its possible range, for the series at `rows`."""
+
+    def quantiles(self, rows: slice) -> Floats:
+        """[series, step, LEVELS]"""
+
+    def paths(self, rows: slice, count: int, seed: int) -> Floats:
+        """[series, path, step]; path j of every series is the same possible future."""
+
+    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+        """[series, knot, LEVELS] of the highest step so far, once `ranks[series]` are set aside."""
+
+
+@dataclass(frozen=True, eq=False)
+class FromQuantiles:
+    past: Grid
+    at_levels: Callable[[slice], Floats]
+
+    def quantiles(self, rows: slice) -> Floats:
+        return self.at_levels(rows)
+
+    def paths(self, rows: slice, count: int, seed: int) -> Floats:
+        return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
+
+    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+        return _highs_of_paths(self, rows, knots, ranks)
+
+
+@dataclass(frozen=True, eq=False)
+class FromPaths:
+    draw: Callable[[slice, int, int], Floats]
+
+    def quantiles(self, rows: slice) -> Floats:
+        return _across_paths(self.paths(rows, PATHS, 0))
+
+    def paths(self, rows: slice, count: int, seed: int) -> Floats:
+        return self.draw(rows, count, seed)
+
+    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+        return _highs_of_paths(self, rows, knots, ranks)
+
+
+def rows_at_once(cells_a_series: int) -> int:
+    return max(_CELLS_AT_ONCE // cells_a_series, 1)
+
+
+def _highs_of_paths(
+    distribution: Distribution, rows: slice, knots: NDArray[np.int64], ranks: Floats
+) -> Floats:
+    def highs(part: slice) -> Floats:
+        drawn = distribution.paths(slice(rows.start + part.start, rows.start + part.stop), PATHS, 0)
+        drawn = np.ascontiguousarray(drawn, dtype=np.float64)
+        return _across_paths(_running_highs(drawn, knots, np.round(ranks[part]).astype(np.int64)))
+
+    return np.concatenate(in_parallel(highs, len(ranks), rows_at_once(PATHS * int(knots[-1]))))
+
+
+def _across_paths(drawn: Floats) -> Floats:
+    # At level k / (n + 1), a further path falls under the k-th of n with just that chance.
+    return np.moveaxis(np.quantile(drawn, LEVELS, axis=1, method="weibull"), 0, -1)
+
+
+@kernel
+def _running_highs(drawn: Floats, knots: NDArray[np.int64], ranks: NDArray[np.int64]) -> Floats:
+    """[series, path, knot]: the value that `ranks[series]` steps so far pass, from a min-heap."""
+    highs = np.empty((drawn.shape[0], drawn.shape[1], len(knots)))
+    for row in range(drawn.shape[0]):
+        size = min(ranks[row] + 1, drawn.shape[2])
+        heap = np.empty(size)
+        for path in range(drawn.shape[1]):
+            values, step, lowest = drawn[row, path], 0, np.inf
+            for value in values:
+                lowest = min(lowest, value)
+            heap[:] = lowest
+            for k, knot in enumerate(knots):
+                for value in values[step:knot]:
+                    if value > heap[0]:
+                        _replace_least(heap, value)
+                highs[row, path, k], step = heap[0], knot
+    return highs
+
+
+@kernel
+def _replace_least(heap: Floats, value: float) -> None:
+    at = 0
+    while 2 * at + 1 < len(heap):
+        child = 2 * at + 1
+        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
+            child += 1
+        if heap[child] >= value:
+            break
+        heap[at], at = heap[child], child
+    heap[at] = value

@@ -1,0 +1,124 @@
+"""History as models see it: peaks per step of each host's own clock."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from capcast.clock import DAY, HOUR, WEEK, Times, to_clock, to_instants
+from capcast.compiled import kernel
+from capcast.forecasting.horizon import Horizon
+from capcast.history import History
+from capcast.units import PERCENT
+
+Floats = NDArray[np.floating[Any]]
+
+MAX_MEMORY = 2 * 364 * DAY
+MAX_COLUMNS = 20_000  # or six weeks, where the step is so short that those are more
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Rows are the series of `history`; the last column ends where the horizon starts.
+
+    NaN is a gap. Rows are padded with NaN to the longest, so no answer may depend on the width.
+    """
+
+    history: History
+    horizon: Horizon
+    values: Floats
+    origins: Times  # the clock time at which each series' first future step starts
+
+    @classmethod
+    def of(cls, history: History, horizon: Horizon, *, whole_days: bool = True) -> Self:
+        """Grid the samples before `horizon.start`.
+
+        Steps of a day or more start at midnight, or with `whole_days=False` at the next hour.
+        """
+        step, zones = horizon.step, history.series["zone"]
+        clock, ends = history.times, np.empty(len(history), np.int64)
+        for zone in zones.unique():
+            rows = zones.eq_missing(zone).to_numpy()
+            ends[rows] = to_clock(np.array([horizon.start - 1]), zone)[0] + 1
+            if zone not in (None, "UTC"):
+                clock = np.where(rows.repeat(history.counts), to_clock(history.times, zone), clock)
+        # A sample that is a little late for its step does not open the next one.
+        edge = min(step, DAY if whole_days else HOUR)
+        slack = np.minimum(history.steps, edge) - 1
+        origins = -(-(ends - slack.clip(0)) // edge) * edge
+
+        span = min(int((origins - clock[history.offsets[:-1]]).max(initial=1)), MAX_MEMORY)
+        width = min(max(-(-span // step), 1), max(MAX_COLUMNS, 6 * WEEK // step))
+        values = np.full((len(history), width), np.nan)
+        _keep_peaks(history.offsets, clock, history.values, ends, origins, step, values)
+        return cls(history, horizon, values, origins)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def series(self) -> pl.DataFrame:
+        return self.history.series
+
+    @property
+    def steps_a_day(self) -> int:
+        """1 for steps of a day or more."""
+        return max(DAY // self.horizon.step, 1)
+
+    @property
+    def floors(self) -> Floats:
+        """Use is not below zero, unless the series has shown that it can be."""
+        return np.where(np.fmin.reduce(self.values, axis=1) < 0, -np.inf, 0.0)
+
+    @property
+    def ceilings(self) -> Floats:
+        """The capacity, or 100 for a percentage, unless the series has lately been above it."""
+        full = pl.when(pl.col("unit") == PERCENT).then(100.0).otherwise("capacity")
+        ceilings = self.series.select(full.fill_null(np.inf)).to_series().to_numpy()
+        lately = np.fmax.reduce(self.values[:, -7 * self.steps_a_day :], axis=1)
+        return np.where(lately > 1.02 * ceilings, np.inf, ceilings)
+
+    def instants(self, steps: NDArray[Any]) -> Times:
+        """When a number of steps from the origin have passed. `steps` has a row a series, or one."""
+        clock = self.origins[:, None] + np.round(steps * self.horizon.step).astype(np.int64)
+        zones = self.series["zone"]
+        for zone in zones.drop_nulls().unique():
+            rows = zones.eq_missing(zone).to_numpy()
+            clock[rows] = to_instants(clock[rows], zone)
+        return clock
+
+    def take(self, rows: slice | NDArray[Any]) -> Self:
+        history = self.history.take(rows)
+        return replace(self, history=history, values=self.values[rows], origins=self.origins[rows])
+
+
+@kernel
+def _keep_peaks(
+    offsets: NDArray[np.int64],
+    clock: Times,
+    samples: Floats,
+    ends: Times,
+    origins: Times,
+    step: int,
+    peaks: Floats,
+) -> None:
+    """One pass over the samples. An unfinished last step looks a whole step back for its peak."""
+    last = peaks.shape[1] - 1
+    for row in range(len(origins)):
+        column, opens = last, origins[row] - step
+        unfinished = origins[row] > ends[row]
+        for i in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            time, value = clock[i], samples[i]
+            if time >= ends[row]:
+                continue
+            if not opens <= time < opens + step:
+                column = min(last + 1 + (time - origins[row]) // step, last)
+                opens = origins[row] - (last + 1 - column) * step
+            if column < 0:
+                break
+            if not peaks[row, column] >= value:
+                peaks[row, column] = value
+            if unfinished and time >= ends[row] - step and not peaks[row, last] >= value:
+                peaks[row, last] = value

@@ -1,0 +1,1 @@
+"""Predictions from monotone relationships: `Response` and its methods."""

@@ -1,0 +1,1 @@
+"""Results as terminal text, files and pages. Nothing here computes."""

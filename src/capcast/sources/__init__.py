@@ -1,0 +1,1 @@
+"""A reader for each format or service. Each gives a `History`."""
