@@ -1,0 +1,42 @@
+"""Which series have the history to speak about a horizon."""
+
+import numpy as np
+import polars as pl
+
+from capcast.clock import DAY, format_duration
+from capcast.forecasting.horizon import Horizon
+from capcast.history import History
+
+MIN_SAMPLES = 12
+MIN_SHARE_OF_HORIZON = 0.1
+# A series has stopped once it has missed this many samples, and more than a day.
+_MISSED_SAMPLES = 3
+_LONGEST_PAUSE = 1.5 * DAY
+
+
+def objections(history: History, horizon: Horizon) -> pl.Series:
+    """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
+    silences = horizon.start - history.lasts - history.steps
+    spans = history.lasts - history.firsts + history.steps
+    needed = MIN_SHARE_OF_HORIZON * horizon.length
+    stopped = silences > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
+    reason = (
+        pl.when(pl.Series(stopped))
+        .then(pl.format("stopped reporting {} before the history ends", _durations(silences)))
+        .when(pl.Series(history.counts < MIN_SAMPLES))
+        .then(pl.format(f"needs {MIN_SAMPLES} samples and has {{}}", pl.Series(history.counts)))
+        .when(pl.Series(spans < needed))
+        .then(
+            pl.format(
+                f"has {{}} of history; looking {format_duration(horizon.length)} ahead "
+                f"needs {format_duration(needed)}",
+                _durations(spans),
+            )
+        )
+    )
+    return pl.select(objection=reason).to_series()
+
+
+def _durations(lengths: np.ndarray) -> pl.Series:
+    distinct, places = np.unique(lengths, return_inverse=True)
+    return pl.Series([format_duration(length) for length in distinct], dtype=pl.String)[places]
