@@ -1,0 +1,1 @@
+"""The default what-if method: a monotone surface, calibrated spread and a growth law."""

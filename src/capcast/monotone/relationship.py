@@ -1,0 +1,76 @@
+"""What a planner knows: which way a response moves with each of its drivers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from capcast.errors import CapcastError, unknown_name
+from capcast.forecasting.grid import Floats
+
+MAX_DRIVERS = 16
+
+Names = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Relationship:
+    response: str
+    rises_with: tuple[str, ...] = ()
+    falls_with: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.drivers) <= MAX_DRIVERS:
+            raise CapcastError(
+                f"name 1 to {MAX_DRIVERS} drivers of {self.response!r}"
+                " with --rises-with and --falls-with"
+            )
+        for name in self.columns:
+            if self.columns.count(name) > 1:
+                raise CapcastError(
+                    f"{name!r} is named twice; a column is the response, or a driver that the"
+                    " response rises with, or one that it falls with"
+                )
+
+    @classmethod
+    def among(
+        cls, known: Iterable[str], response: str, rises_with: Names = (), falls_with: Names = ()
+    ) -> Self:
+        """The relationship between `known` columns. A string is a list with commas."""
+        names = list(known)
+
+        def resolve(given: Names) -> tuple[str, ...]:
+            if isinstance(given, str):
+                given = [given] if given in names else given.split(",")
+            return tuple(column_named(name, names) for name in given if name.strip())
+
+        return cls(column_named(response, names), resolve(rises_with), resolve(falls_with))
+
+    def __str__(self) -> str:
+        sides = (("rises", self.rises_with), ("falls", self.falls_with))
+        claims = (f"{verb} with {', '.join(names)}" for verb, names in sides if names)
+        return f"{self.response} {' and '.join(claims)}"
+
+    @property
+    def drivers(self) -> tuple[str, ...]:
+        return (*self.rises_with, *self.falls_with)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.drivers, self.response)
+
+    @property
+    def signs(self) -> Floats:
+        """Drivers times their signs are *load*, which the response rises with in every column."""
+        return np.repeat([1.0, -1.0], [len(self.rises_with), len(self.falls_with)])
+
+
+def column_named(name: str, known: Sequence[str], kind: str = "column") -> str:
+    """The known name that is meant, in whatever letter case it was typed."""
+    if name in known:
+        return name
+    alike = [other for other in known if other.strip().casefold() == name.strip().casefold()]
+    if len(alike) != 1:
+        raise unknown_name(kind, name, known)
+    return alike[0]
