@@ -1,0 +1,1 @@
+"""Measurements of this computer. Nothing here imports NumPy or Polars."""
