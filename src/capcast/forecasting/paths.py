@@ -2,66 +2,192 @@
 
 Path j replays the same stretch of the past for every series (the Schaake shuffle): where a series
 was unusually high then, the path takes a high quantile. So spikes last as long as they did, and
-series that peaked together still do. What widens with lead time is a drift that each path keeps.
+series that peaked together still do. What widens with lead time is a drift that each path keeps,
+and series drift together as far as their pasts moved together.
 """
 
 import zlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
+from capcast.compiled import kernel
 from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.levels import quantiles_at
+from capcast.forecasting.levels import LEVELS, LOGITS, logit
+
+Singles = NDArray[np.float32]
+Indices = NDArray[np.int32]
 
 _REPLAYED_DAYS = 28
-_SHARED_DRIFT = 0.2  # the correlation of two series' drifts
+_SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
+_FINENESS = 2**15  # how many normal scores there are to choose from
+_REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
+_TENTH, _NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
 
 
 def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
     """`count` paths a series, as [series, path, step], from `quantiles[series, step, LEVELS]`."""
-    from scipy.special import ndtr, ndtri
-
     day, steps = past.steps_a_day, quantiles.shape[1]
-    fleet = np.random.default_rng(seed)
-    width = max(_REPLAYED_DAYS * day, 8 * 7)
-    starts = (fleet.random() + np.arange(count)) * width / count
-    columns = (starts.astype(np.int64)[:, None] + np.arange(steps)) % width
-    shared = fleet.standard_normal(count)
-
-    # Seeding by name keeps a series' paths the same whatever else is in the batch.
-    names = past.series.select("host", "metric").iter_rows()
-    own = [np.random.default_rng([seed, zlib.crc32("\0".join(key).encode())]) for key in names]
-    noise = np.array([rng.random((2, width + count)) for rng in own]).reshape(len(own), 2, -1)
-    drift = _SHARED_DRIFT**0.5 * shared + (1 - _SHARED_DRIFT) ** 0.5 * ndtri(noise[:, 0, :count])
-
-    ranks = _ranks(_surprises(past, width), noise[:, 0, count:])
-    scores = ndtri((ranks + noise[:, 1, count:]) / width).astype(np.float32)[:, columns]
-    lasting = _lasting_share(quantiles, day).astype(np.float32)[:, None]
-    scores = np.sqrt(1 - lasting) * scores + np.sqrt(lasting) * drift[..., None].astype(np.float32)
-    levels = ndtr(scores.transpose(0, 2, 1)).clip(1e-5, 1 - 1e-5)
-    return quantiles_at(quantiles, levels).transpose(0, 2, 1)
+    width = replayed_steps(day)
+    chance = np.random.default_rng(seed)
+    starts = ((chance.random() + np.arange(count)) * width / count).astype(np.int32)
+    path, step = np.indices((count, steps), dtype=np.int32).reshape(2, -1)
+    replay = Replay.of(past.series, latest(past.values, width), quantiles, day)
+    drawn = replay.read(Draws.of(step, (starts[path] + step) % width, path, width, chance))
+    return drawn.reshape(len(past), count, steps)
 
 
-def _surprises(past: Grid, width: int) -> Floats:
-    """The last `width` steps, less what is usual for their time of day."""
-    recent = past.values[:, -width:]
-    recent = np.pad(recent, ((0, 0), (width - recent.shape[1], 0)), constant_values=np.nan)
-    days = recent.reshape(len(past), -1, past.steps_a_day)
+def replayed_steps(steps_a_day: int) -> int:
+    return max(_REPLAYED_DAYS * steps_a_day, 8 * 7)
+
+
+def latest(values: Floats, width: int) -> Floats:
+    """The last `width` columns, with NaN before a shorter past."""
+    recent = values[:, -width:]
+    return np.pad(recent, ((0, 0), (width - recent.shape[1], 0)), constant_values=np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """The chance that all series share. A draw has a future step, a past column and a path."""
+
+    steps: Indices
+    columns: Indices
+    paths: Indices
+    within: Indices  # where it falls within its rank, so that tails reach beyond the extremes seen
+    drift_columns: Indices  # [path]: the past column that lends its ranks to the drift
+    drift_within: Indices
+    shared_drift: Singles
+
+    @classmethod
+    def of(
+        cls,
+        steps: Indices,
+        columns: Indices,
+        paths: Indices,
+        width: int,
+        chance: np.random.Generator,
+    ) -> Self:
+        count, cell = int(paths.max(initial=-1)) + 1, max(_FINENESS // width, 1)
+        lenders = chance.permutation((chance.random() + np.arange(count)) * width / count)
+        return cls(
+            steps,
+            columns,
+            paths,
+            chance.integers(cell, size=len(steps), dtype=np.int32),
+            lenders.astype(np.int32),
+            chance.integers(cell, size=count, dtype=np.int32),
+            chance.standard_normal(count, dtype=np.float32),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """All that drawing needs to know of some series."""
+
+    quantiles: Singles  # [series, step, LEVELS]
+    lasting: Singles  # [series, step]: the share of the variance that is drift
+    ranks: Indices  # [series, past column]
+
+    @classmethod
+    def of(cls, series: pl.DataFrame, recent: Floats, quantiles: Floats, day: int) -> Self:
+        # Seeding by name keeps a series' paths the same whatever else is in the batch.
+        names = ("\0".join(key).encode() for key in series.select("host", "metric").iter_rows())
+        own = [np.random.default_rng(zlib.crc32(name)).random(recent.shape[1]) for name in names]
+        ranks = _ranks(_surprises(recent, day), np.reshape(own, recent.shape))
+        table = np.ascontiguousarray(quantiles, np.float32)
+        return cls(table, _lasting_share(table, day), ranks)
+
+    def read(self, draws: Draws) -> Singles:
+        """[series, draw]"""
+        width = self.ranks.shape[1]
+        scores = _normal_scores(width)
+        own = scores[self.ranks[:, draws.drift_columns], draws.drift_within]
+        drifts = _SHARED_DRIFT**0.5 * draws.shared_drift + (1 - _SHARED_DRIFT) ** 0.5 * own
+        weights = np.sqrt(np.stack([1 - self.lasting, self.lasting], axis=2))
+        drawn = np.empty((len(self.ranks), len(draws.steps)), np.float32)
+        tables = (self.quantiles, weights, self.ranks, np.ascontiguousarray(drifts), scores)
+        chosen = (draws.steps, draws.columns, draws.paths, draws.within)
+        _read(*tables, _places(), *chosen, drawn)
+        return drawn
+
+
+def _surprises(recent: Floats, day: int) -> Floats:
+    """Each step less what is usual for its time of day."""
+    days = recent.reshape(len(recent), recent.shape[1] // day, day)
     seen = (~np.isnan(days)).sum(1, keepdims=True)
     usual = np.take_along_axis(np.sort(days, axis=1), seen // 2, axis=1)
-    return (days - usual).reshape(len(past), width)
+    return (days - usual).reshape(recent.shape)
 
 
-def _ranks(surprises: Floats, chance: Floats) -> Floats:
+def _ranks(surprises: Floats, chance: Floats) -> Indices:
     """Ranks from 0 along each row. Chance orders ties, and lends each gap another step's value."""
     seen = (~np.isnan(surprises)).sum(1, keepdims=True)
     lent = np.take_along_axis(np.sort(surprises, axis=1), (chance * seen).astype(np.int64), axis=1)
-    order = np.lexsort((chance, np.where(np.isnan(surprises), lent, surprises)), axis=1)
-    return order.argsort(axis=1).astype(float)
+    # One sort of whole numbers: the value's bits, made to rise with it, above the chance's.
+    bits = (np.where(np.isnan(surprises), lent, surprises).astype(np.float32) + 0).view(np.int32)
+    rising = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits).astype(np.int64)
+    order = ((rising << 32) + (chance * 2**32).astype(np.int64)).argsort(axis=1)
+    ranks = np.empty(order.shape, np.int32)
+    np.put_along_axis(ranks, order, np.arange(order.shape[1], dtype=np.int32), axis=1)
+    return ranks
 
 
-def _lasting_share(quantiles: Floats, day: int) -> Floats:
+def _lasting_share(quantiles: Singles, day: int) -> Singles:
     """The share of each step's variance that the same time of the first day does not have."""
-    spread = np.diff(quantiles_at(quantiles, [0.1, 0.9]), axis=2)[..., 0]
+    spread = quantiles[..., _NINTH] - quantiles[..., _TENTH]
     first = spread[:, np.arange(spread.shape[1]) % day]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(1 - (first / spread) ** 2).clip(0.05, 0.99)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.ascontiguousarray(np.nan_to_num(1 - (first / spread) ** 2).clip(0.05, 0.99))
+
+
+@cache
+def _normal_scores(width: int) -> Singles:
+    """[rank, place within it]"""
+    from scipy.special import ndtri
+
+    count = width * max(_FINENESS // width, 1)
+    return ndtri((np.arange(count) + 0.5) / count).astype(np.float32).reshape(width, -1)
+
+
+@cache
+def _places() -> Singles:
+    """Where among LEVELS each notch of the normal score falls; the ends lie outside them."""
+    from scipy.special import ndtr
+
+    wanted = logit(ndtr(np.linspace(-_REACH, _REACH, _NOTCHES + 1)))
+    piece = np.searchsorted(LOGITS, wanted).clip(1, len(LOGITS) - 1) - 1
+    return (piece + (wanted - LOGITS[piece]) / np.diff(LOGITS)[piece]).astype(np.float32)
+
+
+@kernel
+def _read(
+    quantiles: Singles,
+    weights: Singles,
+    ranks: Indices,
+    drifts: Singles,
+    scores: Singles,
+    places: Singles,
+    steps: Indices,
+    columns: Indices,
+    paths: Indices,
+    within: Indices,
+    drawn: Singles,
+) -> None:
+    """Mix each draw's replayed score with its drift, and read the step's quantile there."""
+    per_score, last = np.float32(_NOTCHES / (2 * _REACH)), quantiles.shape[2] - 2
+    for row in range(len(drawn)):
+        for i in range(len(steps)):
+            step = np.uint32(steps[i])
+            replayed = scores[np.uint32(ranks[row, np.uint32(columns[i])]), np.uint32(within[i])]
+            drift = drifts[row, np.uint32(paths[i])]
+            score = weights[row, step, 0] * replayed + weights[row, step, 1] * drift
+            notch = min(max(np.int32(score * per_score + (_NOTCHES + 1) / 2), 0), _NOTCHES)
+            place = places[np.uint32(notch)]
+            piece = np.uint32(min(max(np.int32(place), 0), last))
+            low, high = quantiles[row, step, piece], quantiles[row, step, piece + np.uint32(1)]
+            drawn[row, i] = low + (place - np.float32(piece)) * (high - low)
