@@ -7,12 +7,15 @@ from capcast.errors import CapcastError
 
 if TYPE_CHECKING:
     from capcast.api.backtesting import backtest
+    from capcast.api.collecting import collect
+    from capcast.api.cpus import cpus
     from capcast.api.forecasting import forecast
     from capcast.api.placing import place
     from capcast.api.planning import plan
     from capcast.api.reading import read
     from capcast.api.whatif import whatif
     from capcast.forecasting.forecast import Forecast
+    from capcast.forecasting.models import ModelOptions
     from capcast.history import History
     from capcast.report.plot import plot
 
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Forecast": "forecasting.forecast",
     "History": "history",
+    "ModelOptions": "forecasting.models",
+    "collect": "api.collecting",
+    "cpus": "api.cpus",
     "backtest": "api.backtesting",
     "forecast": "api.forecasting",
     "place": "api.placing",
@@ -32,7 +38,10 @@ __all__ = [
     "CapcastError",
     "Forecast",
     "History",
+    "ModelOptions",
     "backtest",
+    "collect",
+    "cpus",
     "forecast",
     "place",
     "plan",

@@ -1,67 +1,22 @@
-"""Durations and clocks, all in whole microseconds.
+"""Instants and clock times, in whole microseconds.
 
 An *instant* counts from 1970 in UTC. A *clock time* is what a wall clock in the host's zone shows.
 Where the zone is unknown (None) the two are the same number, and it is shown without a zone.
 """
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.errors import CapcastError
+from capcast.durations import *  # noqa: F403
+from capcast.durations import DAY, MICROSECOND
 
-SECOND = 1_000_000
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
-WEEK = 7 * DAY
-
-Duration = str | timedelta
 Times = NDArray[np.int64]
 
 _EPOCH = datetime(1970, 1, 1)
-_MICROSECOND = timedelta(microseconds=1)
-_LENGTHS = {
-    spelling: length
-    for spellings, length in {
-        "s sec second": SECOND,
-        "m min minute": MINUTE,
-        "h hr hour": HOUR,
-        "d day": DAY,
-        "w wk week": WEEK,
-        "mo month": 30 * DAY,
-        "y yr year": 365 * DAY,
-    }.items()
-    for word in spellings.split()
-    for spelling in (word, word + "s")
-    if spelling != "ms"
-}
-_PART = r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
-
-
-def parse_duration(duration: Duration) -> int:
-    """The length of `90d`, `1h30m` or `2 weeks`. A month (`mo`) is 30 days, a year 365."""
-    length = 0
-    if isinstance(duration, timedelta):
-        length = duration // _MICROSECOND
-    elif re.fullmatch(f"(?:{_PART})+", text := str(duration).lower()):
-        parts = re.findall(_PART, text)
-        if all(unit in _LENGTHS for _, unit in parts):
-            length = round(sum(float(count) * _LENGTHS[unit] for count, unit in parts))
-    if length <= 0:
-        raise CapcastError(f"{duration!r} is not a duration; write it as 15m, 12h, 90d, 6mo or 1y")
-    return length
-
-
-def format_duration(length: float) -> str:
-    """`90d`, `5m` or `1.5h`: the largest unit that fits."""
-    units = (("d", DAY), ("h", HOUR), ("m", MINUTE))
-    name, unit = next(((name, unit) for name, unit in units if length >= unit), ("s", SECOND))
-    return f"{round(length / unit, 1):g}{name}"
 
 
 def to_clock(instants: Times, zone: str | None) -> Times:
@@ -87,16 +42,16 @@ def to_instants(clock: Times, zone: str | None) -> Times:
 
 
 def to_datetime(instant: int, zone: str | None) -> datetime:
-    moment = _EPOCH + int(instant) * _MICROSECOND
+    moment = _EPOCH + int(instant) * MICROSECOND
     return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) if zone else moment
 
 
 def from_datetime(moment: datetime, zone: str | None) -> int:
     """The instant of a user's date, which is read on the clock of `zone` unless it has its own."""
     if zone is None:
-        return (moment.replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+        return (moment.replace(tzinfo=None) - _EPOCH) // MICROSECOND
     zoned = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))
-    return (zoned - _EPOCH.replace(tzinfo=UTC)) // _MICROSECOND
+    return (zoned - _EPOCH.replace(tzinfo=UTC)) // MICROSECOND
 
 
 def time_column(instants: Times, zones: pl.Series) -> pl.Series:

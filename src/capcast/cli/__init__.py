@@ -9,7 +9,7 @@ import typer
 from capcast.cli.console import say
 from capcast.errors import CapcastError
 
-COMMANDS = ("plan", "forecast", "whatif", "place", "backtest", "read", "collect")
+COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "backtest", "read", "collect")
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from capcast.compiled import in_parallel, kernel
 from capcast.forecasting import paths
 from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.levels import LEVELS
+from capcast.forecasting.levels import LEVELS, quantiles_at
 
 PATHS = 200
 _CELLS_AT_ONCE = 2_000_000
@@ -19,8 +19,8 @@ _CELLS_AT_ONCE = 2_000_000
 class Distribution(Protocol):
     """Future demand, not yet held to its possible range, for the series at `rows`."""
 
-    def quantiles(self, rows: slice) -> Floats:
-        """[series, step, LEVELS]"""
+    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
+        """[series, step, level]"""
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         """[series, path, step]; path j of every series is the same possible future."""
@@ -34,8 +34,8 @@ class FromQuantiles:
     past: Grid
     at_levels: Callable[[slice], Floats]
 
-    def quantiles(self, rows: slice) -> Floats:
-        return self.at_levels(rows)
+    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
+        return quantiles_at(self.at_levels(rows), levels)
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
@@ -48,8 +48,8 @@ class FromQuantiles:
 class FromPaths:
     draw: Callable[[slice, int, int], Floats]
 
-    def quantiles(self, rows: slice) -> Floats:
-        return _across_paths(self.paths(rows, PATHS, 0))
+    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
+        return _across_paths(self.paths(rows, PATHS, 0), levels)
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return self.draw(rows, count, seed)
@@ -73,9 +73,9 @@ def _highs_of_paths(
     return np.concatenate(in_parallel(highs, len(ranks), rows_at_once(PATHS * int(knots[-1]))))
 
 
-def _across_paths(drawn: Floats) -> Floats:
+def _across_paths(drawn: Floats, levels: Floats = LEVELS) -> Floats:
     # At level k / (n + 1), a further path falls under the k-th of n with just that chance.
-    return np.moveaxis(np.quantile(drawn, LEVELS, axis=1, method="weibull"), 0, -1)
+    return np.moveaxis(np.quantile(drawn, levels, axis=1, method="weibull"), 0, -1)
 
 
 @kernel

@@ -15,7 +15,7 @@ from capcast.forecasting import dwell
 from capcast.forecasting.demand import Demand, knots
 from capcast.forecasting.distributions import Distribution, rows_at_once
 from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.forecasting.levels import LEVELS
 
 _CHUNK = 128
 
@@ -68,7 +68,7 @@ class Forecast:
         ceilings = self.past.ceilings[:, None, None]
 
         def work(rows: slice) -> Floats:
-            found = quantiles_at(self.distribution.quantiles(rows), levels)
+            found = self.distribution.quantiles(rows, np.asarray(levels, dtype=float))
             return np.minimum(found, ceilings[rows])
 
         return self._gather(work, (self.steps, len(levels)), self.steps * len(LEVELS))

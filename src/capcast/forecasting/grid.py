@@ -81,7 +81,7 @@ class Grid:
         return np.where(lately > 1.02 * ceilings, np.inf, ceilings)
 
     def instants(self, steps: NDArray[Any]) -> Times:
-        """When a number of steps from the origin have passed. `steps` has a row a series, or one."""
+        """When `steps[series or one, any]` have passed since the origin."""
         clock = self.origins[:, None] + np.round(steps * self.horizon.step).astype(np.int64)
         zones = self.series["zone"]
         for zone in zones.drop_nulls().unique():

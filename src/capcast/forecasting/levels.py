@@ -25,6 +25,8 @@ LOGITS = logit(LEVELS)
 
 def quantiles_at(kept: Floats, levels: ArrayLike) -> Floats:
     """Read `kept[..., LEVELS]` at `levels[..., any number]`, whose leading axes broadcast."""
+    if levels is LEVELS:
+        return kept
     wanted = logit(levels)
     piece = np.searchsorted(LOGITS, wanted, side="right").clip(1, len(LOGITS) - 1) - 1
     share = (wanted - LOGITS[piece]) / np.diff(LOGITS)[piece]

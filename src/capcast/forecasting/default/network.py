@@ -1,0 +1,128 @@
+"""The shipped network: it reads a series' summary, then weighs a question's candidates.
+
+For each column it gives, in this order:
+- softmax weights over the candidates, for the lower tail, the middle and the upper tail;
+- the same over the ways of growing;
+- the logarithm of how much of each ramp to add, which widens the tails past any candidate;
+- how much of each nudge to add.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capcast.compiled import finite_kernel
+from capcast.forecasting.default.question import Question
+from capcast.forecasting.grid import Floats
+from capcast.forecasting.levels import LEVELS, LOGITS, logit
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+MAX_LOGIT = 25.0
+
+_ANCHORS = logit([0.05, 0.5, 0.95])
+BLEND = np.array([np.interp(LOGITS, _ANCHORS, part) for part in np.eye(3)], np.float32)
+"""[part, LEVELS]: how much each level follows the lower tail, the middle and the upper tail."""
+RAMPS = np.array(
+    [np.minimum(LOGITS - start, 0) for start in logit([0.5, 0.2, 0.05])]
+    + [np.maximum(LOGITS - start, 0) for start in logit([0.5, 0.8, 0.9, 0.95, 0.99])],
+    np.float32,
+)
+_LEVEL_COUNT = len(LEVELS)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    weights: Mapping[str, Floats]
+
+    def answer(self, head: str, summary: Floats, question: Question) -> Floats:
+        """[series, column, LEVELS]. Each series has matrix products of its own, so that not even
+        the rounding depends on the batch."""
+        weights = self.weights
+        state = summary[:, None]
+        for layer in ("trunk.0", "trunk.1"):
+            state = np.maximum(state @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
+        biases = state @ weights[f"{head}.biases.weight"] + weights[f"{head}.biases.bias"]
+
+        signal, used = question.features, 0
+        for layer in range(3):
+            signal = weights[f"{head}.{layer}"] @ signal
+            signal += biases[:, 0, used : used + signal.shape[1], None]
+            used += signal.shape[1]
+            if layer < 2:
+                np.maximum(signal, 0, out=signal)
+        positive = signal[:, : -question.nudges.shape[1]]
+        np.exp(np.clip(positive, -MAX_LOGIT, MAX_LOGIT, out=positive), out=positive)
+
+        mixed = np.empty((len(signal), signal.shape[2], _LEVEL_COUNT), np.float32)
+        parts = (question.centres, question.shapes, question.shape_of, question.rises)
+        _mix(signal, *parts, question.nudges, question.noise, mixed)
+        mixed.sort()
+        return mixed
+
+
+@cache
+def shipped() -> Network:
+    with np.load(WEIGHTS) as stored:
+        return Network({name: stored[name].astype(np.float32) for name in stored})
+
+
+@finite_kernel
+def _mix(
+    signal: Floats,
+    centres: Floats,
+    shapes: Floats,
+    shape_of: NDArray[np.int64],
+    rises: Floats,
+    nudges: Floats,
+    noise: Floats,
+    mixed: Floats,
+) -> None:
+    """Weighted sums of candidates. The inner loops run along columns or along levels."""
+    count, columns, ways = centres.shape[1], centres.shape[2], rises.shape[1]
+    first_ramp = 3 * (count + ways)
+    shift = np.empty((3, columns), np.float32)
+    for s in range(len(signal)):
+        weights = signal[s]
+        for part in range(3):
+            shift[part] = 0
+            _add_mixture(weights[part * count : (part + 1) * count], centres[s], shift[part])
+            first = 3 * count + part * ways
+            _add_mixture(weights[first : first + ways], rises[s], shift[part])
+            for n in range(nudges.shape[1]):
+                for c in range(columns):
+                    shift[part, c] += weights[first_ramp + len(RAMPS) + n, c] * nudges[s, n]
+        for c in range(columns):
+            low, mid, high = shift[0, c], shift[1, c], shift[2, c]
+            for q in range(_LEVEL_COUNT):
+                mixed[s, c, q] = low * BLEND[0, q] + mid * BLEND[1, q] + high * BLEND[2, q]
+            for r in range(len(RAMPS)):
+                width = weights[first_ramp + r, c] * noise[s]
+                for q in range(_LEVEL_COUNT):
+                    mixed[s, c, q] += width * RAMPS[r, q]
+            for k in range(count):
+                shape = shape_of[k, c]
+                if shape:
+                    low, mid = weights[k, c], weights[count + k, c]
+                    high = weights[2 * count + k, c]
+                    for q in range(_LEVEL_COUNT):
+                        weight = low * BLEND[0, q] + mid * BLEND[1, q] + high * BLEND[2, q]
+                        mixed[s, c, q] += weight * shapes[s, shape, q]
+
+
+@finite_kernel
+def _add_mixture(weights: Floats, values: Floats, total: Floats) -> None:
+    """Make each column of `weights` sum to 1, and add the weighted `values` to `total`."""
+    scale = np.zeros(len(total), np.float32)
+    for k in range(len(weights)):
+        for c in range(len(total)):
+            scale[c] += weights[k, c]
+    for c in range(len(total)):
+        scale[c] = np.float32(1) / scale[c]
+    for k in range(len(weights)):
+        for c in range(len(total)):
+            weights[k, c] *= scale[c]
+            total[c] += weights[k, c] * values[k, c]

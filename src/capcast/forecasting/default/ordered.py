@@ -1,0 +1,47 @@
+"""Order statistics along the last axis of a batch."""
+
+from functools import cache
+
+import numpy as np
+
+from capcast.forecasting.grid import Floats
+from capcast.forecasting.levels import LEVELS
+
+
+def median_of_seen(values: Floats) -> Floats:
+    """The median without NaN, and 0 where all are NaN."""
+    ordered, seen = np.sort(values), (~np.isnan(values)).sum(-1, keepdims=True)
+    middle = np.concatenate([np.maximum(seen - 1, 0) // 2, seen // 2], axis=-1)
+    return np.where(seen[..., 0] > 0, np.take_along_axis(ordered, middle, -1).mean(-1), 0)
+
+
+def mean_of_seen(values: Floats) -> Floats:
+    """The mean without NaN, and 0 where all are NaN."""
+    seen = ~np.isnan(values)
+    return np.where(seen, values, 0).sum(-1) / np.maximum(seen.sum(-1), 1).astype(values.dtype)
+
+
+def middle(ordered: Floats) -> Floats:
+    count = ordered.shape[-1]
+    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+
+
+def at_levels(ordered: Floats) -> Floats:
+    """[series, pool, LEVELS] from sorted [series, pool, member]."""
+    return ordered @ _interpolation(ordered.shape[-1])
+
+
+def at_shares(ordered: Floats, shares: Floats) -> Floats:
+    """The value that `shares[series, any]` of each sorted [series, pool, member] lies above."""
+    position = (1 - shares) * (ordered.shape[-1] - 1)
+    below = position.astype(np.int64)
+    rows = np.arange(len(ordered))[:, None]
+    low = ordered[rows, :, below]
+    high = ordered[rows, :, np.minimum(below + 1, ordered.shape[-1] - 1)]
+    return (low + (position - below).astype(np.float32)[..., None] * (high - low)).swapaxes(1, 2)
+
+
+@cache
+def _interpolation(count: int) -> Floats:
+    position = (LEVELS * count - 0.5).clip(0, count - 1)
+    return (1 - np.abs(np.arange(count)[:, None] - position)).clip(0).astype(np.float32)

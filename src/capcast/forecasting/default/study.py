@@ -1,0 +1,88 @@
+"""All that is worked out once for a batch of series, whatever is then asked about it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capcast.forecasting.default.growth import Growth
+from capcast.forecasting.default.ordered import at_levels, middle
+from capcast.forecasting.default.seasons import Seasons, strongest_period
+from capcast.forecasting.default.window import DAYS, Window
+from capcast.forecasting.grid import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    window: Window
+    seasons: Seasons
+    growth: Growth
+    period: NDArray[np.int64]
+    correlations: Floats
+
+    @classmethod
+    def of(cls, window: Window) -> Self:
+        return cls(window, Seasons.of(window), Growth.of(window), *strongest_period(window))
+
+    def summary(self) -> Floats:
+        """[series, feature]: what the network knows of each series as a whole."""
+        window, growth, noise = self.window, self.growth, self.seasons.noise[:, None]
+        count, days = len(window), window.sorted_days
+        lows, medians, highs = days[..., 0], middle(days), days[..., -1]
+        old_highs = np.fmax.reduce(window.daily_peaks.reshape(count, 4, -1), axis=2)
+        values = [
+            medians[:, -14:],
+            highs[:, -14:],
+            lows[:, -7:],
+            np.sort(highs)[:, [0, 10, 21, 31, 37, 39, 40]],
+            at_levels(window.sorted_weeks)[..., [0, 3, 7, 11, 12, 15]].reshape(count, -1),
+            window.steps[:, -3:],
+            np.nan_to_num(old_highs),
+            window.zero[:, None],
+            self.seasons.nudges / noise,
+            np.diff(medians[:, -5:]) / noise,
+            7 * growth.slopes / noise,
+            7 * window.slope[:, None] / noise,
+            growth.slopes[:, :4] / (growth.unrest[:, 4:8] + 1e-3),
+            100 * growth.rate[:, None],
+        ]
+        sizes = [
+            self._errors(),
+            7 * growth.unrest,
+            noise,
+            (~np.isnan(window.daily_means)).sum(1, keepdims=True) / DAYS,
+            window.seen.mean(1, keepdims=True),
+            np.full((count, 1), window.day / 24),
+            self.period[:, None] / window.day,
+        ]
+        shares = [
+            window.seen,
+            self.correlations,
+            (np.diff(window.weeks[:, -1]) == 0).mean(1, keepdims=True),
+            self.period[:, None] % window.day == 0,
+        ]
+        parts = [
+            np.arcsinh(np.concatenate(values, axis=1, dtype=np.float32)),
+            np.log(np.concatenate(sizes, axis=1, dtype=np.float32) + np.float32(1e-3)),
+            *shares,
+        ]
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def _errors(self) -> Floats:
+        """How far off six simple forecasts were, over five stretches of the window."""
+        steps, day = self.window.steps, self.window.day
+        errors = np.zeros((len(steps), 6, steps.shape[1]), np.float32)
+        for row, lag in enumerate((1, day, 7 * day)):
+            np.subtract(steps[:, lag:], steps[:, :-lag], out=errors[:, row, lag:])
+        errors[:, 3], errors[:, 4] = self.seasons.off_daily, self.seasons.off_weekly
+        errors[:, 5] = steps
+        return (np.abs(errors, out=errors) @ _stretches(day)).reshape(len(steps), -1)
+
+
+@cache
+def _stretches(day: int) -> Floats:
+    age = np.arange(DAYS).repeat(day)[::-1, None]
+    inside = (age >= np.array([0, 1, 3, 7, 14])) & (age < np.array([1, 3, 7, 14, 35]))
+    return (inside / inside.sum(0)).astype(np.float32)
