@@ -1,0 +1,51 @@
+"""Delimited text whose lines differ in width, with every cell read as a number at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
+
+from capcast.sources.tools.series import Rows, Values
+
+_NO_VALUE = ["", "-", "N/A", "NaNQ", "-NaNQ"]
+
+
+class Cells:
+    """An empty cell reads as NaN. One that holds anything but a number reads as infinity."""
+
+    def __init__(self, lines: pl.Series, separator: str) -> None:
+        self.lines = lines.str.strip_chars().str.strip_chars_end(separator)
+        self._fields = self.lines.str.split(separator)
+        self.widths: Rows = self._fields.list.len().to_numpy().astype(np.int64)
+        self._starts = self.widths.cumsum() - self.widths
+        cell = pl.col("cell").str.strip_chars()
+        number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        cells = self._fields.explode().to_frame("cell").lazy()
+        read = pl.when(cell.is_in(_NO_VALUE)).then(np.nan).otherwise(number.fill_null(np.inf))
+        self._numbers = cells.select(read).collect().to_series().to_numpy()
+
+    def field(self, index: int) -> pl.Series:
+        """One field of every line; null where the line is shorter."""
+        return self._fields.list.get(index, null_on_oob=True).str.strip_chars()
+
+    def numbers(self, rows: Rows, first: int, count: int) -> Values:
+        """`count` cells from the `first` on, of lines that have that many."""
+        if not len(rows):
+            return np.empty((0, count))
+        return sliding_window_view(self._numbers, count)[self._starts[rows] + first]
+
+
+def lines_of(text: bytes) -> pl.Series:
+    return pl.Series("line", text.decode(errors="replace").split("\n"), pl.String)
+
+
+def groups(keys: pl.DataFrame, rows: Rows) -> Iterator[tuple[Any, ...]]:
+    """Each distinct row of `keys` among `rows`, followed by the rows that have it, in order."""
+    grouped = keys[rows].with_columns(row=rows).group_by(keys.columns, maintain_order=True)
+    table = grouped.agg("row")
+    ends = table["row"].list.len().to_numpy().cumsum()
+    members = np.split(table["row"].explode().to_numpy(), ends[:-1])
+    for key, member in zip(table.drop("row").rows(), members, strict=False):
+        yield (*key, member)

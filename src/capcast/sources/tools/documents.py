@@ -1,0 +1,50 @@
+"""Saved JSON: one document, or several in a row as a paging script leaves them."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from capcast.errors import CapcastError
+from capcast.sources.files import File
+
+_NEXT = re.compile(r"\S")
+
+
+def is_json_with(file: File, pattern: str) -> bool:
+    head = file.head
+    return head.lstrip()[:1] in ("{", "[") and re.search(pattern, head) is not None
+
+
+def documents(file: File) -> Iterator[Any]:
+    """Each top-level object, whether they follow one another or stand in a list."""
+    text, end = file.utf8.decode(errors="replace"), 0
+    while start := _NEXT.search(text, end):
+        try:
+            document, end = json.JSONDecoder().raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise CapcastError(
+                f"{file.name}, line {error.lineno}: the JSON is damaged or cut short "
+                f"({error.msg}); save it again"
+            ) from None
+        yield from document if isinstance(document, list) else [document]
+
+
+@contextmanager
+def expecting(file: File, writer: str) -> Iterator[None]:
+    """Turn the errors of walking a document of another shape into one refusal."""
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as e:
+        fault = f"{e} is missing" if isinstance(e, KeyError) else str(e)
+        raise CapcastError(
+            f"{file.name}: this is not JSON as {writer} writes it ({fault}); save it again"
+        ) from None

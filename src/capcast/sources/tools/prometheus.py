@@ -1,0 +1,35 @@
+"""The saved JSON reply to a Prometheus query."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from capcast.history import History
+from capcast.sources.files import File, Format
+from capcast.sources.options import ReadOptions
+from capcast.sources.prometheus.matrix import Series, parse_reply
+from capcast.sources.prometheus.naming import to_history
+from capcast.sources.tools.documents import documents, is_json_with
+from capcast.sources.tools.series import no_samples, stem
+
+_MARKS = r'"(?:resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[\s*\d{9}'
+
+
+def _read(files: Sequence[File], options: ReadOptions) -> History:
+    series, notes = [], []
+    for file in files:
+        for document in documents(file):
+            is_series = isinstance(document, dict) and "metric" in document
+            reply = parse_reply([document] if is_series else document, file.name)
+            series += [_named(one, file) for one in reply.series]
+            notes += [f"{file.name}: {warning}" for warning in reply.warnings]
+    if not series:
+        raise no_samples(files, [*notes, "the query matched nothing, or gave only NaN or infinity"])
+    return replace(to_history(series), sources=tuple(f.name for f in files), notes=tuple(notes))
+
+
+def _named(series: Series, file: File) -> Series:
+    """An expression's result has lost its metric's name, so it takes the file's."""
+    return replace(series, labels={"__name__": stem(file), **series.labels})
+
+
+PROMETHEUS = Format("Prometheus JSON", lambda file: is_json_with(file, _MARKS), _read)

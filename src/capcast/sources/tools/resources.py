@@ -1,0 +1,71 @@
+"""The resources that are planned, which mean the same whichever tool measured them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from capcast.clock import Times
+from capcast.sources.tools.series import Series, Values
+from capcast.units import BYTES, CORES, PERCENT
+
+KIB = 1024
+MIB = 1024**2
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The moments at which one host was sampled."""
+
+    host: str
+    times: Times
+    zone: str | None = None
+
+    def detail(self, metric: str, values: Values, unit: str | None = None) -> Series:
+        return Series(self.host, metric, self.times, values, unit, self.zone)
+
+    def cpu(self, busy: Values, count: Values | None = None) -> Iterator[Series]:
+        """`cpu`, and `cpu_cores` if the number of CPUs is known."""
+        yield self.share("cpu", busy)
+        if count is not None:
+            yield self.cores(as_percent(busy) / 100 * count, count)
+
+    def one_cpu(self, number: str, busy: Values) -> Series:
+        return self.detail(f"cpu:{number}", as_percent(busy), PERCENT)
+
+    def cores(self, used: Values, capacity: Values) -> Series:
+        return self._resource("cpu_cores", used, capacity, CORES)
+
+    def space(self, metric: str, used: Values, capacity: Values) -> Series:
+        """`memory` or `disk:<mount>`, in bytes."""
+        return self._resource(metric, used, capacity, BYTES)
+
+    def share(self, metric: str, used: Values) -> Series:
+        """A resource that is known only as a percentage."""
+        return self._resource(metric, as_percent(used), np.full(len(used), 100.0), PERCENT)
+
+    def _resource(self, metric: str, used: Values, capacity: Values, unit: str) -> Series:
+        """Use that is negative or well above the capacity of its day cannot have happened."""
+        possible = (used >= 0) & (used <= 1.05 * capacity) & (capacity > 0)
+        today = None
+        if possible.any():
+            today = float(capacity[possible][self.times[possible].argmax()])
+        used = np.where(possible, used, np.nan)
+        return Series(self.host, metric, self.times, used, unit, self.zone, today, planned=True)
+
+
+def as_percent(values: Values) -> Values:
+    """Sums of rounded shares stray a little outside 0 to 100. Further out is no measurement."""
+    return np.where((values >= -2) & (values <= 102), values.clip(0, 100).round(10), np.nan)
+
+
+def adds_up(shares: Values) -> np.ndarray:
+    """Whether each row can be a CPU's time, split by state. After a reboot it often cannot."""
+    inside = ~((shares < 0) | (shares > 101)).any(axis=1)
+    return inside & (np.abs(np.nansum(shares, axis=1) - 100) <= 10)
+
+
+def impossible_notes(name: str, count: int) -> list[str]:
+    """The note, if any is due, for samples that were dropped as impossible."""
+    samples = "sample" if count == 1 else "samples"
+    return [f"{name}: dropped {count:,} impossible {samples}"] if count else []

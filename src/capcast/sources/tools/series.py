@@ -1,0 +1,155 @@
+"""What every tool's reader produces, and how that becomes a History."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from capcast.clock import DAY, MINUTE, Times
+from capcast.errors import CapcastError
+from capcast.history import History, with_facts
+from capcast.sources.files import File
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.zones import localise
+
+Values = NDArray[np.float64]
+Rows = NDArray[np.int64]
+
+_FACTS = {
+    "host": pl.String,
+    "metric": pl.String,
+    "unit": pl.String,
+    "zone": pl.String,
+    "capacity": pl.Float64,
+    "planned": pl.Boolean,
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """A series or a piece of one, in the order recorded. NaN stands for no sample."""
+
+    host: str
+    metric: str
+    times: Times
+    values: Values
+    unit: str | None = None
+    zone: str | None = None
+    capacity: float | None = None
+    planned: bool = False
+
+
+def assemble(
+    pieces: Iterable[Series], files: Sequence[File], options: ReadOptions, notes: Sequence[str]
+) -> History:
+    """Join the pieces of each series. A host with no resource to plan has all its own planned."""
+    by_key = defaultdict(list)
+    for piece in pieces:
+        if len((piece := _sampled(piece)).times):
+            by_key[piece.host, piece.metric].append(_localised(piece, options.timezone))
+    if not by_key:
+        raise no_samples(files, notes)
+    series = [_joined(by_key[key]) for key in sorted(by_key)]
+    facts = pl.DataFrame({name: [getattr(s, name) for s in series] for name in _FACTS}, _FACTS)
+    planned = pl.col("planned")
+    in_cores = (pl.col("metric") == "cpu_cores").any().over("host") & (pl.col("metric") == "cpu")
+    return History(
+        with_facts(facts.with_columns((planned & ~in_cores) | ~planned.any().over("host"))),
+        np.r_[0, np.cumsum([len(s.times) for s in series])],
+        np.concatenate([s.times for s in series]),
+        np.concatenate([s.values for s in series]),
+        tuple(file.name for file in files),
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def series_of(history: History) -> list[Series]:
+    """A table's columns as details, for a reader that adds the resources they stand for."""
+    spans = map(slice, history.offsets, history.offsets[1:])
+    facts = history.series.select("host", "metric", "unit", "zone").rows()
+    return [
+        Series(host, metric, history.times[span], history.values[span], unit, zone)
+        for (host, metric, unit, zone), span in zip(facts, spans, strict=True)
+    ]
+
+
+def values_at(series: Series, times: Times) -> Values:
+    """Another column's values in the same rows: NaN where it has none."""
+    if np.array_equal(series.times, times):
+        return series.values
+    at = np.searchsorted(series.times, times).clip(max=len(series.times) - 1)
+    return np.where(series.times[at] == times, series.values[at], np.nan)
+
+
+def stem(file: File) -> str:
+    """A file's name without folder or extensions, for a host or metric that it leaves unnamed."""
+    return re.sub(
+        r"(?i)(\.(csv|json|log|nmon|out|txt|bz2|gz|xz|zst))+$", "", PurePath(file.name).name
+    )
+
+
+def damage_notes(name: str, lines: Iterable[int]) -> list[str]:
+    """The note, if any is due, for a file's skipped lines. Lines count from 0."""
+    numbers = [str(line + 1) for line in sorted(set(lines))]
+    if len(numbers) <= 1:
+        return [f"{name}: skipped damaged line {number}" for number in numbers]
+    listed = ", ".join(numbers[:10]) + (", ..." if len(numbers) > 10 else "")
+    return [f"{name}: skipped {len(numbers):,} damaged lines: {listed}"]
+
+
+def no_samples(files: Sequence[File], notes: Sequence[str]) -> CapcastError:
+    """The refusal of files that gave nothing, with the first note as its cause."""
+    name = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+    cause = notes[0].removeprefix(f"{name}: ") if notes else "it has no rows of measurements"
+    return CapcastError(f"{name}: no samples: {cause}")
+
+
+def _sampled(piece: Series) -> Series:
+    finite = np.isfinite(piece.values)
+    if finite.all():
+        return piece
+    return replace(piece, times=piece.times[finite], values=piece.values[finite])
+
+
+def _localised(piece: Series, zone: str | None) -> Series:
+    """Done while the samples are in their recorded order, which tells a repeated hour's apart."""
+    if piece.zone or not zone:
+        return piece
+    clock = pl.DataFrame({"time": piece.times, "value": piece.values})
+    zoned = localise(clock.cast({"time": pl.Datetime("us")}), zone, by=())
+    times = zoned["time"].dt.epoch("us").to_numpy()
+    return replace(piece, times=times, values=zoned["value"].to_numpy(), zone=zone)
+
+
+def _joined(pieces: list[Series]) -> Series:
+    """One series in time order, with the facts of its latest piece: today's capacity."""
+    series = pieces[0]
+    if len(pieces) > 1:
+        latest = max(pieces, key=lambda piece: piece.times.max())
+        alike = [piece for piece in pieces if piece.unit == latest.unit]
+        alike.sort(key=lambda piece: piece.times.min())
+        times = np.concatenate([piece.times for piece in alike])
+        series = replace(latest, times=times, values=np.concatenate([p.values for p in alike]))
+    if (series.times[1:] > series.times[:-1]).all():
+        return series
+    order = np.argsort(series.times, kind="stable")
+    return _without_repeats(replace(series, times=series.times[order], values=series.values[order]))
+
+
+def _without_repeats(series: Series) -> Series:
+    """A time counts once, unless it can be the hour that a clock shows twice in autumn.
+
+    That hour is never the one after midnight, where two days' files share a record.
+    """
+    times, values = series.times, series.values
+    keep = np.r_[True, times[1:] != times[:-1]]
+    if series.zone is None:
+        first = np.maximum.accumulate(np.arange(len(times)) * keep)
+        differs = (values != values[first]) & np.r_[True, values[1:] != values[:-1]]
+        keep |= differs & (times % DAY >= 30 * MINUTE)
+    return replace(series, times=times[keep], values=values[keep])

@@ -1,0 +1,92 @@
+"""The output of `vmstat -t`. It names no host, so the file's name stands for one."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from capcast.clock import SECOND, Times
+from capcast.errors import CapcastError
+from capcast.history import History
+from capcast.sources.files import File, Format
+from capcast.sources.options import ReadOptions
+from capcast.sources.tools.cells import Cells, groups, lines_of
+from capcast.sources.tools.resources import Timeline, adds_up, impossible_notes
+from capcast.sources.tools.series import Rows, Series, Values, assemble, damage_notes, stem
+
+_HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"
+_STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d"
+_STATES = ("us", "sy", "id", "wa", "st", "gu")
+
+
+def _recognises(file: File) -> bool:
+    return re.search(_HEADER, file.head[:4096]) is not None
+
+
+def _read(files: Sequence[File], options: ReadOptions) -> History:
+    notes: list[str] = []
+    return assemble([s for file in files for s in _series(file, notes)], files, options, notes)
+
+
+def _series(file: File, notes: list[str]) -> Iterator[Series]:
+    lines = _described(lines_of(file.utf8))
+    cells = Cells(lines["numbers"], " ")
+    is_row, timed = lines["is_row"].to_numpy(), lines["time"].is_not_null().to_numpy()
+    if is_row.any() and not timed.any():
+        raise CapcastError(f"{file.name}: its rows have no date and time; record with `vmstat -t`")
+    times, rows = lines["time"].fill_null(0).to_numpy(), np.flatnonzero(is_row & timed)
+    since_boot = rows[_opens_a_run(times[rows], lines["block"].to_numpy()[rows])]
+    if len(rows) and len(since_boot) == len(rows):
+        notes.append(
+            f"{file.name}: vmstat's first row is the average since boot; record two or more"
+        )
+    unread = is_row.copy()
+    unread[since_boot] = False
+    for header, zone, alike in groups(lines["header", "zone"], np.setdiff1d(rows, since_boot)):
+        names = (header or "").split()
+        whole = alike[cells.widths[alike] == len(names)]
+        values = cells.numbers(whole, 0, len(names))
+        read = np.isfinite(values).all(axis=1)
+        unread[whole[read]] = False
+        possible = read & adds_up(values[:, np.isin(names, _STATES)])
+        notes += impossible_notes(file.name, int((read & ~possible).sum()))
+        if possible.any():
+            timeline = Timeline(stem(file), times[whole[possible]], zone)
+            yield from _columns(timeline, dict(zip(names, values[possible].T, strict=True)))
+    notes += damage_notes(file.name, np.flatnonzero(unread).tolist())
+
+
+def _described(lines: pl.Series) -> pl.DataFrame:
+    line = pl.col("line")
+    header = line.str.extract(_HEADER)
+    is_row = header.is_null() & line.str.contains(r"\S") & ~line.str.contains("-memory-")
+    is_utc = pl.when(header.is_not_null()).then(line.str.contains(r"\bUTC\s*$")).forward_fill()
+    stamp = line.str.extract(_STAMP, 0).str.replace("T", " ")
+    return lines.to_frame().select(
+        is_row=is_row,
+        header=header.forward_fill(),
+        block=header.is_not_null().cum_sum().cast(pl.Int64),
+        zone=pl.when(is_utc).then(pl.lit("UTC")),
+        time=stamp.str.to_datetime("%F %T", strict=False).dt.epoch("us"),
+        numbers=line.str.replace(_STAMP, "").str.replace_all(r"\s+", " "),
+    )
+
+
+def _opens_a_run(times: Times, blocks: Rows) -> np.ndarray:
+    """A run repeats its header without losing step. After any other header, a new run starts."""
+    after_header = np.diff(blocks, prepend=-1) != 0
+    gaps = np.diff(times, prepend=0)
+    if after_header.all():
+        return after_header
+    step = np.median(gaps[~after_header])
+    return after_header & (np.abs(gaps - step) > SECOND + step / 100)
+
+
+def _columns(timeline: Timeline, columns: dict[str, Values]) -> Iterator[Series]:
+    for name, values in columns.items():
+        yield timeline.detail(name, values, "%" if name in _STATES else None)
+    yield from timeline.cpu(columns["us"] + columns["sy"] + columns.get("gu", 0))
+
+
+VMSTAT = Format("vmstat", _recognises, _read)
