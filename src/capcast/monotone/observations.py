@@ -84,9 +84,15 @@ class Observations:
         return self.points * self.relationship.signs
 
     @cached_property
+    def box(self) -> tuple[Floats, Floats]:
+        """The lightest and the heaviest load of each driver."""
+        return np.array([x.min() for x in self.load.T]), np.array([x.max() for x in self.load.T])
+
+    @cached_property
     def scales(self) -> Floats:
         """Each driver's standard deviation, or 1 where it is constant."""
-        return np.where(np.ptp(self.points, axis=0) > 0, self.points.std(0), 1.0)
+        # Rounded, so that the order of the rows cannot change which distances are equal.
+        return np.array([float(f"{x.std():.6g}") if np.ptp(x) else 1.0 for x in self.points.T])
 
     @property
     def timed(self) -> bool:

@@ -1,0 +1,83 @@
+"""Terms that never fall as load rises, so that neither does a sum with weights of 0 or more."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capcast.forecasting.grid import Floats
+from capcast.monotone.default.scales import Kind, Scale
+
+_MAX_PRODUCTS = 15
+_SLOPE_COST = 0.02
+_PRODUCT_COST = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """A constant, a ramp between each two knots of each driver, and products of drivers."""
+
+    scales: tuple[Scale, ...]
+    knots: tuple[Floats, ...]
+    products: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def of(cls, load: Floats, kind: Kind, pieces: int, *, interacting: bool) -> Self:
+        scales = tuple(Scale.of(kind, column) for column in load.T)
+        knots = tuple(_knots(s.apply(x), pieces) for s, x in zip(scales, load.T, strict=True))
+        varying = [driver for driver, own in enumerate(knots) if len(own) > 1]
+        products: list[tuple[int, ...]] = []
+        for size in (2, 3) if interacting else ():
+            if len(more := [*products, *combinations(varying, size)]) <= _MAX_PRODUCTS:
+                products = more
+        return cls(scales, knots, tuple(products))
+
+    @property
+    def owners(self) -> NDArray[np.int64]:
+        """The driver that each term belongs to. A product counts for its first."""
+        ramps = [driver for driver, knots in enumerate(self.knots) for _ in knots[1:]]
+        return np.array([0, *ramps, *(factors[0] for factors in self.products)])
+
+    def terms(self, load: Floats) -> Floats:
+        """[term, point], each between 0 and 1."""
+        terms = np.ones((len(self.owners), len(load)))
+        row, shares = 1, {}
+        for driver, (scale, knots) in enumerate(zip(self.scales, self.knots, strict=True)):
+            if len(knots) > 1:
+                scaled = scale.apply(load[:, driver]).clip(knots[0], knots[-1])
+                shares[driver] = (scaled - knots[0]) / (knots[-1] - knots[0])
+                ramps = terms[row : row + len(knots) - 1]
+                np.subtract(scaled, knots[:-1, None], out=ramps)
+                ramps /= np.diff(knots)[:, None]
+                ramps.clip(0, 1, out=ramps)
+                row += len(ramps)
+        for term, factors in zip(terms[row:], self.products, strict=True):
+            for driver in factors:
+                term *= shares[driver]
+        return terms
+
+    def penalty(self, terms: Floats) -> Floats:
+        """The quadratic cost of weights: mostly for bends, and a little for any effect at all."""
+        penalty, row = np.diag(_PRODUCT_COST * terms.var(1)), 1
+        for knots in self.knots:
+            if pieces := len(knots) - 1:
+                own, widths = slice(row, row + pieces), np.diff(knots)
+                deviation = (widths @ terms[own]).std() or widths.sum()
+                slopes = np.diag(deviation / widths)
+                bends = np.diff(slopes, axis=0)
+                penalty[own, own] = pieces * bends.T @ bends + _SLOPE_COST / pieces * slopes**2
+                row += pieces
+        return penalty
+
+
+def _knots(values: Floats, pieces: int) -> Floats:
+    """Mostly where the rows are, and partly evenly, so that a thin tail gets some too."""
+    knots = np.unique(values)
+    if len(knots) > pieces + 1:
+        shares = np.linspace(0, 1, 201)
+        quantiles = np.quantile(values, shares)
+        places = 0.7 * shares + 0.3 * (quantiles - knots[0]) / (knots[-1] - knots[0])
+        knots = np.interp(np.linspace(0, 1, pieces + 1), places, quantiles)
+    return knots[np.r_[True, np.diff(knots) > 1e-6 * (knots[-1] - knots[0])]]

@@ -1,0 +1,86 @@
+"""The default method: calibrated quantiles inside the observed load, and a growth law beyond."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from capcast.compiled import in_parallel
+from capcast.forecasting.grid import Floats
+from capcast.forecasting.levels import logit
+from capcast.monotone.default.growth import Growth, Name
+from capcast.monotone.default.interior import Interior
+from capcast.monotone.observations import Observations
+from capcast.monotone.remarks import Remark
+
+_CHUNK = 4096
+_GROWTH_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Default:
+    """Every step is a rising function of load and of the level, so the whole is one too."""
+
+    interior: Interior
+    lightest: Floats
+    heaviest: Floats
+    below: Growth
+    above: Growth
+    independent_rows: float
+
+    @classmethod
+    def fit(cls, seen: Observations) -> Self:
+        interior, held = Interior.fit(seen.load, seen.values, timed=seen.timed)
+        names: tuple[Name, ...] = ("linear",)
+        if seen.values.min() >= 0 and seen.values[held.rows].any():
+            names += ("power",) if seen.ceiling < np.inf else ("power", "saturation")
+        every = -(-len(held.rows) // _GROWTH_ROWS)
+        rows, guesses = held.rows[::every], held.guesses[::every]
+        lightest, heaviest = seen.box
+        below, above = (
+            Growth.fit(
+                *(side, names, seen.load[rows], seen.values[rows], guesses),
+                ranges=heaviest - lightest,
+                dependence=max(held.dependence / every, 1),
+            )
+            for side in (-1, 1)
+        )
+        return cls(interior, lightest, heaviest, below, above, len(held.rows) / held.dependence)
+
+    def __str__(self) -> str:
+        return "a monotone surface, calibrated on rows that it did not learn from"
+
+    def quantiles(self, load: Floats, levels: Floats) -> Floats:
+        logits = logit(levels)
+
+        def work(rows: slice) -> Floats:
+            return self._quantiles(load[rows], logits[rows] if len(logits) > 1 else logits)
+
+        return np.concatenate(in_parallel(work, len(load), _CHUNK))
+
+    def remarks(self, load: Floats, level: float) -> list[Remark]:
+        heavier, lighter = (load > self.heaviest).any(1), (load < self.lightest).any(1)
+        constant = self.lightest == self.heaviest
+        needed = 2 / (1 - level) - 1
+        return [
+            (heavier, f"follows a {self.above.laws[0].name} law"),
+            (lighter & ~heavier, f"follows a {self.below.laws[0].name} law"),
+            (
+                ((load != self.lightest) & constant).any(1),
+                "a driver never varied, so one side is unbounded; add rows where it differs",
+            ),
+            (
+                np.full(len(load), self.independent_rows < needed - 1e-6),
+                f"the tails are assumed: this level needs {needed:,.0f} independent rows to check",
+            ),
+        ]
+
+    def _quantiles(self, load: Floats, logits: Floats) -> Floats:
+        inside = load.clip(self.lightest, self.heaviest)
+        found = self.interior.quantiles(inside, logits)
+        logits = np.broadcast_to(logits, found.shape)
+        ends = np.minimum(load, inside), np.maximum(load, inside)
+        for growth, end in zip((self.below, self.above), ends, strict=True):
+            if (rows := (end != inside).any(1)).any():
+                found[rows] = growth.carry(found[rows], inside[rows], end[rows], logits[rows])
+        return found

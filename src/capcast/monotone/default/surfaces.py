@@ -1,0 +1,124 @@
+"""Candidate surfaces, each fitted once a fold, and the blend that predicts held rows best."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+
+from capcast.compiled import in_parallel
+from capcast.forecasting.grid import Floats
+from capcast.monotone.default.basis import Basis
+from capcast.monotone.default.bottleneck import Bottleneck
+from capcast.monotone.default.folds import Folds, Rows
+from capcast.monotone.default.scales import KINDS, Kind, Scale
+
+Item = TypeVar("Item")
+
+_PARTS = 4
+_ROUGH_ROWS = 1200  # a fit finds its shape on this many rows, and is then polished on all
+_ROWS_TO_SCREEN = 400  # one fold with this many held rows can tell the candidates apart
+_VOTES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A rising function of load: the mean of its fits, one for each fold."""
+
+    basis: Basis
+    scale: Scale
+    centre: float
+    deviation: float
+    sign: int  # of the bottleneck; 0 for a plain sum
+    fits: tuple[Bottleneck, ...] = ()
+
+    @classmethod
+    def unfitted(cls, load: Floats, values: Floats, kind: Kind, sign: int) -> Self:
+        pieces = int(np.clip(round(len(load) ** 0.5 / 5), 2, min(48 // load.shape[1], 24)))
+        basis = Basis.of(load, kind, pieces if sign else 2 * pieces, interacting=bool(sign))
+        scale = Scale.of(kind, values)
+        scaled = scale.apply(values)
+        return cls(basis, scale, float(scaled.mean()), float(scaled.std()) or 1e-300, sign)
+
+    def from_terms(self, terms: Floats) -> Floats:
+        return self._restore(sum(fit(terms) for fit in self.fits) / np.float64(len(self.fits)))
+
+    def out_of_fold(self, load: Floats, held: Sequence[Rows]) -> Floats:
+        pairs = zip(self.fits, held, strict=True)
+        return self._restore(np.concatenate([f(self.basis.terms(load[r])) for f, r in pairs]))
+
+    def started(self, load: Floats, values: Floats, learnt: Sequence[Rows]) -> Self:
+        """Add a rough fit for each fold that has none. None starts from another fold's rows."""
+        fits = list(self.fits)
+        for rows in learnt[len(fits) :]:
+            terms, target, penalty = self._problem(load, values, rows[:_ROUGH_ROWS])
+            fit = Bottleneck(np.zeros((1, len(terms))))
+            fit = fit.improved(terms, target, penalty, steps=1 if self.sign else 6)
+            if self.sign:
+                fit = fit.split(_PARTS, self.sign, self.basis.owners, terms, seed=len(fits))
+                fit = fit.improved(terms, target, penalty, steps=25)
+            fits.append(fit)
+        return replace(self, fits=tuple(fits))
+
+    def polished(
+        self, load: Floats, values: Floats, learnt: Sequence[Rows], level: float = 0.5
+    ) -> Self:
+        """Go on from the present fits, on all the rows of each fold, toward a quantile."""
+        fits = (
+            fit.improved(*self._problem(load, values, rows), steps=8, level=level)
+            for fit, rows in zip(self.fits, learnt, strict=True)
+        )
+        return replace(self, fits=tuple(fits))
+
+    def _problem(self, load: Floats, values: Floats, rows: Rows) -> tuple[Floats, Floats, Floats]:
+        terms = self.basis.terms(load[rows])
+        target = (self.scale.apply(values[rows]) - self.centre) / self.deviation
+        return terms, target, self.basis.penalty(terms)
+
+    def _restore(self, fitted: Floats) -> Floats:
+        return self.scale.undo(self.centre + self.deviation * fitted)
+
+
+def choose(
+    load: Floats, values: Floats, folds: Folds, judging: Scale
+) -> tuple[list[Surface], Floats]:
+    """The surfaces worth keeping, and their weights."""
+
+    def blend(surfaces: list[Surface], count: int) -> tuple[list[Surface], Floats]:
+        held = [rows[: 20_000 // len(folds.held)] for rows in folds.held[:count]]
+        guesses = np.array(each(lambda s: s.out_of_fold(load, held), surfaces, len(load)))
+        weights = _vote(guesses, values[np.concatenate(held)], judging)
+        return [s for s, w in zip(surfaces, weights, strict=True) if w], weights[weights > 0]
+
+    def first_fit(shape: tuple[Kind, int]) -> Surface:
+        surface = Surface.unfitted(load[sample], values[sample], *shape)
+        return surface.started(load, values, folds.learnt[:1])
+
+    def all_fits(surface: Surface) -> Surface:
+        surface = surface.started(load, values, folds.learnt)
+        rough = len(folds.learnt[0]) > _ROUGH_ROWS
+        return surface.polished(load, values, folds.learnt) if rough else surface
+
+    # The knots must reach the ends of every driver, whichever rows are learnt from.
+    ends = np.r_[load.argmin(0), load.argmax(0)]
+    sample = np.unique(np.r_[folds.learnt[0], folds.held[0][:3000], ends])
+    surfaces = each(first_fit, [(kind, sign) for sign in (1, -1, 0) for kind in KINDS], len(load))
+    if len(folds.held[0]) >= _ROWS_TO_SCREEN:
+        surfaces, _ = blend(surfaces, 1)
+    return blend(each(all_fits, surfaces, len(load)), len(folds.held))
+
+
+def each(work: Callable[..., Item], jobs: Sequence[object], rows: int) -> list[Item]:
+    """Do each job, on all cores if the arrays are long enough for threads to overlap."""
+    chunk = 1 if rows > _ROUGH_ROWS else len(jobs)
+    done = in_parallel(lambda part: [work(job) for job in jobs[part]], len(jobs), chunk)
+    return [item for part in done for item in part]
+
+
+def _vote(guesses: Floats, values: Floats, judging: Scale) -> Floats:
+    """Give one vote at a time to whichever candidate then improves the blend most."""
+    votes, target = np.zeros(len(guesses)), judging.apply(values)
+    for count in range(1, _VOTES + 1):
+        errors = np.abs(judging.apply((votes @ guesses + guesses) / count) - target)
+        votes[(errors * np.sqrt(errors)).sum(1).argmin()] += 1
+    return votes / _VOTES
