@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from pathlib import Path
 
-from capcast.clock import Duration, parse_duration
+from capcast.durations import Duration, parse_duration
 from capcast.errors import CapcastError
 
 _WHOLE_NUMBERS = {"order": (1, 6), "lags": (1, 200), "patterns": (1, 500), "seed": (0, 2**32 - 1)}

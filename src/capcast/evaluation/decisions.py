@@ -1,0 +1,154 @@
+"""The track record of decisions: what plans made at past dates promised, and what happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from capcast.clock import time_column
+from capcast.durations import Duration, format_duration
+from capcast.evaluation import rules
+from capcast.evaluation.schedule import ORIGINS, Schedule, known_at
+from capcast.evaluation.stretches import places_of, quantiles_between
+from capcast.evaluation.trials import ROUNDING, same_series
+from capcast.forecasting.fitting import calibrated, fit
+from capcast.forecasting.forecast import Model
+from capcast.forecasting.horizon import Horizon, step_to_plan
+from capcast.history import KEY, History
+from capcast.planning.outcomes import outcomes
+from capcast.planning.settings import Settings
+from capcast.planning.terms import terms_of
+
+SIZERS = {"capcast": "demand", "KRR": "krr", "VPA": "vpa"}
+ALARMS = {"capcast": "alarm", "straight line": "line_alarm"}
+
+_LEAST_SEEN = 0.5  # of a horizon; with less, its peak may well have been missed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrackRecord:
+    """`decisions` has a row for each series and cut-off. Where it is empty, `too_short` says why."""
+
+    model: str
+    schedule: Schedule
+    decisions: pl.DataFrame
+
+    def __repr__(self) -> str:
+        if self.too_short:
+            return f"<TrackRecord: {self.too_short}>"
+        length = format_duration(self.schedule.horizons[0].length)
+        return (
+            f"<TrackRecord of {self.decisions.height:,} sizes for {length}: "
+            f"{self.observed_risk:.1%} ran out, at a promised risk of {self.promised_risk:.1%}>"
+        )
+
+    @property
+    def too_short(self) -> str | None:
+        if not self.decisions.is_empty():
+            return None
+        return self.schedule.too_short or "too short to check: no series could have been planned"
+
+    @property
+    def promised_risk(self) -> float:
+        return np.nan if self.too_short else float(self.decisions["risk"].to_numpy().mean())
+
+    @property
+    def observed_risk(self) -> float:
+        return np.nan if self.too_short else self.sizes()["ran_out_share"][0]
+
+    def sizes(self) -> pl.DataFrame:
+        """For each rule, how often its size was too small, and the mean share of it not needed."""
+        needed = pl.col("needed")
+
+        def scored(rule: str, size: pl.Expr) -> pl.DataFrame:
+            short = needed > size + ROUNDING * size.abs()
+            idle = pl.when(size > 0).then((1 - needed / size).clip(0, 1)).otherwise(0)
+            return self.decisions.select(
+                rule=pl.lit(rule),
+                decisions=pl.len(),
+                ran_out=short.sum(),
+                ran_out_share=short.mean(),
+                idle_share=idle.mean(),
+            )
+
+        return self._table(scored, SIZERS)
+
+    def alarms(self) -> pl.DataFrame:
+        """Alarms for series that had a limit and were under it; `quiet` is none, rightly."""
+        crossed = pl.col("needed") >= pl.col("limit")
+
+        def scored(rule: str, raised: pl.Expr) -> pl.DataFrame:
+            return self.decisions.filter(raised.is_not_null()).select(
+                rule=pl.lit(rule),
+                true_alarms=(raised & crossed).sum(),
+                false_alarms=(raised & ~crossed).sum(),
+                missed=(~raised & crossed).sum(),
+                quiet=(~raised & ~crossed).sum(),
+            )
+
+        return self._table(scored, ALARMS)
+
+    def to_frame(self) -> pl.DataFrame:
+        """Every decision, with each rule's size and alarm beside what was needed."""
+        if self.too_short:
+            return self.decisions
+        cutoffs = time_column(self.decisions["cutoff"].to_numpy(), self.decisions["zone"])
+        return self.decisions.drop("zone").with_columns(cutoff=cutoffs).sort(*KEY, "cutoff")
+
+    def _table(
+        self, scored: Callable[[str, pl.Expr], pl.DataFrame], columns: dict[str, str]
+    ) -> pl.DataFrame:
+        if self.too_short:
+            return pl.DataFrame()
+        return pl.concat(scored(rule, pl.col(column)) for rule, column in columns.items())
+
+
+def track_record(
+    history: History,
+    horizon: Duration,
+    model: Model,
+    settings: Settings,
+    *,
+    origins: int = ORIGINS,
+    every: Duration | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> TrackRecord:
+    """Plan at past dates, as `capcast plan` would have, against today's limits."""
+    step = step_to_plan(history.steps, horizon)
+    schedule = Schedule.of(history, horizon, step, origins=origins, every=every)
+    parts = [pl.DataFrame()]
+    for done, ahead in enumerate(schedule.horizons):
+        progress(done, len(schedule.horizons))
+        parts.append(decisions_at(history, ahead, model, settings))
+    return TrackRecord(model.name, schedule, pl.concat(parts, how="diagonal"))
+
+
+def decisions_at(
+    history: History, horizon: Horizon, model: Model, settings: Settings
+) -> pl.DataFrame:
+    """A row for each series that could be planned at one cut-off, and checked afterwards."""
+    known = known_at(history, horizon.start)
+    if not len(known):
+        return pl.DataFrame()
+    terms = terms_of(replace(known, series=same_series(history, known).series), settings)
+    known, terms = known.take(terms["planned"].to_numpy()), terms.filter("planned")
+    if not len(known):
+        return pl.DataFrame()
+
+    whole, percentiles = same_series(history, known), terms["percentile"].to_numpy()
+    now, end = horizon.start, horizon.start + horizon.length
+    seen = np.diff(places_of(whole, [now, end]))[:, 0] * known.steps / horizon.length
+    watched = pl.when(pl.col("status").is_in(["ok", "at_risk"]))
+    line = pl.Series(rules.line_peaks(known, horizon)).fill_nan(-np.inf)
+    rows = outcomes(fit(known, horizon, calibrated(model, known, horizon)), terms).select(
+        *KEY,
+        *("unit", "zone", "risk", "percentile", "limit", "status", "breach_probability", "demand"),
+        krr=pl.Series(rules.krr_sizes(known, now, percentiles == 100), nan_to_null=True),
+        vpa=pl.Series(rules.vpa_sizes(known, now, percentiles == 100), nan_to_null=True),
+        needed=pl.Series(quantiles_between(whole, now, end, percentiles / 100)),
+        alarm=watched.then(pl.col("status") == "at_risk"),
+        line_alarm=watched.then(pl.lit(line) >= pl.col("limit")),
+        cutoff=pl.lit(now, pl.Int64),
+    )
+    return rows.filter(pl.Series(seen >= _LEAST_SEEN)).drop_nulls(list(SIZERS.values()))

@@ -1,0 +1,119 @@
+"""A curve through each series' history, continued over the horizon."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+import polars as pl
+
+from capcast.compiled import in_parallel
+from capcast.durations import Duration
+from capcast.forecasting.forecast import Forecast
+from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.models.columns import in_window, spans_of, steps_in
+from capcast.forecasting.models.curves.fits import AroundCurve, Fits
+from capcast.forecasting.models.curves.least_squares import Design
+from capcast.forecasting.models.curves.scales import Scale
+from capcast.forecasting.models.curves.shapes import Shape, number
+from capcast.forecasting.models.curves.smoothing import smoothed
+from capcast.forecasting.models.spread import error_quantiles
+
+_CELLS_AT_ONCE = 250_000
+_LEAST_FREEDOM = 2
+# Where no ceiling is known, these multiples of the highest value are tried.
+_TOPS = np.array([10, 5, 3, 2, 1.5, 1.3, 1.2, 1.1, 1.05, 1.02, 1.005])
+_AS_GOOD = 1.05
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    scale: Scale
+    shape: Shape
+    _: KW_ONLY
+    window: Duration | None = None
+    smooth: Duration | None = None
+
+    def forecast(self, past: Grid) -> Forecast:
+        values = in_window(past, self.window)
+        tops = past.ceilings if self.scale.bounded else np.zeros(len(past))
+
+        def work(rows: slice) -> Fits:
+            return self._fit(past, values[rows], tops[rows, None])
+
+        chunk = max(_CELLS_AT_ONCE // values.shape[1], 1)
+        fits = Fits.join(in_parallel(work, len(past), chunk))
+        futures = AroundCurve(past, self.scale, self.shape, fits)
+        return Forecast(self.name, past, futures, self._details(fits, past.horizon.step))
+
+    def _fit(self, past: Grid, values: Floats, tops: Floats) -> Fits:
+        design = self._design(values, past.horizon.step)
+        if np.isinf(tops).any() or (self.scale.bounded and (tops <= 0).any()):
+            known = np.isfinite(tops) & (tops > 0)
+            tops = np.where(known, tops, self._fitted_tops(design, values))
+        scaled = target = self.scale.forward(values, tops)
+        if self.smooth:
+            target = self.scale.forward(smoothed(values, steps_in(self.smooth, past)), tops)
+        weights = design.solve(target)
+
+        # The errors are of the samples themselves: smoothing must not narrow the intervals.
+        curve, freedom = design.curve(weights), np.maximum(design.freedom, 1)
+        squares, total = design.squares(scaled, curve)
+        own_squares, _ = design.squares(values, self.scale.inverse(curve, tops))
+        residuals = np.subtract(scaled, curve, out=curve)
+        walk = design.walk(residuals, squares, past.steps_a_day)
+        noise = np.maximum(squares - walk * design.walk_residue, 0) / freedom
+        residuals *= np.sqrt(design.counts / np.maximum(squares, 1e-300))[:, None]
+        shape = error_quantiles(residuals.astype(np.float32), design.counts, freedom)
+        varies = total > design.counts * (1e-12 * weights[:, 0]) ** 2
+        return Fits(
+            spans=design.spans,
+            tops=tops[:, 0],
+            weights=weights,
+            covariance=noise[:, None, None] * design.inverse
+            + walk[:, None, None] * design.walk_covariance,
+            walk=walk,
+            noise=np.sqrt(noise)[:, None] * np.nan_to_num(shape),
+            freedom=design.freedom,
+            r_squared=np.maximum(1 - squares / np.where(varies, total, np.nan), 0),
+            standard_error=np.sqrt(own_squares / freedom),
+            negative=(values < 0).any(1) if self.scale.positive else np.zeros(len(values), bool),
+        )
+
+    def _design(self, values: Floats, step: int) -> Design:
+        seen = np.ascontiguousarray(~np.isnan(values))
+        spans = spans_of(seen)
+        distinct, which = np.unique(spans, return_inverse=True)
+        table = self.shape.table(np.zeros_like(distinct), distinct[-1], distinct, step)
+        return Design.of(seen, spans, table, which)
+
+    def _fitted_tops(self, design: Design, values: Floats) -> Floats:
+        """The highest ceiling that fits about as well as any, so none is claimed without cause."""
+        highest = np.fmax(np.fmax.reduce(values, axis=1, keepdims=True), 1e-30)
+
+        def misfit(tops: Floats) -> Floats:
+            curve = design.curve(design.solve(self.scale.forward(values, tops)))
+            return design.squares(values, self.scale.inverse(curve, tops))[0]
+
+        misfits = np.array([misfit(multiple * highest) for multiple in _TOPS])
+        enough = _AS_GOOD * misfits.min(axis=0) + design.counts * (1e-9 * highest[:, 0]) ** 2
+        return highest * _TOPS[(misfits <= enough).argmax(axis=0), None]
+
+    def _details(self, fits: Fits, step: int) -> pl.DataFrame:
+        weights = self.scale.sign * fits.weights
+        slope = np.sign(weights[:, 1]) if weights.shape[1] == 2 else 1
+        formula = self.shape.formula(weights, fits.spans, step)
+        failure = (
+            pl.when(pl.Series(fits.freedom < _LEAST_FREEDOM))
+            .then(pl.lit(f"it needs {weights.shape[1] + _LEAST_FREEDOM} steps with samples"))
+            .when(pl.Series(fits.negative))
+            .then(pl.lit("it has negative values"))
+            .otherwise(self.shape.objection(weights, fits.spans, step))
+        )
+        facts = pl.select(
+            equation=pl.format("y = {}", self.scale.equation(formula, number(fits.tops))),
+            correlation=pl.Series(slope * np.sqrt(fits.r_squared), nan_to_null=True),
+            r_squared=pl.Series(fits.r_squared, nan_to_null=True),
+            standard_error=pl.Series(fits.standard_error),
+            failure=pl.format(f"{self.name} cannot fit: {{}}", failure),
+        )
+        return facts.with_columns(pl.when(pl.col("failure").is_null()).then(pl.exclude("failure")))

@@ -1,0 +1,105 @@
+"""The scales on which curves are fitted. Each rises with the value.
+
+`tops` are the series' ceilings, shaped to broadcast against the values. Only bounded scales heed
+them.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from capcast.forecasting.grid import Floats
+
+_MARGIN = 0.005  # a zero or a full value is moved inwards by at most this share of the range
+_LARGEST_EXPONENT = 200.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    positive: ClassVar[bool] = True
+    bounded: ClassVar[bool] = False
+    sign: ClassVar[int] = 1  # -1 where the curve is usually written on a falling scale
+
+    def forward(self, values: Floats, tops: Floats) -> Floats:
+        raise NotImplementedError
+
+    def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        raise NotImplementedError
+
+    def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
+        raise NotImplementedError
+
+    def demand(self, scaled: Floats, tops: Floats) -> Floats:
+        """A bounded curve never reaches its ceiling, so it counts as full within the margin."""
+        values = self.inverse(scaled, tops)
+        return values + np.maximum(values - (1 - _MARGIN) * tops, 0) * 9 if self.bounded else values
+
+
+class Plain(Scale):
+    positive = False
+
+    def forward(self, values: Floats, tops: Floats) -> Floats:
+        return values
+
+    def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        return scaled
+
+    def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
+        return shape
+
+
+class Logarithm(Scale):
+    def forward(self, values: Floats, tops: Floats) -> Floats:
+        return np.log(_off_zero(values))
+
+    def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        return _exp(scaled)
+
+    def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
+        return pl.format("exp({})", shape)
+
+
+class Logit(Scale):
+    bounded, sign = True, -1
+
+    def forward(self, values: Floats, tops: Floats) -> Floats:
+        return np.log(_off_zero(values) / _off_zero(tops - values, tops))
+
+    def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        return tops / (_exp(-scaled) + 1)
+
+    def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
+        return pl.format("{} / (exp({}) + 1)", top, shape)
+
+
+class Weibull(Scale):
+    bounded = True
+
+    def forward(self, values: Floats, tops: Floats) -> Floats:
+        return np.log(np.log1p(_off_zero(values) / _off_zero(tops - values, tops)))
+
+    def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        return -tops * np.expm1(-_exp(scaled))
+
+    def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
+        return pl.format("{}·(1 - exp(-exp({})))", top, shape)
+
+
+def _off_zero(values: Floats, ranges: Floats | None = None) -> Floats:
+    """Lift zeros, which have no logarithm, to half the least other value or less."""
+    stuck = (values <= 0).any(axis=1)
+    if not stuck.any():
+        return values
+    rows = values[stuck]
+    least = np.fmin.reduce(np.where(rows > 0, rows, np.inf), axis=1, keepdims=True)
+    reach = np.fmax.reduce(rows, axis=1, keepdims=True) if ranges is None else ranges[stuck]
+    lifted = values.copy()
+    lifted[stuck] = np.maximum(rows, np.fmin(least / 2, _MARGIN * reach).clip(1e-30))
+    return lifted
+
+
+def _exp(exponents: Floats) -> Floats:
+    capped = np.minimum(exponents, _LARGEST_EXPONENT)
+    return np.exp(capped, out=capped)
