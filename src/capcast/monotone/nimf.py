@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from capcast.compiled import in_parallel
 from capcast.forecasting.grid import Floats
 from capcast.monotone.observations import Observations
-from capcast.monotone.orthants import Integers, Orthants
+from capcast.monotone.orthants.building import Integers
+from capcast.monotone.orthants.tree import Orthants
+from capcast.monotone.remarks import Remark
 
 NEIGHBOURS = 20
 
 _ROUNDING = 1 + 1e-9  # 1 - 0.9 is a little under 0.1, which must not cost a rank
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 80_000
 
 
 class Rule(Protocol):
@@ -61,48 +63,74 @@ class TypicalValue:
 
 @dataclass(frozen=True, eq=False)
 class Nimf:
-    seen: Observations
     index: Orthants
+    factors: Floats  # from load to standard deviations
     rule: Rule
     neighbours: int
 
     @classmethod
     def fit(cls, seen: Observations, rule: Rule, neighbours: int = NEIGHBOURS) -> Self:
-        return cls(seen, Orthants.of(seen.load / seen.scales, seen.values), rule, neighbours)
+        factors = 1 / seen.scales
+        index = Orthants.of(seen.points, seen.values, factors * seen.relationship.signs)
+        return cls(index, factors, rule, neighbours)
 
     def __str__(self) -> str:
         return str(self.rule)
 
     def quantiles(self, load: Floats, levels: Floats) -> Floats:
+        points, found = self._scaled(load), np.empty((len(load), levels.shape[1]))
+        order = self.index.order(points)
+        largest = self._sizes(np.minimum(levels, 1 - levels)).max()
+
+        def work(part: slice) -> None:
+            rows = order[part]
+            found[rows] = self._quantiles(points[rows], levels[rows] if len(levels) > 1 else levels)
+
+        in_parallel(work, len(load), max(_CELLS_AT_ONCE // int(largest), 1))
+        return found
+
+    def remarks(self, load: Floats, level: float) -> list[Remark]:
+        needed = int(self.rule.needs(np.array((1 - level) / 2)))
+        lower, upper = self.quantiles(load, np.array([[1 - level, 1 + level]]) / 2).T
+        cure = f"measure more such rows (it takes {needed:,}), lower --level or use the default"
+        return [
+            (np.isinf(lower), f"no lower bound: too few rows at this load or lighter; {cure}"),
+            (np.isinf(upper), f"no upper bound: too few rows at this load or heavier; {cure}"),
+        ]
+
+    def sets(self, load: Floats, side: int, level: float) -> Integers:
+        """[point, M]: the rows that a bound is picked from, padded with -1."""
+        size = int(self._sizes(np.array((1 - level) / 2)))
+        places = self.index.nearest(self._scaled(load), side, size)
+        return np.where(places >= 0, self.index.rows[places], -1)
+
+    def _scaled(self, load: Floats) -> Floats:
+        return np.ascontiguousarray(load * self.factors)
+
+    def _sizes(self, tails: Floats) -> Integers:
+        """M, grown where a level needs more rows."""
+        return np.maximum(self.rule.needs(tails), self.neighbours).clip(max=len(self.index.rows))
+
+    def _quantiles(self, points: Floats, levels: Floats) -> Floats:
         """Low levels come from the lighter rows, high ones from the heavier, 0.5 from both."""
         tails = np.minimum(levels, 1 - levels)
-        sizes, shape = self.set_sizes(tails), (len(load), levels.shape[1])
-        sides = np.full((2, *shape), np.nan)
-        for found, side in zip(sides, (-1, 1), strict=True):
+        sizes, shape = self._sizes(tails), (len(points), levels.shape[1])
+        lower, upper = np.full((2, *shape), np.nan)
+        for found, side in ((lower, -1), (upper, 1)):
             wanted = side * (levels - 0.5) >= 0
             for size in np.unique(sizes[wanted]):
                 asked = np.broadcast_to(wanted & (sizes == size), shape)
-                points, step = np.flatnonzero(asked.any(1)), max(_CELLS_AT_ONCE // size, 1)
-                for part in np.split(points, range(step, len(points), step)):
-                    own = tails[part] if len(tails) > 1 else tails
-                    bounds = self._bounds(load[part], side, int(size), own)
-                    found[part] = np.where(asked[part], bounds, found[part])
-        lower, upper = sides
-        middle = np.where(np.isnan(lower), upper, lower)
-        return np.where(np.isnan(lower + upper), middle, (lower + upper) / 2)
+                rows = asked.any(1)
+                own = tails[rows] if len(tails) > 1 else tails
+                found[asked] = self._bounds(points[rows], side, int(size), own)[asked[rows]]
+        return (np.where(np.isnan(lower), upper, lower) + np.where(np.isnan(upper), lower, upper)) / 2
 
-    def set_sizes(self, tails: Floats) -> Integers:
-        """M, grown where a level needs more rows."""
-        return np.maximum(self.rule.needs(tails), self.neighbours).clip(max=len(self.seen))
-
-    def nearest(self, load: Floats, side: int, size: int) -> Integers:
-        return self.index.nearest(load / self.seen.scales, side, size)
-
-    def _bounds(self, load: Floats, side: int, size: int, tails: Floats) -> Floats:
-        rows = self.nearest(load, side, size)
-        inward = np.append(-side * self.seen.values, np.inf)[rows]
+    def _bounds(self, points: Floats, side: int, size: int, tails: Floats) -> Floats:
+        places = self.index.nearest(points, side, size)
+        inward = -side * self.index.values[places]
+        inward[places < 0] = np.inf
         inward.sort(axis=1)
-        counts = _counts(rows >= 0)
+        counts = np.count_nonzero(places >= 0, axis=1, keepdims=True)
         ranks = self.rule.ranks(counts, tails)
         found = np.where(ranks > 0, np.take_along_axis(inward, ranks - 1, 1), -np.inf)
         if (tails == 0.5).any():
@@ -110,7 +138,3 @@ class Nimf:
             median = np.where(counts > 0, middles.mean(1, keepdims=True), np.nan)
             found = np.where(tails == 0.5, median, found)
         return -side * found
-
-
-def _counts(present: NDArray[np.bool_]) -> Integers:
-    return present.sum(1, keepdims=True)

@@ -43,17 +43,17 @@ class Observations:
         cls, table: pl.DataFrame, relationship: Relationship, *, unit: str | None = None
     ) -> Self:
         """The rows that have a number in every column of the relationship."""
-        numbers = np.column_stack([numbers_in(table[name]) for name in relationship.columns])
-        origins = _origins(table, relationship).filter(np.isfinite(numbers).all(1))
+        columns = np.array([numbers_in(table[name]) for name in relationship.columns])
+        origins = _origins(table, relationship)
+        if not (complete := np.isfinite(columns).all(0)).all() or "time" in origins.columns:
+            origins = origins.filter(complete).sort(pl.col("^time$"), "row")
+            columns = columns.take(origins["row"].to_numpy() - 1, axis=1)
         if origins.height < MIN_ROWS:
             raise CapcastError(
                 f"only {origins.height} rows have all of {', '.join(relationship.columns)};"
                 f" a what-if needs at least {MIN_ROWS}"
             )
-        if "time" in origins.columns:
-            origins = origins.sort("time", maintain_order=True)
-        numbers = numbers[origins["row"].to_numpy() - 1]
-        points, values = np.ascontiguousarray(numbers[:, :-1]), numbers[:, -1].copy()
+        points, values = columns[:-1].T, columns[-1]
         if unit is None and _PERCENTAGE.search(relationship.response) and values.max() <= 100:
             unit = PERCENT
         floor = 0 if values.min() >= 0 else -np.inf
@@ -86,13 +86,15 @@ class Observations:
     @cached_property
     def box(self) -> tuple[Floats, Floats]:
         """The lightest and the heaviest load of each driver."""
-        return np.array([x.min() for x in self.load.T]), np.array([x.max() for x in self.load.T])
+        ends = np.array([self.points.min(0), self.points.max(0)]) * self.relationship.signs
+        return ends.min(0), ends.max(0)
 
     @cached_property
     def scales(self) -> Floats:
         """Each driver's standard deviation, or 1 where it is constant."""
         # Rounded, so that the order of the rows cannot change which distances are equal.
-        return np.array([float(f"{x.std():.6g}") if np.ptp(x) else 1.0 for x in self.points.T])
+        deviations = [float(f"{pl.Series(column).std(ddof=0):.6g}") for column in self.points.T]
+        return np.where(np.subtract(*self.box) < 0, deviations, 1.0)
 
     @property
     def timed(self) -> bool:
@@ -136,9 +138,8 @@ def numbers_in(column: pl.Series) -> Floats:
     elif not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
         raise CapcastError(f"column {column.name!r} holds {column.dtype}; name a column of numbers")
     numbers = column.cast(pl.Float64, strict=False)
-    unusable = numbers.is_null() & column.is_not_null()
-    unusable |= (numbers.is_finite() & (numbers.abs() > LARGEST)).fill_null(False)
-    if unusable.any():
+    huge = numbers.is_finite() & ~numbers.is_between(-LARGEST, LARGEST)
+    if (unusable := huge | (numbers.is_null() & column.is_not_null())).any():
         row = unusable.arg_true()[0]
         raise CapcastError(
             f"column {column.name!r}, row {row + 1}: {column[row]!r} is not a usable number;"
