@@ -10,16 +10,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import Times
+from capcast.clock import DAY, Times
 from capcast.history import KEY, History, with_facts
 
 
-def to_pieces(history: History) -> pl.DataFrame:
-    """A piece for each series."""
-    owners = pl.Series(np.arange(len(history)).repeat(history.counts)).set_sorted()
+def pieces_by_day(history: History) -> dict[int, pl.DataFrame]:
+    """A piece for each series on each day, counted from 1970 in UTC."""
+    owners = np.arange(len(history)).repeat(history.counts)
     samples = pl.DataFrame({"owner": owners, "time": history.times, "value": history.values})
-    lists = samples.group_by("owner", maintain_order=True).all().drop("owner")
-    return history.series.hstack(lists)
+    lists = samples.group_by("owner", day=pl.col("time") // DAY, maintain_order=True).all()
+    return {
+        day: history.series[part["owner"]].hstack(part.select("time", "value"))
+        for (day,), part in lists.partition_by("day", as_dict=True).items()
+    }
 
 
 def join_pieces(tables: Sequence[pl.DataFrame], *, peaks: bool = False) -> History:

@@ -1,6 +1,7 @@
 """The JSON with which Prometheus answers a query."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -29,6 +30,10 @@ class Series:
     def identity(self) -> Identity:
         return frozenset(self.labels.items())
 
+    def at(self, times: Times) -> NDArray[np.float64]:
+        """The latest value at each time; before the first sample, that one's."""
+        return self.values[(self.times.searchsorted(times, side="right") - 1).clip(0)]
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -55,6 +60,21 @@ def parse_reply(document: Any, source: str) -> Reply:
     if any("histograms" in entry or "histogram" in entry for entry in result):
         warnings.append("native histograms are left out; query a histogram_quantile of them")
     return Reply([one for one in series if len(one.times)], tuple(warnings))
+
+
+def joined(chunks: Iterable[Series]) -> list[Series]:
+    """Join the chunks of each series, which must come in time order."""
+    groups: dict[Identity, list[Series]] = defaultdict(list)
+    for chunk in chunks:
+        groups[chunk.identity].append(chunk)
+    return [
+        Series(
+            group[0].labels,
+            np.concatenate([chunk.times for chunk in group]),
+            np.concatenate([chunk.values for chunk in group]),
+        )
+        for group in groups.values()
+    ]
 
 
 def _series(entry: dict[str, Any]) -> Series:

@@ -1,0 +1,55 @@
+"""A server's URL, taken apart so that its secrets stay out of what is shown."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from capcast.errors import CapcastError
+
+_API_PATH = re.compile(r"/api/v1(/query(_range)?)?$")
+_PAGE_PATH = re.compile(r"/(graph|query|vmui)$")
+_RANGE_PARAMETERS = ("query", "start", "end", "step", "time")
+
+
+@dataclass(frozen=True)
+class Address:
+    base: str  # scheme, host, port and path prefix
+    user: str | None = field(repr=False)
+    password: str | None = field(repr=False)
+    parameters: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def of(cls, url: str) -> Self:
+        """Read the address of a server, of its API, or of the page that a browser shows."""
+        try:
+            parts = urlsplit(url.strip())
+            # An `@` further on ends a password whose `/`, `?` or `#` cut the host short.
+            readable = (
+                parts.hostname and parts.port != 0 and url.count("@") == parts.netloc.count("@")
+            )
+        except ValueError:
+            readable = False
+        if not readable:
+            raise CapcastError(
+                "the server's address cannot be read; write it as http://HOST:9090, and give any "
+                "password through CAPCAST_PASSWORD"
+            )
+        path, is_page = _PAGE_PATH.subn("", _API_PATH.sub("", parts.path.rstrip("/")))
+        return cls(
+            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",
+            unquote(parts.username) if parts.username else None,
+            unquote(parts.password) if parts.password else None,
+            {} if is_page else dict(parse_qsl(parts.query)),
+        )
+
+    def __post_init__(self) -> None:
+        if any(name in self.parameters for name in _RANGE_PARAMETERS):
+            raise CapcastError(
+                f"{self.base}: give just this address, and the query as --query NAME=PROMQL"
+            )
+
+
+def shown(url: str) -> str:
+    """The URL without its user, password and parameters."""
+    return Address.of(url).base

@@ -1,0 +1,154 @@
+"""One range query over HTTP, with retries, and with errors that say what to do."""
+
+import re
+import time
+from typing import Any
+
+import httpx
+
+from capcast.clock import SECOND
+from capcast.errors import CapcastError
+from capcast.sources.prometheus.access import Access
+from capcast.sources.prometheus.matrix import Reply, parse_reply
+from capcast.sources.prometheus.promql import Steps
+
+PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry
+_LONGEST_PAUSE = 30.0
+_MOST_REDIRECTS = 5
+_TIMEOUT = httpx.Timeout(150, connect=10)  # a server gives up on a query after two minutes
+_TOO_MUCH = re.compile(
+    r"too many (samples|points)|cannot select more|query timed out"
+    r"|exceed(ed|s) (the )?(max|limit)|limit \S+ violated"
+)
+_CURES = {
+    401: "give a token (CAPCAST_TOKEN), a user and password (CAPCAST_USER, CAPCAST_PASSWORD) or a "
+    "tenant (--header 'X-Scope-OrgID: NAME')",
+    403: "check that these credentials may query it",
+    404: "check the address and its path prefix, such as /prometheus for Mimir",
+}
+
+
+class TooMuch(CapcastError):
+    """The server may answer if it is asked for less at a time."""
+
+
+class _Passing(CapcastError):
+    """A failure that may be over after a pause."""
+
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.pause = min(float(retry_after), _LONGEST_PAUSE) if retry_after.isdecimal() else 0.0
+
+
+class Client:
+    """Threads may share one."""
+
+    def __init__(self, base: str, access: Access) -> None:
+        self.base, self._access = base, access
+        self._method = "POST"
+        self._has_answered = False
+        try:
+            self._endpoint = httpx.URL(f"{base}/api/v1/query_range")
+        except httpx.InvalidURL as error:
+            raise CapcastError(f"{base}: is not an address: {error}") from None
+        self._http = httpx.Client(headers=access.headers, verify=access.tls, timeout=_TIMEOUT)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def query_range(self, query: str, steps: Steps, subject: str) -> Reply:
+        """`subject` names the query in messages."""
+        seconds = {"start": steps.first, "end": steps.last, "step": steps.step}
+        form = self._access.parameters | {name: str(at // SECOND) for name, at in seconds.items()}
+        form["query"] = query
+        for pause in PAUSES:
+            try:
+                return self._reply(self._send(form), subject)
+            except _Passing as failure:
+                time.sleep(max(pause, failure.pause))
+        try:
+            return self._reply(self._send(form), subject)
+        except _Passing as failure:
+            raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
+
+    def _send(self, form: dict[str, str]) -> httpx.Response:
+        url = self._endpoint
+        for _ in range(_MOST_REDIRECTS):
+            response = self._request(url, form)
+            if response.next_request is None:
+                return response
+            url = response.next_request.url.copy_with(query=None, fragment=None, userinfo=b"")
+            if not _same_server(self._endpoint, url):
+                raise CapcastError(
+                    f"{self.base}: redirects to {self._access.redact(str(url))}, which is not "
+                    "followed; if that is the server, give its address, and if it is a login "
+                    "page, give a token"
+                )
+        raise CapcastError(f"{self.base}: redirects in a circle; check the address")
+
+    def _request(self, url: httpx.URL, form: dict[str, str]) -> httpx.Response:
+        try:
+            if self._method == "POST":
+                response = self._http.post(url, data=form)
+                if response.status_code != httpx.codes.METHOD_NOT_ALLOWED:
+                    return response
+                self._method = "GET"  # all that some proxies let through
+            return self._http.get(url, params=form)
+        except (httpx.RequestError, UnicodeError) as error:
+            raise self._unreachable(error) from None
+
+    def _unreachable(self, error: Exception) -> CapcastError:
+        cause = self._access.redact(str(error) or type(error).__name__)
+        message = f"{self.base}: gave no answer: {cause}"
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            return CapcastError(
+                f"{message}; if a private CA signed its certificate, pass --ca-file"
+            )
+        broke_off = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+        if self._has_answered or (broke_off and "SSL" not in cause):
+            return _Passing(message)
+        return CapcastError(f"{message}; check the address, and whether it takes http or https")
+
+    def _reply(self, response: httpx.Response, subject: str) -> Reply:
+        self._has_answered = True
+        document = _json_object(response)
+        if response.is_success and document.get("status") == "success":
+            reply = parse_reply(document, self.base)
+            return Reply(reply.series, tuple(map(self._access.redact, reply.warnings)))
+
+        status = response.status_code
+        if response.is_success and "error" not in document:
+            raise CapcastError(
+                f"{self.base}: answered with something other than Prometheus's JSON, perhaps a "
+                "login page; check the address, its path prefix and your credentials"
+            )
+        words = self._words(response, document)
+        message = f"{self.base}: {subject} failed with HTTP {status}: {words}"
+        if status != httpx.codes.TOO_MANY_REQUESTS and _TOO_MUCH.search(words):
+            raise TooMuch(message)
+        if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
+            raise _Passing(message, response.headers.get("retry-after", ""))
+        raise CapcastError(f"{message}; {_CURES[status]}" if status in _CURES else message)
+
+    def _words(self, response: httpx.Response, document: dict[str, Any]) -> str:
+        """The server's own account of a failure, unless that is a whole web page."""
+        text = str(document.get("error") or response.text).strip()
+        if not text or text.startswith("<"):
+            text = httpx.codes.get_reason_phrase(response.status_code)
+        return " ".join(self._access.redact(text).split())[:400]
+
+
+def _json_object(response: httpx.Response) -> dict[str, Any]:
+    try:
+        document = response.json()
+    except ValueError:
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _same_server(ours: httpx.URL, other: httpx.URL) -> bool:
+    """The same scheme, host and port, or a move from plain http to https on the usual ports."""
+    secured = other.scheme == "https" and other.port is None
+    return (other.host, other.port) == (ours.host, ours.port) and (
+        other.scheme == ours.scheme or secured
+    )

@@ -1,0 +1,158 @@
+"""Where things are in a store, and how writers take turns. Readers take no lock."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import IO, Self
+
+from capcast.atomic import replacing
+from capcast.errors import CapcastError
+
+FORMAT = 1
+MARKER = "capcast-store.json"
+_EPOCH = date(1970, 1, 1)
+
+
+def is_store(path: str | Path) -> bool:
+    return os.path.isfile(Path(path, MARKER))  # noqa: PTH113 (it never raises)
+
+
+def check_store(path: str | Path) -> None:
+    """Refuse a place that is neither a store that this release knows, nor free to become one."""
+    with _explained(path):
+        names = [entry.name for entry in Path(path).iterdir()] if Path(path).exists() else []
+    if MARKER in names:
+        Store.open(path)
+    elif any(name != "lost+found" and not name.startswith(".") for name in names):
+        raise CapcastError(f"{path}: holds other files; name a new or empty folder for the store")
+
+
+@dataclass(frozen=True)
+class Store:
+    path: Path
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        marker = Path(path, MARKER)
+        try:
+            with _explained(path):
+                version = json.loads(marker.read_bytes())["format"]
+        except (KeyError, TypeError, ValueError):
+            raise CapcastError(f'{marker}: is damaged; it should hold {{"format": 1}}') from None
+        if version != FORMAT:
+            raise CapcastError(
+                f"{path}: is a store of format {version}, and this release knows only format "
+                f"{FORMAT}; upgrade capcast"
+            )
+        return cls(Path(path))
+
+    @classmethod
+    def create(cls, path: str | Path) -> Self:
+        """Open a store for writing, and make it first if need be."""
+        check_store(path)
+        with _explained(path):
+            Path(path).mkdir(parents=True, exist_ok=True)
+            if not is_store(path):
+                with durably(Path(path, MARKER)) as scratch:
+                    scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
+        return cls(Path(path))
+
+    def journals(self) -> list[Path]:
+        return self._files(".journal")
+
+    def new_journal(self) -> Path:
+        return self.path / f"{time.time_ns()}-{os.getpid()}.journal"
+
+    def day_file(self, day: int) -> Path:
+        return self.path / f"{_EPOCH + timedelta(day)}.parquet"
+
+    def days(self) -> list[int]:
+        """The days, counted from 1970, that have a file."""
+        days = []
+        for file in self._files(".parquet"):
+            with suppress(ValueError):  # someone's own file, such as the --out of a command
+                day = (date.fromisoformat(file.stem) - _EPOCH).days
+                days += [day] if file == self.day_file(day) else []
+        return days
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Be the only collector, or refuse to start."""
+        with self._lock_file("collect") as file:
+            if not _lock(file):
+                raise CapcastError(
+                    f"{self.path}: another collector is writing here; stop it, or use another store"
+                )
+            yield
+
+    @contextmanager
+    def writing_days(self) -> Iterator[None]:
+        """Wait to be the only one who changes the files of days."""
+        with self._lock_file("write") as file, _explained(self.path):
+            while not _lock(file):
+                time.sleep(0.1)
+            for leftover in self.path.glob(".????-??-??.parquet.*.part"):
+                leftover.unlink()
+            yield
+
+    def _lock_file(self, name: str) -> IO[bytes]:
+        with _explained(self.path):
+            return (self.path / f".{name}.lock").open("ab")
+
+    def _files(self, suffix: str) -> list[Path]:
+        with _explained(self.path):
+            found = [file for file in self.path.iterdir() if file.suffix == suffix]
+        return sorted(file for file in found if file.name[0].isdigit())
+
+
+@contextmanager
+def durably(path: Path) -> Iterator[Path]:
+    """Replace a file so that a power cut leaves either the old one or the new one."""
+    with replacing(path) as scratch:
+        yield scratch
+        with scratch.open("ab") as file:
+            os.fsync(file.fileno())
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    with suppress(OSError):  # Windows and some network filesystems cannot
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _lock(file: IO[bytes]) -> bool:
+    """Try for a lock that the system lifts when the file is closed or its process dies."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    except OSError as error:
+        raise CapcastError(f"{file.name}: cannot be locked: {error.strerror}") from None
+    return True
+
+
+@contextmanager
+def _explained(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except NotADirectoryError:
+        raise CapcastError(f"{path}: is not a folder; name a folder for the store") from None
+    except OSError as error:
+        raise CapcastError(f"{path}: cannot be used as a store: {error.strerror}") from None

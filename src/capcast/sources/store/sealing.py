@@ -1,0 +1,58 @@
+"""Fold finished journals into their days, and drop old days when asked to.
+
+A collector runs this as a process of its own, so that Polars never takes up its memory.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from capcast.errors import CapcastError
+from capcast.sources.pieces import join_pieces, pieces_by_day
+from capcast.sources.store.layout import Store
+from capcast.sources.store.reading import read_day, read_journal
+from capcast.sources.store.writing import write_day
+
+
+def seal(store: Store, journals: Sequence[Path], *, keep_from: int | None = None) -> None:
+    """`keep_from` is the first day to keep. Stopped anywhere, this can simply be run again."""
+    with store.writing_days():
+        _drop_days(store, keep_from)  # first, since a full disk may need the room
+        failures = []
+        for journal in journals:
+            try:
+                _fold(store, journal)
+            except CapcastError as error:  # one damaged day must not hold up the others
+                failures.append(error)
+        _drop_days(store, keep_from)
+    if failures:
+        raise failures[0]
+
+
+def _fold(store: Store, journal: Path) -> None:
+    contents = read_journal(journal)
+    if contents.pieces:
+        for day, pieces in pieces_by_day(join_pieces(contents.pieces)).items():
+            write_day(store, day, [*read_day(store, day), pieces])
+    if contents.damage:
+        journal.rename(journal.with_suffix(".damaged"))
+    else:
+        journal.unlink(missing_ok=True)
+
+
+def _drop_days(store: Store, keep_from: int | None) -> None:
+    for day in store.days():
+        if keep_from is not None and day < keep_from:
+            store.day_file(day).unlink()
+
+
+def _main(folder: str, keep_from: str, *names: str) -> None:
+    try:
+        journals = [Path(folder, name) for name in names]
+        seal(Store.open(folder), journals, keep_from=int(keep_from) if keep_from else None)
+    except CapcastError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

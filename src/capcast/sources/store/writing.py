@@ -1,0 +1,66 @@
+"""Add to the files of days. Each is replaced whole, so a reader sees the old one or the new."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+
+import polars as pl
+
+from capcast.errors import CapcastError
+from capcast.history import KEY, History
+from capcast.sources.pieces import join_pieces, pieces_by_day
+from capcast.sources.store.layout import Store, durably
+from capcast.sources.store.reading import read_day, read_journal
+
+_MEANING = [*KEY, "unit", "zone"]
+
+
+def append(history: History, path: str | Path) -> int:
+    """Add the samples at times that their series does not have yet, and say how many."""
+    store, added = Store.create(path), 0
+    with store.writing_days():
+        journals = [piece for file in store.journals() for piece in read_journal(file).pieces]
+        _refuse_other_meanings(store, journals, history)
+        unsealed = pieces_by_day(join_pieces(journals)) if journals else {}
+        for day, pieces in sorted(pieces_by_day(history).items()):
+            stored = read_day(store, day)
+            new = _not_among(pieces, [*stored, unsealed.get(day, pieces.clear())])
+            if len(new):
+                write_day(store, day, [*stored, new])
+                added += int(new["time"].list.len().sum())
+    return added
+
+
+def write_day(store: Store, day: int, pieces: Sequence[pl.DataFrame]) -> None:
+    parquet = BytesIO()
+    pieces_by_day(join_pieces(pieces))[day].write_parquet(parquet, compression_level=9)
+    with durably(store.day_file(day)) as scratch:
+        scratch.write_bytes(parquet.getbuffer())
+
+
+def _not_among(pieces: pl.DataFrame, known: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    held = pl.concat(table.select(*KEY, "time") for table in known).explode("time")
+    samples = pieces.select(*KEY, "time", "value").explode("time", "value")
+    new = samples.join(held, on=[*KEY, "time"], how="anti", maintain_order="left")
+    return pieces.drop("time", "value").join(new.group_by(KEY).all(), on=KEY)
+
+
+def _refuse_other_meanings(store: Store, journals: list[pl.DataFrame], history: History) -> None:
+    """A series must not go on in another unit, or on clock times where it had instants."""
+    days = [table for day in store.days() for table in read_day(store, day, _MEANING)]
+    ours = history.series.select(_MEANING)
+    stored = pl.concat(table.select(_MEANING) for table in (ours.clear(), *days, *journals))
+    clashes = ours.join(stored.unique(), on=KEY).filter(
+        (pl.col("unit") != pl.col("unit_right"))
+        | (pl.col("zone").is_null() != pl.col("zone_right").is_null())
+    )
+    if clashes.is_empty():
+        return
+    host, metric, unit, zone, stored_unit, stored_zone = clashes.sort(pl.all()).row(0)
+    if stored_zone and not zone:
+        clash = "with a time zone; pass --timezone"
+    elif zone and not stored_zone:
+        clash = "without a time zone; append to another store"
+    else:
+        clash = f"in {stored_unit}, not in {unit}; append to another store"
+    raise CapcastError(f"{store.path}: holds {metric} of {host} {clash}")
