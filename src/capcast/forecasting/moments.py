@@ -2,8 +2,12 @@
 
 A share of time needs no whole paths: it is a chance at a random instant. Each moment is one step
 of its own path, so a few thousand reach further into the tails than as many steps of a few paths.
-Within the step it keeps the shape of the replayed one, so that spikes of a few minutes in the
-same hour add up only as often as they did.
+It replays the same time of the week in the past, with three guards for sums:
+
+- Within the step it keeps the replayed shape, so brief spikes add up only as often as they did.
+- It is never under the replayed use. Ranks alone would scatter a cluster that runs flat out.
+- Of two past days, each series takes the one on which it was busier then. A few weeks hold few
+  long episodes, so those that never met may well meet next week; quick noise is hardly changed.
 """
 
 from dataclasses import dataclass
@@ -11,31 +15,45 @@ from math import gcd
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import MINUTE
-from capcast.compiled import in_parallel
+from capcast.clock import Times
+from capcast.compiled import in_parallel, kernel
+from capcast.durations import DAY, MINUTE
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Grid
+from capcast.forecasting.grid import Floats, Grid
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.paths import Draws, Indices, Replay, Singles, latest, replayed_steps
+from capcast.forecasting.paths import (
+    NINTH,
+    Draws,
+    Indices,
+    Replay,
+    Singles,
+    latest,
+    replayed_steps,
+    stand_ins,
+)
 
 _MOST_PARTS = 60
 _MOST_PATHS = 4096
 _KEPT_CELLS = 2_000_000  # series times steps; a larger fleet keeps a sample of the horizon's steps
 _HOURS_A_WEEK = 168
 _FULL = 255
+_PAST_RECORD = 1.05
+_LARGE = 0.9  # any series may grow as large as this quantile of the fleet's records
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
     draws: Draws
-    samples: Indices  # the past sample that each replays
+    columns: Indices  # [2, moment]: the same time of day on two past days
+    parts: Indices  # which sample within the step
 
     def __len__(self) -> int:
-        return len(self.samples)
+        return len(self.parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,60 +62,112 @@ class Sampler:
 
     horizon: Horizon
     steps: NDArray[np.int64]  # the horizon's steps that are kept
+    times: Times  # when those start
+    weekend: NDArray[np.bool_]  # [past column]
     replay: Replay
-    shapes: NDArray[np.uint8]  # [series, past sample]: its share of its step's peak, out of _FULL
+    ceilings: Singles  # [series, kept step]
+    peaks: Singles  # [series, past column]
+    shapes: NDArray[np.uint8]  # [series, past column, part]: the share of its peak, out of _FULL
+
+    @classmethod
+    def empty(cls, horizon: Horizon, series: int = 0, parts: int = 1, clock: int = 0) -> Self:
+        """Room for that many series, whose horizon starts at a time on their `clock`."""
+        steps, width = _kept_steps(horizon.steps, series), replayed_steps(DAY // horizon.step)
+        days = (clock + np.arange(-width, 0) * horizon.step) // DAY
+        ahead, behind = (series, len(steps)), (series, width)
+        replay = Replay(
+            np.empty((*ahead, len(LEVELS)), np.float32),
+            np.empty(ahead, np.float32),
+            np.empty(behind, np.int32),
+        )
+        return cls(
+            horizon,
+            steps,
+            horizon.start + steps * horizon.step,
+            ~np.is_busday(days.astype("datetime64[D]")),
+            replay,
+            np.empty(ahead, np.float32),
+            np.empty(behind, np.float32),
+            np.empty((*behind, parts), np.uint8),
+        )
 
     @classmethod
     def of(cls, forecast: Forecast) -> Self:
-        past, count = forecast.past, len(forecast.past)
-        horizon, day = past.horizon, past.steps_a_day
-        steps, width = _kept_steps(horizon.steps, count), replayed_steps(day)
-        parts = _parts(past)
-        quantiles = np.empty((count, len(steps), len(LEVELS)), np.float32)
-        lasting, ranks = (
-            np.empty(quantiles.shape[:2], np.float32),
-            np.empty((count, width), np.int32),
-        )
-        shapes = np.empty((count, width * parts), np.uint8)
+        past = forecast.past
+        horizon, day, parts = past.horizon, past.steps_a_day, _parts(past)
+        made = cls.empty(horizon, len(past), parts, int(past.origins[0]))
+        width, origin = len(made.weekend), int(past.instants(np.zeros(1))[0, 0])
+        records, large = _records(past, width)
 
         def fill(rows: slice) -> None:
             batch = past.history.take(rows)
-            fine = Grid.of(batch, Horizon(horizon.start, horizon.step // parts, 1))
+            fine = Grid.of(batch, Horizon(origin, horizon.step // parts, 1))
             samples = latest(fine.values, width * parts).reshape(len(batch), width, parts)
             peaks = np.fmax.reduce(samples, axis=2)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                share = np.nan_to_num(samples / peaks[..., None], nan=1).clip(0, 1)
-            shapes[rows] = np.ceil(share * _FULL).reshape(len(batch), -1)
             replay = Replay.of(batch.series, peaks, forecast.distribution.quantiles(rows), day)
-            quantiles[rows], lasting[rows] = replay.quantiles[:, steps], replay.lasting[:, steps]
-            ranks[rows] = replay.ranks
+            lent = np.arange(len(batch))[:, None], stand_ins(peaks, day)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                shares = np.nan_to_num(samples / peaks[..., None], nan=1).clip(0, 1)
+            made.shapes[rows] = np.ceil(shares * _FULL)[lent]
+            made.peaks[rows] = np.nan_to_num(peaks[lent]).clip(0)
 
-        in_parallel(fill, count, min(rows_at_once(horizon.steps * len(LEVELS)), 64))
-        return cls(horizon, steps, Replay(quantiles, lasting, ranks), shapes)
+            quantiles = replay.quantiles[:, made.steps]
+            ceilings = _ceilings(quantiles, records[rows], large[rows])
+            made.ceilings[rows] = ceilings
+            made.replay.quantiles[rows] = np.minimum(quantiles, ceilings[..., None])
+            made.replay.lasting[rows] = replay.lasting[:, made.steps]
+            made.replay.ranks[rows] = replay.ranks
+
+        in_parallel(fill, len(past), min(rows_at_once(horizon.steps * len(LEVELS)), 64))
+        return made
 
     def moments(self, count: int, seed: int) -> Moments:
-        """Spread evenly over the kept steps, in their order, and over the past's samples."""
-        chance, order = np.random.default_rng(seed), np.arange(count)
-        width, samples = self.replay.ranks.shape[1], self.shapes.shape[1]
-        steps = (order * len(self.steps) // count).astype(np.int32)
-        replayed = chance.permutation((order + chance.random()) * samples / count).astype(np.int32)
-        paths = chance.permutation(order % _MOST_PATHS).astype(np.int32)
+        """Spread evenly over the kept steps, in their order."""
+        chance, order = np.random.default_rng(seed), np.arange(count, dtype=np.int32)
+        width, day = len(self.weekend), DAY // self.horizon.step
+        steps = (np.arange(count) * len(self.steps) // count).astype(np.int32)
+        first, other_week = self.steps[steps] + 7 * day * chance.integers(width, size=(2, count))
+        second = first + day * chance.integers(width, size=count)
+        alike = self.weekend[first % width] == self.weekend[second % width]
+        columns = np.array([first, np.where(alike, second, other_week)]) % width
         return Moments(
-            Draws.of(steps, replayed // (samples // width), paths, width, chance), replayed
+            Draws.of(steps, chance.permutation(order % _MOST_PATHS), width, chance),
+            columns.astype(np.int32),
+            chance.integers(self.shapes.shape[2], size=count, dtype=np.int32),
         )
 
     def read(self, rows: NDArray[np.int64], moments: Moments) -> Singles:
         """[row, moment] of use, which is never negative."""
-        kept = self.replay
-        use = Replay(kept.quantiles[rows], kept.lasting[rows], kept.ranks[rows]).read(moments.draws)
-        use *= self.shapes[rows].take(moments.samples, axis=1)
-        use *= 1 / _FULL
-        return np.maximum(use, 0, out=use)
+        kept, peaks, draws = self.replay, self.peaks[rows], moments.draws
+        columns = np.empty((len(rows), len(moments)), np.int32)
+        _busier(peaks + np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1), moments.columns, columns)
+        use = Replay(kept.quantiles[rows], kept.lasting[rows], kept.ranks[rows]).read(
+            draws, columns
+        )
+        known = (self.ceilings[rows], peaks, self.shapes[rows])
+        _bound_and_shape(*known, draws.steps, columns, moments.parts, use)
+        return use
+
+
+def _records(past: Grid, width: int) -> tuple[Floats, Floats]:
+    """Each series' highest recent use, and what is a large one among its kind."""
+    records = np.nan_to_num(np.fmax.reduce(past.values[:, -width:], axis=1)).clip(0)
+    large = pl.col("record").quantile(_LARGE, "lower").over("metric", "unit")
+    return records, past.series.with_columns(record=records).select(large).to_series().to_numpy()
+
+
+def _ceilings(quantiles: Singles, records: Floats, large: Floats) -> Floats:
+    """[series, step]: where the upper tail is cut, which beyond all data is only extrapolation.
+
+    A large series passes its record by little unless it is growing; a small one may leap.
+    """
+    growth = np.maximum(quantiles[..., NINTH] - records[:, None], 0)
+    return np.maximum(_PAST_RECORD * records[:, None] + 2 * growth, large[:, None])
 
 
 def _parts(past: Grid) -> int:
-    """Into how many equal whole minutes a step is cut, so that most series have a sample in each."""
-    sampled = max(np.median(past.history.steps) * 0.9, MINUTE) if len(past) else MINUTE
+    """Into how many equal whole minutes to cut a step, so that most series have a sample in each."""
+    sampled = max(np.median(past.history.steps) * 0.9, MINUTE)
     minutes = past.horizon.step // MINUTE
     fitting = range(min(int(past.horizon.step / sampled), _MOST_PARTS), 0, -1)
     return next((parts for parts in fitting if minutes % parts == 0), 1)
@@ -109,3 +179,28 @@ def _kept_steps(steps: int, series: int) -> NDArray[np.int64]:
     while gcd(stride, _HOURS_A_WEEK) > 1:
         stride -= 1
     return np.arange(steps - 1, -1, -stride)[::-1]
+
+
+@kernel
+def _busier(levels: Singles, pairs: Indices, columns: Indices) -> None:
+    for row in range(len(columns)):
+        for i in range(columns.shape[1]):
+            first, second = np.uint32(pairs[0, i]), np.uint32(pairs[1, i])
+            columns[row, i] = second if levels[row, second] > levels[row, first] else first
+
+
+@kernel
+def _bound_and_shape(
+    ceilings: Singles,
+    peaks: Singles,
+    shapes: NDArray[np.uint8],
+    steps: Indices,
+    columns: Indices,
+    parts: Indices,
+    use: Singles,
+) -> None:
+    for row in range(len(use)):
+        for i in range(use.shape[1]):
+            column = np.uint32(columns[row, i])
+            peak = max(peaks[row, column], min(use[row, i], ceilings[row, np.uint32(steps[i])]))
+            use[row, i] = peak * shapes[row, column, np.uint32(parts[i])] * np.float32(1 / _FULL)

@@ -26,7 +26,7 @@ _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
 _FINENESS = 2**15  # how many normal scores there are to choose from
 _REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
-_TENTH, _NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
+_TENTH, NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
 
 
 def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
@@ -37,8 +37,14 @@ def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
     starts = ((chance.random() + np.arange(count)) * width / count).astype(np.int32)
     path, step = np.indices((count, steps), dtype=np.int32).reshape(2, -1)
     replay = Replay.of(past.series, latest(past.values, width), quantiles, day)
-    drawn = replay.read(Draws.of(step, (starts[path] + step) % width, path, width, chance))
+    drawn = replay.read(Draws.of(step, path, width, chance), (starts[path] + step)[None] % width)
     return drawn.reshape(len(past), count, steps)
+
+
+def generators(series: pl.DataFrame, seed: int) -> list[np.random.Generator]:
+    """One for each series. Seeding by name keeps its draws the same whatever else is in the batch."""
+    names = ("\0".join(key).encode() for key in series.select("host", "metric").iter_rows())
+    return [np.random.default_rng([seed, zlib.crc32(name)]) for name in names]
 
 
 def replayed_steps(steps_a_day: int) -> int:
@@ -51,12 +57,31 @@ def latest(values: Floats, width: int) -> Floats:
     return np.pad(recent, ((0, 0), (width - recent.shape[1], 0)), constant_values=np.nan)
 
 
+def stand_ins(recent: Floats, day: int) -> NDArray[np.int64]:
+    """[series, column]: the column itself or, for a gap, one that was seen.
+
+    That is the same time of another week, or else of another day, or else any. Gaps take the seen
+    ones in turn, so series with the same gaps stay in step.
+    """
+    columns = np.broadcast_to(np.arange(recent.shape[1]), recent.shape).copy()
+    known = ~np.isnan(recent)
+    for period in (7 * day, day, 1):
+        if len(rows := np.flatnonzero(~known.all(1))):
+            seen, lent = (x[rows].reshape(len(rows), -1, period) for x in (known, columns))
+            count = seen.sum(1, keepdims=True)
+            turn = ((~seen).cumsum(1) - 1) % np.maximum(count, 1)
+            lender = np.take_along_axis((~seen).argsort(axis=1, kind="stable"), turn, axis=1)
+            lent = np.where(seen, lent, np.take_along_axis(lent, lender, axis=1))
+            columns[rows] = lent.reshape(len(rows), -1)
+            known[rows] = (seen | (count > 0)).reshape(len(rows), -1)
+    return columns
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """The chance that all series share. A draw has a future step, a past column and a path."""
+    """The chance that all series share. A draw is a future step of a path."""
 
     steps: Indices
-    columns: Indices
     paths: Indices
     within: Indices  # where it falls within its rank, so that tails reach beyond the extremes seen
     drift_columns: Indices  # [path]: the past column that lends its ranks to the drift
@@ -64,19 +89,11 @@ class Draws:
     shared_drift: Singles
 
     @classmethod
-    def of(
-        cls,
-        steps: Indices,
-        columns: Indices,
-        paths: Indices,
-        width: int,
-        chance: np.random.Generator,
-    ) -> Self:
+    def of(cls, steps: Indices, paths: Indices, width: int, chance: np.random.Generator) -> Self:
         count, cell = int(paths.max(initial=-1)) + 1, max(_FINENESS // width, 1)
         lenders = chance.permutation((chance.random() + np.arange(count)) * width / count)
         return cls(
             steps,
-            columns,
             paths,
             chance.integers(cell, size=len(steps), dtype=np.int32),
             lenders.astype(np.int32),
@@ -95,15 +112,14 @@ class Replay:
 
     @classmethod
     def of(cls, series: pl.DataFrame, recent: Floats, quantiles: Floats, day: int) -> Self:
-        # Seeding by name keeps a series' paths the same whatever else is in the batch.
-        names = ("\0".join(key).encode() for key in series.select("host", "metric").iter_rows())
-        own = [np.random.default_rng(zlib.crc32(name)).random(recent.shape[1]) for name in names]
-        ranks = _ranks(_surprises(recent, day), np.reshape(own, recent.shape))
+        own = [chance.random(recent.shape[1]) for chance in generators(series, 0)]
+        surprises = np.take_along_axis(_surprises(recent, day), stand_ins(recent, day), axis=1)
+        ranks = _ranks(surprises, np.reshape(own, recent.shape))
         table = np.ascontiguousarray(quantiles, np.float32)
         return cls(table, _lasting_share(table, day), ranks)
 
-    def read(self, draws: Draws) -> Singles:
-        """[series, draw]"""
+    def read(self, draws: Draws, columns: Indices) -> Singles:
+        """[series, draw], replaying `columns[series or 1, draw]` of the past."""
         width = self.ranks.shape[1]
         scores = _normal_scores(width)
         own = scores[self.ranks[:, draws.drift_columns], draws.drift_within]
@@ -111,25 +127,25 @@ class Replay:
         weights = np.sqrt(np.stack([1 - self.lasting, self.lasting], axis=2))
         drawn = np.empty((len(self.ranks), len(draws.steps)), np.float32)
         tables = (self.quantiles, weights, self.ranks, np.ascontiguousarray(drifts), scores)
-        chosen = (draws.steps, draws.columns, draws.paths, draws.within)
+        chosen = (draws.steps, columns, draws.paths, draws.within)
         _read(*tables, _places(), *chosen, drawn)
         return drawn
 
 
 def _surprises(recent: Floats, day: int) -> Floats:
-    """Each step less what is usual for its time of day."""
+    """Each step less what is usual for its time of day, in that time's usual spread."""
     days = recent.reshape(len(recent), recent.shape[1] // day, day)
     seen = (~np.isnan(days)).sum(1, keepdims=True)
     usual = np.take_along_axis(np.sort(days, axis=1), seen // 2, axis=1)
-    return (days - usual).reshape(recent.shape)
+    spread = np.nansum(np.abs(days - usual), axis=1, keepdims=True) / np.maximum(seen, 1)
+    spread += 0.1 * spread.mean(2, keepdims=True)
+    return ((days - usual) / np.where(spread > 0, spread, 1)).reshape(recent.shape)
 
 
 def _ranks(surprises: Floats, chance: Floats) -> Indices:
-    """Ranks from 0 along each row. Chance orders ties, and lends each gap another step's value."""
-    seen = (~np.isnan(surprises)).sum(1, keepdims=True)
-    lent = np.take_along_axis(np.sort(surprises, axis=1), (chance * seen).astype(np.int64), axis=1)
+    """Ranks from 0 along each row. Chance orders ties."""
     # One sort of whole numbers: the value's bits, made to rise with it, above the chance's.
-    bits = (np.where(np.isnan(surprises), lent, surprises).astype(np.float32) + 0).view(np.int32)
+    bits = (surprises.astype(np.float32) + 0).view(np.int32)
     rising = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits).astype(np.int64)
     order = ((rising << 32) + (chance * 2**32).astype(np.int64)).argsort(axis=1)
     ranks = np.empty(order.shape, np.int32)
@@ -139,7 +155,7 @@ def _ranks(surprises: Floats, chance: Floats) -> Indices:
 
 def _lasting_share(quantiles: Singles, day: int) -> Singles:
     """The share of each step's variance that the same time of the first day does not have."""
-    spread = quantiles[..., _NINTH] - quantiles[..., _TENTH]
+    spread = quantiles[..., NINTH] - quantiles[..., _TENTH]
     first = spread[:, np.arange(spread.shape[1]) % day]
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.ascontiguousarray(np.nan_to_num(1 - (first / spread) ** 2).clip(0.05, 0.99))
@@ -181,9 +197,10 @@ def _read(
     """Mix each draw's replayed score with its drift, and read the step's quantile there."""
     per_score, last = np.float32(_NOTCHES / (2 * _REACH)), quantiles.shape[2] - 2
     for row in range(len(drawn)):
+        replaying = columns[row % len(columns)]
         for i in range(len(steps)):
             step = np.uint32(steps[i])
-            replayed = scores[np.uint32(ranks[row, np.uint32(columns[i])]), np.uint32(within[i])]
+            replayed = scores[np.uint32(ranks[row, np.uint32(replaying[i])]), np.uint32(within[i])]
             drift = drifts[row, np.uint32(paths[i])]
             score = weights[row, step, 0] * replayed + weights[row, step, 1] * drift
             notch = min(max(np.int32(score * per_score + (_NOTCHES + 1) / 2), 0), _NOTCHES)
