@@ -28,7 +28,7 @@ _LEAST_SEEN = 0.5  # of a horizon; with less, its peak may well have been missed
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrackRecord:
-    """`decisions` has a row for each series and cut-off. Where it is empty, `too_short` says why."""
+    """`decisions` has a row for each series and cut-off. If it is empty, `too_short` says why."""
 
     model: str
     schedule: Schedule

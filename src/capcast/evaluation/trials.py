@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -74,8 +75,7 @@ def lead_bands(horizon: Horizon) -> dict[str, slice]:
     inner = horizon.steps * np.arange(1, _LEAD_BANDS) // _LEAD_BANDS // unit * unit
     edges = sorted({0, *inner.tolist(), horizon.steps})
     return {
-        format_duration(end * horizon.step): slice(start, end)
-        for start, end in zip(edges, edges[1:], strict=False)
+        format_duration(end * horizon.step): slice(start, end) for start, end in pairwise(edges)
     }
 
 

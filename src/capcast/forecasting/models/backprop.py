@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from capcast.compiled import in_parallel
+from capcast.compiled import in_parallel, kernel
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Floats, Grid
 from capcast.forecasting.models import network
@@ -15,61 +16,75 @@ from capcast.forecasting.models.options import ModelOptions
 from capcast.forecasting.models.rehearsal import Rehearsal
 from capcast.units import PERCENT
 
-_REHEARSALS = 12
+_REHEARSALS = 16
 # The first of each is the paper's, and the default. Tuning tries them all.
 _LAGS, _PATTERNS, _RATES = (7, 3, 24), (7, 24, 48), (0.65, 0.1)
 
 
+class Setting(NamedTuple):
+    lags: int  # n
+    patterns: int  # k
+    learning_rate: float  # λ
+
+
 @dataclass(frozen=True, kw_only=True)
 class Backprop:
-    candidates: tuple[tuple[int, int, float], ...]  # of n, k and λ
+    candidates: tuple[Setting, ...]
     seed: int = 0
     name: str = "backprop"
 
     def forecast(self, past: Grid) -> Forecast:
-        ranges = _ranges(past)
-        settings = np.array(self.candidates, dtype=float)[self._best(past, ranges)]
-        lags, patterns = settings[:, :2].astype(np.int64).T
-        facts = pl.DataFrame(
-            {"lags": lags, "patterns": patterns, "learning_rate": settings[:, 2]}
-        ).with_columns(bin_width=ranges[:, 1])
-        needs = f"{min(self.candidates)[0] + 4} steps with samples"
-        return self._rehearsal(past, ranges, settings).forecast(self.name, facts, needs)
+        chosen = self._best(past)
+        facts = pl.DataFrame(self.candidates)[chosen].with_columns(bin_width=_bins(past)[1])
+        needs = f"{min(self.candidates).lags + 4} steps with samples"
+        rehearsal = self._rehearsal(past, chosen, facts["lags"].to_numpy() + 1)
+        return rehearsal.forecast(self.name, facts, needs)
 
-    def _best(self, past: Grid, ranges: Floats) -> Counts:
+    def _best(self, past: Grid) -> Counts:
         """For each series, the candidate with the least absolute error at the same past cut-offs.
 
         They are not the cut-offs that set the intervals, where the winner's luck would narrow them.
         """
         if len(self.candidates) == 1:
             return np.zeros(len(past), np.int64)
-        longest = max(self.candidates)[0]
+        warm_up, widths = np.full(len(past), max(self.candidates).lags + 1), _bins(past)[1]
         trials = [
-            self._rehearsal(past, ranges, np.full((len(past), 3), candidate, float), longest)
-            for candidate in self.candidates
+            self._rehearsal(past, np.full(len(past), candidate), warm_up)
+            for candidate in range(len(self.candidates))
         ]
 
         def best(rows: slice) -> Counts:
             misses = np.abs([trial.errors(rows, phase=0.5) for trial in trials])
             scored = (~np.isnan(misses)).sum((2, 3))
-            bins = np.nansum(misses, axis=(2, 3)) / ranges[rows, 1]
-            return np.where(scored == scored.max(0), bins.round(6), np.inf).argmin(0)
+            in_bins = np.nansum(misses, axis=(2, 3)) / widths[rows]
+            return np.where(scored == scored.max(0), in_bins.round(6), np.inf).argmin(0)
 
-        return np.concatenate(in_parallel(best, len(past), 2))
+        return np.concatenate(in_parallel(best, len(past), 4))
 
-    def _rehearsal(self, past: Grid, ranges: Floats, settings: Floats, lags: int = 0) -> Rehearsal:
-        values = np.ascontiguousarray(past.values)
-        start = network.starting_weights(max(self.candidates)[0], self.seed)
+    def _rehearsal(self, past: Grid, chosen: Counts, warm_up: Counts) -> Rehearsal:
+        lowest, widths = (column[:, None] for column in _bins(past))
 
         def predict(rows: slice, cuts: Counts) -> Floats:
-            predicted = np.full((*cuts.shape, past.horizon.steps), np.nan)
-            network.forecast_each(
-                values[rows], ranges[rows], settings[rows], start, cuts, predicted
-            )
-            return predicted
+            values = np.ascontiguousarray((past.values[rows] - lowest[rows]) / widths[rows])
+            ahead = np.empty((*cuts.shape, past.horizon.steps))
+            for candidate in np.unique(chosen[rows]):
+                own, setting = chosen[rows] == candidate, self.candidates[candidate]
+                ahead[own] = self._predict(values[own], cuts[own], setting, past.horizon.steps)
+            return lowest[rows, None] + widths[rows, None] * ahead
 
-        warm_up = np.maximum(settings[:, 0].astype(np.int64), lags) + 1
         return Rehearsal(past, predict, warm_up, _REHEARSALS)
+
+    def _predict(self, values: Floats, cuts: Counts, setting: Setting, steps: int) -> Floats:
+        """[series, cut, step], from a new network at each cut that has a pattern to learn."""
+        recent = np.full((*cuts.shape, setting.lags + setting.patterns), np.nan)
+        _keep_latest(values, cuts, recent)
+        ahead, usable = (
+            np.full((*cuts.shape, steps), np.nan),
+            ~np.isnan(recent[..., -setting.lags - 1]),
+        )
+        start = network.starting_weights(setting.lags, self.seed)
+        ahead[usable] = network.likeliest_bins(recent[usable], start, setting.learning_rate, steps)
+        return ahead
 
 
 def build(name: str, options: ModelOptions) -> Backprop:
@@ -81,14 +96,27 @@ def build(name: str, options: ModelOptions) -> Backprop:
         choices(options.patterns, _PATTERNS),
         choices(options.learning_rate, _RATES),
     )
-    candidates = tuple((int(n), int(k), float(rate)) for n, k, rate in settings)
+    candidates = tuple(Setting(int(n), int(k), float(rate)) for n, k, rate in settings)
     return Backprop(candidates=candidates, seed=options.seed or 0)
 
 
-def _ranges(past: Grid) -> Floats:
-    """[series, 2] of where the bins start and their width: 0 and 0.5 for a percentage."""
+def _bins(past: Grid) -> tuple[Floats, Floats]:
+    """Where each series' bins start, and their width: 0 and 0.5 for a percentage."""
     lowest = np.fmin(np.fmin.reduce(past.values, axis=1), 0)
     highest = np.fmax(np.fmax.reduce(past.values, axis=1), 0)
     percent = past.series["unit"].eq_missing(PERCENT).to_numpy()
     highest = np.where(percent, np.maximum(highest, 100), highest)
-    return np.c_[lowest, np.maximum((highest - lowest) / network.BINS, 1e-300)]
+    return lowest, np.maximum((highest - lowest) / network.BINS, 1e-300)
+
+
+@kernel
+def _keep_latest(values: Floats, cuts: Counts, recent: Floats) -> None:
+    """Fill `recent[series, cut]` from its end with the samples before the cut, skipping gaps."""
+    for row in range(len(cuts)):
+        for i in range(cuts.shape[1]):
+            place, column = recent.shape[2], cuts[row, i] - 1
+            while place and column >= 0:
+                if not np.isnan(values[row, column]):
+                    place -= 1
+                    recent[row, i, place] = values[row, column]
+                column -= 1

@@ -1,142 +1,149 @@
-"""A network with one sigmoid hidden layer and a sigmoid output for each bin, and its training.
+"""Networks with one sigmoid hidden layer and a sigmoid output for each bin, and their training.
 
-Each layer's weights are a matrix [input, unit], whose last row holds the biases.
+One network is too small to keep a processor busy, so many train side by side, one in each *lane*
+of every array's last axis. A layer's weights are [input, unit, lane]; the last input is the bias.
 
 Outputs start equal, and those that are never a target get the same updates for ever. So one output
-stands in for all of them, counted `copies` times in the hidden layer's error. That gives the very
+stands in for all the rest, counted `copies` times in the hidden layer's error. That gives the very
 same network for the work of k + 1 outputs instead of 200.
 """
 
+from math import factorial
+
 import numpy as np
 
-from capcast.compiled import finite_kernel, kernel
+from capcast.compiled import finite_kernel
 from capcast.forecasting.grid import Floats
-from capcast.forecasting.models.columns import Counts
 
 BINS = 200
 HIDDEN = 8
 EPOCHS = 100
 STARTING_BIAS = -float(np.log(BINS - 1))  # every bin starts as likely as any other
 
-Layers = tuple[Floats, Floats]
+_LANES = 64
+_ZERO, _ONE = np.float32(0), np.float32(1)  # a plain number would double the precision and the time
+_SERIES = tuple(np.float32(1 / (16**power * factorial(power))) for power in range(7, -1, -1))
+_SATURATED = np.float32(16)
 
 
-def starting_weights(inputs: int, seed: int) -> Floats:
-    """The hidden layer's. A network with fewer inputs takes the last rows."""
-    return np.random.default_rng(seed).uniform(-0.5, 0.5, (inputs + 1, HIDDEN))[::-1].copy()
+def starting_weights(lags: int, seed: int) -> Floats:
+    """The hidden layer's."""
+    return np.random.default_rng(seed).uniform(-0.5, 0.5, (lags + 1, HIDDEN)).astype(np.float32)
 
 
-@kernel
-def forecast_each(
-    values: Floats,
-    ranges: Floats,
-    settings: Floats,
-    start: Floats,
-    cuts: Counts,
-    predicted: Floats,
-) -> None:
-    """Train a network at each of `cuts[series]`, on the last n + k samples, whatever their gaps.
+def likeliest_bins(recent: Floats, start: Floats, rate: float, steps: int) -> Floats:
+    """[network, step] of the middles of the bins that each predicts, fed its own predictions.
 
-    A series has `ranges` (lowest, bin width) and `settings` (n, k, λ).
+    A row of `recent` has a network's n + k values, in bin widths, with NaN before a shorter past.
     """
-    for row in range(len(cuts)):
-        lags, wanted = int(settings[row, 0]), int(settings[row, 0] + settings[row, 1])
-        recent = np.empty(wanted)
-        for i, cut in enumerate(cuts[row]):
-            first = wanted
-            for column in range(cut - 1, -1, -1):
-                if first and not np.isnan(values[row, column]):
-                    first -= 1
-                    recent[first] = (values[row, column] - ranges[row, 0]) / ranges[row, 1]
-            if wanted - first > lags:
-                ahead = predicted[row, i]
-                _forecast(recent[first:], start[len(start) - lags - 1 :], settings[row, 2], ahead)
-                for step in range(len(ahead)):
-                    ahead[step] = ranges[row, 0] + ranges[row, 1] * ahead[step]
+    lags, count = len(start) - 1, len(recent)
+    mean = np.nanmean(recent, axis=1, keepdims=True)
+    spread = np.maximum(np.nanstd(recent, axis=1, keepdims=True), 1)
+    known = ~np.isnan(recent[:, :-lags])
+    bins = np.where(known, np.floor(recent[:, lags:] + 1e-9).clip(0, BINS - 1), -1)
+    # Each pattern's target is the output of the first pattern with the same bin.
+    targets = (bins[:, :, None] == bins[:, None, :]).argmax(axis=2).astype(float)
+    inputs = np.pad(np.nan_to_num((recent - mean) / spread), ((0, 0), (0, steps)))
+    lanes = [_in_lanes(a) for a in (inputs, targets, rate * known, (bins + 0.5 - mean) / spread)]
+
+    outputs = bins.shape[1] + 1
+    copies = np.array([1] * (outputs - 1) + [BINS - outputs + 1], np.float32)
+    for own_inputs, own_targets, rates, middles in zip(*lanes, strict=True):
+        first = start[..., None].repeat(_LANES, axis=2)
+        second = np.zeros((HIDDEN + 1, outputs, _LANES), np.float32)
+        second[HIDDEN] = STARTING_BIAS
+        train(first, second, own_inputs, own_targets, rates, copies, EPOCHS)
+        _extend(first, second, own_inputs, middles)
+    ahead = lanes[0].mT.reshape(-1, inputs.shape[1])[:count, -steps:]
+    return np.floor(ahead * spread + mean) + 0.5
+
+
+def _in_lanes(rows: Floats) -> Floats:
+    """[group, column, lane]. Groups are always full, so a network's arithmetic never varies."""
+    padded = np.pad(rows, ((0, -len(rows) % _LANES), (0, 0)))
+    return padded.reshape(-1, _LANES, rows.shape[1]).mT.astype(np.float32, order="C")
 
 
 @finite_kernel
-def _forecast(recent: Floats, start: Floats, rate: float, ahead: Floats) -> None:
-    """Train on `recent`, measured in bins, then feed each prediction back in as an input."""
-    lags, known = len(start) - 1, len(recent)
-    mean = variance = 0.0
-    for value in recent:
-        mean += value / known
-    for value in recent:
-        variance += (value - mean) * (value - mean) / known
-    spread = max(np.sqrt(variance), 1.0)
-    inputs = np.empty(known + len(ahead))
-    for i in range(known):
-        inputs[i] = (recent[i] - mean) / spread
-
-    bins, targets, used = np.empty(known, np.int64), np.empty(known - lags, np.int64), 0
-    for i in range(known - lags):
-        bins[used] = min(max(int(recent[lags + i] + 1e-9), 0), BINS - 1)
-        targets[i] = 0
-        while bins[targets[i]] != bins[used]:
-            targets[i] += 1
-        used += targets[i] == used
-
-    layers = start.copy(), np.zeros((HIDDEN + 1, used + 1))
-    hidden, outputs, copies = np.ones(HIDDEN + 1), np.empty(used + 1), np.empty(used + 1)
-    for unit in range(used + 1):
-        layers[1][HIDDEN, unit], copies[unit] = STARTING_BIAS, 1 if unit < used else BINS - used
-    for _ in range(EPOCHS):
-        for i, target in enumerate(targets):
-            learn(layers, inputs[i : i + lags], target, copies, rate, hidden, outputs)
-
-    for step in range(len(ahead)):
-        respond(layers, inputs[known + step - lags : known + step], hidden, outputs)
-        likeliest = 0
-        for unit in range(used):
-            likeliest = unit if outputs[unit] > outputs[likeliest] else likeliest
-        ahead[step] = bins[likeliest] + 0.5
-        inputs[known + step] = (ahead[step] - mean) / spread
-
-
-@finite_kernel
-def respond(layers: Layers, inputs: Floats, hidden: Floats, outputs: Floats) -> None:
-    """Fill `hidden`, whose last entry stays 1 for the biases, and `outputs` before their sigmoid."""
-    first, second = layers
-    for j in range(HIDDEN):
-        net = first[len(inputs), j]
-        for i in range(len(inputs)):
-            net += first[i, j] * inputs[i]
-        hidden[j] = _sigmoid(net)
-    for unit in range(len(outputs)):
-        net = 0.0
-        for j in range(HIDDEN + 1):
-            net += second[j, unit] * hidden[j]
-        outputs[unit] = net
-
-
-@finite_kernel
-def learn(
-    layers: Layers,
+def train(
+    first: Floats,
+    second: Floats,
     inputs: Floats,
-    target: int,
+    targets: Floats,
+    rates: Floats,
     copies: Floats,
-    rate: float,
-    hidden: Floats,
-    errors: Floats,
+    epochs: int,
 ) -> None:
-    """One step of backpropagation. The outputs' error, t - y, is the gradient of cross-entropy."""
-    first, second = layers
-    respond(layers, inputs, hidden, errors)
-    for unit in range(len(errors)):
-        errors[unit] = (unit == target) - _sigmoid(errors[unit])
-    for j in range(HIDDEN + 1):
-        blame = 0.0
-        for unit in range(len(errors)):
-            blame += copies[unit] * errors[unit] * second[j, unit]
-            second[j, unit] += rate * errors[unit] * hidden[j]
-        if j < HIDDEN:
-            change = rate * blame * hidden[j] * (1 - hidden[j])
-            first[len(inputs), j] += change
-            for i in range(len(inputs)):
-                first[i, j] += change * inputs[i]
+    """Backpropagation, a pattern at a time. The error t - y is the gradient of cross-entropy."""
+    lags, lanes = len(first) - 1, inputs.shape[1]
+    hidden = np.ones((HIDDEN + 1, lanes), np.float32)
+    errors, blame = np.empty((len(copies), lanes), np.float32), np.empty(lanes, np.float32)
+    for _ in range(epochs):
+        for at in range(len(targets)):
+            _respond(first, second, inputs, at, hidden, errors)
+            for unit in range(len(copies)):
+                for lane in range(lanes):
+                    wanted = _ONE if targets[at, lane] == np.float32(unit) else _ZERO
+                    errors[unit, lane] = rates[at, lane] * (wanted - _sigmoid(errors[unit, lane]))
+            for j in range(HIDDEN + 1):
+                for lane in range(lanes):
+                    blame[lane] = 0
+                for unit, weight in enumerate(copies):
+                    for lane in range(lanes):
+                        blame[lane] += weight * errors[unit, lane] * second[j, unit, lane]
+                        second[j, unit, lane] += errors[unit, lane] * hidden[j, lane]
+                if j < HIDDEN:
+                    for lane in range(lanes):
+                        blame[lane] *= hidden[j, lane] * (_ONE - hidden[j, lane])
+                        first[lags, j, lane] += blame[lane]
+                    for i in range(lags):
+                        for lane in range(lanes):
+                            first[i, j, lane] += blame[lane] * inputs[at + i, lane]
 
 
 @finite_kernel
-def _sigmoid(net: float) -> float:
-    return 1 / (1 + np.exp(min(-net, 500.0)))
+def _extend(first: Floats, second: Floats, inputs: Floats, middles: Floats) -> None:
+    """Fill the end of `inputs`, each with the middle of the bin whose output is highest."""
+    lags, lanes = len(first) - 1, inputs.shape[1]
+    hidden = np.ones((HIDDEN + 1, lanes), np.float32)
+    outputs = np.empty((len(middles) + 1, lanes), np.float32)
+    for at in range(len(middles), len(inputs) - lags):
+        _respond(first, second, inputs, at, hidden, outputs)
+        for lane in range(lanes):
+            best = 0
+            for unit in range(len(middles)):
+                best = unit if outputs[unit, lane] > outputs[best, lane] else best
+            inputs[at + lags, lane] = middles[best, lane]
+
+
+@finite_kernel
+def _respond(
+    first: Floats, second: Floats, inputs: Floats, at: int, hidden: Floats, outputs: Floats
+) -> None:
+    """Answer the inputs from `at` on. `outputs` are left as they are before their sigmoid."""
+    lags, lanes = len(first) - 1, inputs.shape[1]
+    for j in range(HIDDEN):
+        for lane in range(lanes):
+            hidden[j, lane] = first[lags, j, lane]
+        for i in range(lags):
+            for lane in range(lanes):
+                hidden[j, lane] += first[i, j, lane] * inputs[at + i, lane]
+        for lane in range(lanes):
+            hidden[j, lane] = _sigmoid(hidden[j, lane])
+    for unit in range(len(outputs)):
+        for lane in range(lanes):
+            net = second[HIDDEN, unit, lane]
+            for j in range(HIDDEN):
+                net += second[j, unit, lane] * hidden[j, lane]
+            outputs[unit, lane] = net
+
+
+@finite_kernel
+def _sigmoid(net: np.float32) -> np.float32:
+    """exp(x) as the 16th power of a series for exp(x / 16), which unlike `exp` is vectorised."""
+    x, power = min(max(-net, -_SATURATED), _SATURATED), _ZERO
+    for coefficient in _SERIES:
+        power = power * x + coefficient
+    for _ in range(4):
+        power *= power
+    return _ONE / (_ONE + power)

@@ -7,7 +7,7 @@ from pathlib import Path
 from capcast.durations import Duration, parse_duration
 from capcast.errors import CapcastError
 
-_WHOLE_NUMBERS = {"order": (1, 6), "lags": (1, 200), "patterns": (1, 500), "seed": (0, 2**32 - 1)}
+_WHOLE_NUMBERS = {"order": (1, 6), "lags": (1, 200), "patterns": (1, 199), "seed": (0, 2**32 - 1)}
 _FASTEST_LEARNING = 10
 
 

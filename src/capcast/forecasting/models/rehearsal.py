@@ -17,7 +17,7 @@ Predictor = Callable[[slice, Counts], Floats]
 """[series, cut, step] for some rows, each from the columns before `cuts[series, cut]`; or NaN."""
 
 _LEAST_ERRORS = 3
-_CHUNK = 32
+_CHUNK = 64
 _GOLDEN = (5**0.5 - 1) / 2
 
 

@@ -13,15 +13,16 @@ _ENOUGH_IN_A_TAIL = 3
 
 
 def error_quantiles(errors: Floats, counts: Counts, freedom: Counts) -> Floats:
-    """[series, LEVELS] of errors whose root mean square is 1. Each row's `counts` lowest are real.
+    """[series, LEVELS] of errors whose root mean square is 1. They are sorted in place.
 
     The median is 0, so that it stays the model's own prediction. A tail that holds too few errors
     to speak for itself is at least as wide as Student's t.
     """
-    ordered, last = np.sort(errors, axis=1), np.maximum(counts, 1)[:, None] - 1
+    errors.sort(axis=1)
+    last = np.maximum(counts, 1)[:, None] - 1
     places = np.clip(LEVELS * (last + 2) - 1, 0, last)
     below, rows = places.astype(np.int64), np.arange(len(errors))[:, None]
-    low, high = ordered[rows, below], ordered[rows, np.minimum(below + 1, last)]
+    low, high = errors[rows, below], errors[rows, np.minimum(below + 1, last)]
     side = np.sign(LEVELS - 0.5)
     reach = np.maximum(side * (low + (places - below) * (high - low)), 0)
     thin = counts[:, None] * np.minimum(LEVELS, 1 - LEVELS) < _ENOUGH_IN_A_TAIL

@@ -50,8 +50,8 @@ class AroundCurve:
 
     def quantiles(self, rows: slice, levels: ArrayLike = LEVELS) -> Floats:
         fits, (table, which) = self.fits, self._future_terms(rows)
-        noise = np.ascontiguousarray(quantiles_at(fits.noise[rows], levels))
-        reach = np.ascontiguousarray(quantiles_at(student_t(self._freedom(rows)), levels))
+        kept = np.array([fits.noise[rows], student_t(self._freedom(rows))])
+        noise, reach = np.ascontiguousarray(quantiles_at(kept, levels))
         bands = np.empty((len(which), table.shape[2], noise.shape[1]))
         lasting = fits.covariance[rows], fits.walk[rows]
         _bands(table, which, fits.weights[rows], *lasting, noise, reach, bands)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.compiled import finite_kernel
+from capcast.compiled import finite_kernel, kernel
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.models.columns import Counts
 
@@ -55,7 +55,7 @@ class Design:
 
     def curve(self, weights: Floats) -> Floats:
         """[series, column] of the fitted values."""
-        fitted = np.zeros(self.seen.shape)
+        fitted = np.full(self.seen.shape, 0.0)
         _evaluate(weights, self.spans, self.table, self.which, fitted)
         return fitted
 
@@ -65,13 +65,21 @@ class Design:
         _squares(self._filled(values), fitted, self.spans, sums)
         return sums[0], sums[1]
 
+    def residuals(self, values: Floats, fitted: Floats, squares: Floats) -> Floats:
+        """In units of their root mean square, where single precision is enough; NaN in gaps."""
+        residuals = np.empty(fitted.shape, np.float32)
+        factors = np.sqrt(self.counts / np.maximum(squares, 1e-300))
+        _residuals(np.ascontiguousarray(values), fitted, factors, residuals)
+        return residuals
+
     def walk(self, residuals: Floats, squares: Floats, day: int) -> Floats:
         """The walk's variance a step: what noise does not explain of the moves between blocks."""
         lengths = np.maximum(self.spans // BLOCKS, 2)
         lengths = np.where(lengths >= day, lengths // day * day, lengths)
         found = np.empty(len(residuals))
         _block_moves(self._filled(residuals), self.spans, lengths, found)
-        return np.clip(found, 0, squares / np.maximum(self.walk_residue, 1e-9))
+        shares = found / np.maximum(self.counts, 1)
+        return squares * np.clip(shares, 0, 1 / np.maximum(self.walk_residue, 1e-9))
 
     def _filled(self, values: Floats) -> tuple[Floats, Mask]:
         """Kernels whose sums are vectorised must meet no NaN."""
@@ -163,6 +171,13 @@ def _squares(data: tuple[Floats, Mask], fitted: Floats, spans: Counts, sums: Flo
             about_fit += (values[x] - curve[x]) * (values[x] - curve[x]) * seen[x]
             about_mean += (values[x] - mean) * (values[x] - mean) * seen[x]
         sums[0, row], sums[1, row] = about_fit, about_mean
+
+
+@kernel
+def _residuals(values: Floats, fitted: Floats, factors: Floats, residuals: Floats) -> None:
+    for row, factor in enumerate(factors):
+        for column in range(values.shape[1]):
+            residuals[row, column] = (values[row, column] - fitted[row, column]) * factor
 
 
 @finite_kernel

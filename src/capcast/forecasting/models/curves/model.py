@@ -58,12 +58,11 @@ class Curve:
         # The errors are of the samples themselves: smoothing must not narrow the intervals.
         curve, freedom = design.curve(weights), np.maximum(design.freedom, 1)
         squares, total = design.squares(scaled, curve)
+        residuals = design.residuals(scaled, curve, squares)
         own_squares, _ = design.squares(values, self.scale.inverse(curve, tops))
-        residuals = np.subtract(scaled, curve, out=curve)
         walk = design.walk(residuals, squares, past.steps_a_day)
         noise = np.maximum(squares - walk * design.walk_residue, 0) / freedom
-        residuals *= np.sqrt(design.counts / np.maximum(squares, 1e-300))[:, None]
-        shape = error_quantiles(residuals.astype(np.float32), design.counts, freedom)
+        shape = error_quantiles(residuals, design.counts, freedom)
         varies = total > design.counts * (1e-12 * weights[:, 0]) ** 2
         return Fits(
             spans=design.spans,

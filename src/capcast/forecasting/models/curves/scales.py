@@ -26,6 +26,7 @@ class Scale:
         raise NotImplementedError
 
     def inverse(self, scaled: Floats, tops: Floats) -> Floats:
+        """This may overwrite `scaled`: fresh memory would cost more than the arithmetic."""
         raise NotImplementedError
 
     def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
@@ -65,10 +66,14 @@ class Logit(Scale):
     bounded, sign = True, -1
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
-        return np.log(_off_zero(values) / _off_zero(tops - values, tops))
+        odds = _odds(values, tops)
+        return np.log(odds, out=odds)
 
     def inverse(self, scaled: Floats, tops: Floats) -> Floats:
-        return tops / (_exp(-scaled) + 1)
+        with np.errstate(over="ignore"):
+            against = np.exp(np.negative(scaled, out=scaled), out=scaled)
+        against += 1
+        return np.divide(tops, against, out=against)
 
     def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
         return pl.format("{} / (exp({}) + 1)", top, shape)
@@ -78,7 +83,7 @@ class Weibull(Scale):
     bounded = True
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
-        return np.log(np.log1p(_off_zero(values) / _off_zero(tops - values, tops)))
+        return np.log(np.log1p(_odds(values, tops)))
 
     def inverse(self, scaled: Floats, tops: Floats) -> Floats:
         return -tops * np.expm1(-_exp(scaled))
@@ -87,9 +92,14 @@ class Weibull(Scale):
         return pl.format("{}·(1 - exp(-exp({})))", top, shape)
 
 
+def _odds(values: Floats, tops: Floats) -> Floats:
+    room = _off_zero(tops - values, tops)
+    return np.divide(_off_zero(values), room, out=room)
+
+
 def _off_zero(values: Floats, ranges: Floats | None = None) -> Floats:
     """Lift zeros, which have no logarithm, to half the least other value or less."""
-    stuck = (values <= 0).any(axis=1)
+    stuck = np.fmin.reduce(values, axis=1) <= 0
     if not stuck.any():
         return values
     rows = values[stuck]
@@ -101,5 +111,6 @@ def _off_zero(values: Floats, ranges: Floats | None = None) -> Floats:
 
 
 def _exp(exponents: Floats) -> Floats:
-    capped = np.minimum(exponents, _LARGEST_EXPONENT)
-    return np.exp(capped, out=capped)
+    if exponents.max() > _LARGEST_EXPONENT:
+        np.minimum(exponents, _LARGEST_EXPONENT, out=exponents)
+    return np.exp(exponents, out=exponents)
