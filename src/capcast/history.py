@@ -9,7 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import DAY, Times, format_duration, time_column
+from capcast.clock import Times, time_column
+from capcast.durations import DAY, format_duration
+from capcast.errors import CapcastError
+from capcast.runs import Rows, ranks, run_rows, run_starts, stable_order
+from capcast.units import base_of
 
 KEY = ["host", "metric"]
 FACTS: dict[str, Any] = {
@@ -41,42 +45,65 @@ class History:
     ) -> Self:
         """Build from rows of host, metric, time and value, in any order.
 
-        Other columns are facts or labels of the series, which takes the latest that is not null.
-        Exact repeats count once. Different values at one time all stay, as they must where a
-        clock was put back.
+        Other columns are facts or labels of the series, as in `from_runs`.
         """
         if zone := getattr(samples.schema["time"], "time_zone", None):
             samples = samples.with_columns(zone=_or_default(samples, "zone", pl.lit(zone)))
-        extras = [name for name in samples.columns if name not in (*KEY, "time", "value")]
-        rows = (
-            samples.with_columns(
-                pl.col(KEY).cast(pl.String),
-                pl.col("time").dt.epoch("us"),
-                pl.col("value").cast(pl.Float64),
-            )
-            .filter(pl.col("value").is_finite(), pl.col("time").is_not_null())
-            .unique([*KEY, "time", "value"], keep="last")
-            .sort(*KEY, "time", "value")
+        if samples["time"].has_nulls():
+            samples = samples.drop_nulls("time")
+        facts = samples.drop("time", "value")
+        starts = run_starts(facts)
+        history = cls.from_runs(
+            facts[starts],
+            np.diff(starts, append=samples.height),
+            samples["time"].dt.epoch("us").to_numpy(),
+            samples["value"].cast(pl.Float64).to_numpy(),
         )
-        series = rows.group_by(KEY, maintain_order=True).agg(
-            pl.len().alias("\0count"), *(pl.col(name).drop_nulls().last() for name in extras)
-        )
-        offsets = np.r_[0, series["\0count"].to_numpy().cumsum()].astype(np.int64)
-        times, values = rows["time"].to_numpy(), rows["value"].to_numpy()
-        return cls(
-            with_facts(series.drop("\0count")), offsets, times, values, (*sources,), (*notes,)
-        )
+        return replace(history, sources=(*sources,), notes=(*notes,))
+
+    @classmethod
+    def from_runs(
+        cls, runs: pl.DataFrame, lengths: Rows, times: Times, values: NDArray[np.float64]
+    ) -> Self:
+        """Build from runs of samples: row `i` of `runs` describes the next `lengths[i]` of them.
+
+        A series may have many runs, in any order, and takes each fact's latest that is not null.
+        Exact repeats count once. Different values at one time all stay, as they must where a
+        clock was put back.
+        """
+        runs = runs.with_columns(pl.col(KEY).cast(pl.String))
+        if not (finite := np.isfinite(values)).all():
+            lengths = np.diff(_offsets_kept(_offsets(lengths), finite))
+            times, values = times[finite], values[finite]
+        if not lengths.all():
+            runs, lengths = runs.filter(lengths > 0), lengths[lengths > 0]
+        rank = ranks(runs.select(KEY))
+        if (order := stable_order(rank)) is not None:
+            samples = run_rows(_offsets(lengths)[order], lengths[order])
+            runs, rank, lengths = runs[order], rank[order], lengths[order]
+            times, values = times[samples], values[samples]
+        offsets = _offsets(lengths)
+        if (rank[1:] == rank[:-1]).any():
+            runs, values = _in_one_unit(runs, rank, lengths, values)
+            runs = _latest_facts(runs, rank, np.maximum.reduceat(times, offsets[:-1]))
+            offsets = offsets[np.flatnonzero(np.diff(rank, prepend=-1, append=-1))]
+        return cls(with_facts(runs), offsets, times, values)._in_time_order()
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """One history of all the parts. A sample that two of them share counts once."""
         if len(parts) == 1:
             return parts[0]
-        return cls.from_samples(
-            pl.concat([part._samples() for part in parts], how="diagonal_relaxed"),
-            sources=(source for part in parts for source in part.sources),
-            notes=dict.fromkeys(note for part in parts for note in part.notes),
+        _refuse_mixed_clocks(parts)
+        history = cls.from_runs(
+            pl.concat([part.series for part in parts], how="diagonal_relaxed"),
+            np.concatenate([part.counts for part in parts]),
+            np.concatenate([part.times for part in parts]),
+            np.concatenate([part.values for part in parts]),
         )
+        sources = tuple(source for part in parts for source in part.sources)
+        notes = dict.fromkeys(note for part in parts for note in part.notes)
+        return replace(history, sources=sources, notes=(*notes,))
 
     def __len__(self) -> int:
         return self.series.height
@@ -120,13 +147,12 @@ class History:
         """The series at `rows`: a slice, a mask or rising row numbers."""
         chosen = np.arange(len(self))[rows]
         counts = self.counts[chosen]
-        offsets = np.r_[0, counts.cumsum()]
-        samples: slice | NDArray[np.int64]
+        offsets = _offsets(counts)
+        samples: slice | Rows
         if len(chosen) and chosen[-1] - chosen[0] == len(chosen) - 1:
             samples = slice(self.offsets[chosen[0]], self.offsets[chosen[-1] + 1])
         else:
-            samples = np.repeat(self.offsets[chosen] - offsets[:-1], counts)
-            samples += np.arange(offsets[-1])
+            samples = run_rows(self.offsets[chosen], counts)
         times, values = self.times[samples], self.values[samples]
         return replace(
             self, series=self.series[chosen], offsets=offsets, times=times, values=values
@@ -134,7 +160,7 @@ class History:
 
     def keep(self, samples: NDArray[np.bool_]) -> Self:
         """The samples that a mask picks, without the series that it empties."""
-        ends = np.r_[0, samples.cumsum()][self.offsets]
+        ends = _offsets_kept(self.offsets, samples)
         return replace(
             self,
             series=self.series.filter(np.diff(ends) > 0),
@@ -148,14 +174,35 @@ class History:
 
     def to_frame(self) -> pl.DataFrame:
         """Every sample as `host, metric, time, value, unit`."""
-        return self._samples([*KEY, "unit"]).select(*KEY, "time", "value", "unit")
-
-    def _samples(self, columns: list[str] | None = None) -> pl.DataFrame:
-        facts = self.series.select(columns or pl.all())[np.arange(len(self)).repeat(self.counts)]
+        facts = self.series.select(*KEY, "unit")[np.arange(len(self)).repeat(self.counts)]
         time = time_column(self.times, self.series["zone"])
-        if columns is None:  # joined parts keep their zones in the `zone` column
-            time = pl.Series("time", self.times).cast(pl.Datetime("us"))
-        return facts.with_columns(time, value=pl.Series(self.values))
+        return facts.select(*KEY, time, pl.Series("value", self.values), "unit")
+
+    def _in_time_order(self) -> Self:
+        """Sort only the series that need it, by time and then value, and drop exact repeats."""
+        times, values = self.times, self.values
+        stalls = self._stalls(times)
+        falls = (times[stalls] < times[stalls - 1]) | (values[stalls] < values[stalls - 1])
+        if falls.any():
+            unsorted = np.unique(self.offsets.searchsorted(stalls[falls], "right") - 1)
+            counts = self.counts[unsorted]
+            rows = run_rows(self.offsets[unsorted], counts)
+            samples = pl.DataFrame([unsorted.repeat(counts), times[rows], values[rows]])
+            times, values = times.copy(), values.copy()
+            _, times[rows], values[rows] = (column.to_numpy() for column in samples.sort(pl.all()))
+            stalls = self._stalls(times)
+        history = replace(self, times=times, values=values)
+        if not len(repeats := stalls[values[stalls] == values[stalls - 1]]):
+            return history
+        fresh = np.ones(len(times), np.bool_)
+        fresh[repeats] = False
+        return history.keep(fresh)
+
+    def _stalls(self, times: Times) -> Rows:
+        """The samples that are no later than the one before them in their series."""
+        stalled = times[1:] <= times[:-1]
+        stalled[self.offsets[1:-1] - 1] = False
+        return np.flatnonzero(stalled) + 1
 
 
 def with_facts(series: pl.DataFrame) -> pl.DataFrame:
@@ -169,3 +216,55 @@ def _or_default(table: pl.DataFrame, name: str, default: pl.Expr) -> pl.Expr:
     if name not in table.columns:
         return default
     return pl.col(name).cast(pl.select(default).dtypes[0]).fill_null(default)
+
+
+def _offsets(lengths: Rows) -> Rows:
+    return np.r_[0, lengths.cumsum()].astype(np.int64, copy=False)
+
+
+def _offsets_kept(offsets: Rows, kept: NDArray[np.bool_]) -> Rows:
+    return offsets - np.flatnonzero(~kept).searchsorted(offsets)
+
+
+def _latest_facts(runs: pl.DataFrame, rank: Rows, ends: Times) -> pl.DataFrame:
+    """A row for each series from the rows of its runs."""
+    latest = pl.exclude(*KEY, "\0end").sort_by("\0end", maintain_order=True).drop_nulls().last()
+    series = runs.with_columns(pl.Series("\0end", ends)).group_by(pl.Series("\0rank", rank))
+    return series.agg(pl.col(KEY).first(), latest).sort("\0rank").drop("\0rank")
+
+
+def _in_one_unit(
+    runs: pl.DataFrame, rank: Rows, lengths: Rows, values: NDArray[np.float64]
+) -> tuple[pl.DataFrame, NDArray[np.float64]]:
+    """A series that comes in several multiples, such as MiB and GiB, goes to their base unit."""
+    units = runs["unit"].drop_nulls().unique().to_list() if "unit" in runs.columns else []
+    if len(units) < 2:
+        return runs, values
+
+    def varies(column: pl.Expr) -> pl.Expr:
+        return column.drop_nulls().n_unique().over(pl.lit(pl.Series(rank))) > 1
+
+    unit = pl.col("unit").cast(pl.String)
+    base = unit.replace_strict({name: base_of(name)[0] for name in units}, default=None)
+    size = unit.replace_strict({name: base_of(name)[1] for name in units}, default=1.0)
+    if (clash := runs.filter(varies(base)).drop_nulls("unit")).height:
+        host, metric = clash.select(KEY).row(0)
+        found = " and ".join(clash.filter(host=host, metric=metric)["unit"].unique().sort())
+        raise CapcastError(f"{metric} of {host} comes in {found}; give each a name of its own")
+    scale = runs.select(pl.when(varies(unit)).then(size).otherwise(1.0)).to_series()
+    runs = runs.with_columns(
+        unit=pl.when(varies(unit)).then(base).otherwise(unit),
+        capacity=_or_default(runs, "capacity", FACTS["capacity"]) * scale,
+    )
+    return runs, values * scale.to_numpy().repeat(lengths)
+
+
+def _refuse_mixed_clocks(parts: Sequence[History]) -> None:
+    """Clock times of an unknown zone have no place among instants."""
+    zoneless = {part.series["zone"].has_nulls(): part for part in parts if len(part)}
+    if len(zoneless) == 2:
+        local, zoned = (next(iter(zoneless[key].sources), "a source") for key in (True, False))
+        raise CapcastError(
+            f"{local} has times without a zone, and {zoned} has times with one; "
+            "name the zone of the first with --timezone, such as UTC or Europe/Berlin"
+        )

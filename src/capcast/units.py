@@ -90,7 +90,9 @@ def convert(value: float, unit: str | None, to: str | None) -> float:
     (base, size), (wanted_base, wanted_size) = base_of(unit), base_of(to)
     if base != wanted_base:
         wanted = f"in {to}" if to else "in no known unit"
-        raise CapcastError(f"{format_quantity(value, unit)} cannot be set against a series {wanted}")
+        raise CapcastError(
+            f"{format_quantity(value, unit)} cannot be set against a series {wanted}"
+        )
     return value * size / wanted_size
 
 

@@ -1,24 +1,54 @@
-"""`capcast.read`."""
+"""`capcast.read`, and plain tables such as a file of limits."""
 
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import polars as pl
 
+from capcast.errors import CapcastError, unknown_name
 from capcast.history import History
+from capcast.sources.dispatch import is_url, read_sources
+from capcast.sources.files import File
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.loading import is_frame, table_of, tables_in
+from capcast.sources.tables.plain import typed
+from capcast.sources.tables.table import Table
 
 Source = Any
+"""A path, folder, pattern or URL; a Polars or pandas frame; a History; or a list of these."""
 
 
 def read(*sources: Source, **options: Any) -> History:
-    parts = []
-    for source in sources:
-        if isinstance(source, History):
-            parts.append(source)
-        elif isinstance(source, pl.DataFrame):
-            parts.append(History.from_samples(source))
-        elif str(source).endswith(".parquet"):
-            parts.append(History.from_samples(pl.read_parquet(source), sources=[str(source)]))
-        else:
-            table = pl.read_csv(source, try_parse_dates=True)
-            parts.append(History.from_samples(table, sources=[str(source)]))
-    return History.join(parts)
+    """Read sources of any kind into one history.
+
+    The options are those of `capcast read`, such as `timezone="Europe/Berlin"` or `host="web-*"`.
+    `History.notes` says what was skipped, and why.
+    """
+    listed = [
+        s for given in sources for s in (given if isinstance(given, list | tuple) else [given])
+    ]
+    return read_sources(listed, read_options(**options))
+
+
+def read_table(source: Source, **options: Any) -> pl.DataFrame:
+    """A table that need not be a history, with numbers as Float64 and dates as Datetime."""
+    return load_table(source, **options).frame
+
+
+def load_table(source: Source, *, text: Sequence[str] = (), **options: Any) -> Table:
+    """As `read_table`, with units and the means to find columns. Those in `text` stay text."""
+    settled = read_options(**options)
+    if is_frame(source):
+        return typed(table_of(source, settled), settled, text)
+    if is_url(source) or not (isinstance(source, str) or hasattr(source, "__fspath__")):
+        raise CapcastError("a table is a CSV, xlsx or Parquet file, or a data frame")
+    sheets = tables_in(File.open(source), settled)
+    return typed(max(sheets, key=lambda t: t.frame.height * t.frame.width), settled, text)
+
+
+def read_options(**options: Any) -> ReadOptions:
+    known = [option.name for option in fields(ReadOptions)]
+    if unknown := sorted(options.keys() - known):
+        raise unknown_name("option", unknown[0], known)
+    return ReadOptions(**options)

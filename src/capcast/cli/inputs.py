@@ -1,36 +1,108 @@
 """The SOURCE argument and the options for reading it, shared by every command."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from capcast.cli.console import say
+from capcast.cli.console import messages, say
+from capcast.durations import SECOND
 
 if TYPE_CHECKING:
     from capcast.history import History
 
-_PANEL = "Reading sources"
+Text = str | None
+Texts = list[str] | None
+
+_SOURCES = "Files, folders, a store, a Prometheus URL, or - for standard input."
+_MOST_NOTES = 20
+
+
+def _in_panel(panel: str) -> Callable[[str, str], Any]:
+    return lambda metavar, text: Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+_any, _table, _server = map(_in_panel, ("Choosing history", "Reading files", "Prometheus"))
 
 
 @dataclass(frozen=True)
 class Inputs:
-    sources: Annotated[list[str] | None, Argument(metavar="SOURCE...", help="Files or -.")] = None
-    date_order: Annotated[str | None, Option(help="dmy or mdy.", rich_help_panel=_PANEL)] = None
-    timezone: Annotated[str | None, Option(help="Zone of times.", rich_help_panel=_PANEL)] = None
+    sources: Annotated[Texts, Argument(metavar="SOURCE...", help=_SOURCES)] = None
+    host: Annotated[Texts, _any("PATTERN", "Only these hosts, such as 'web-*,db-1'.")] = None
+    metric: Annotated[Texts, _any("PATTERN", "Only these metrics, such as 'disk:*'.")] = None
+    since: Annotated[Text, _any("DATE", "Ignore what came before a date, or the last 30d.")] = None
+    exclude: Annotated[Texts, _any("START..END", "Ignore an incident; may be repeated.")] = None
+    timezone: Annotated[Text, _any("ZONE", "The hosts' clock, such as Europe/Berlin.")] = None
+
+    date_order: Annotated[Text, _table("dmy|mdy|ymd", "How to read a date like 03/04/26.")] = None
+    decimal: Annotated[Text, _table("point|comma", "How to read a number like 1,234.")] = None
+    time_column: Annotated[Text, _table("NAME", "The column of times.")] = None
+    host_column: Annotated[Text, _table("NAME", "The column of hosts' names.")] = None
+    metric_column: Annotated[Text, _table("NAME", "The column of metrics' names.")] = None
+    value_column: Annotated[Texts, _table("NAME", "A column of values; may be repeated.")] = None
+    sheet: Annotated[Text, _table("NAME", "Only this sheet of a workbook.")] = None
+
+    preset: Annotated[Text, _server("NAME", "node (the default) or kubernetes.")] = None
+    query: Annotated[Texts, _server("NAME=PROMQL", "Fetch this instead; may be repeated.")] = None
+    match: Annotated[Texts, _server("LABEL=VALUE", "What a preset's series must have.")] = None
+    span: Annotated[Text, _server("DURATION", "How far back to fetch; 90d if not given.")] = None
+    until: Annotated[Text, _server("DATE", "Fetch up to this time, not up to now.")] = None
+    resolution: Annotated[Text, _server("DURATION", "Step of the peaks; 5m if not given.")] = None
+    token_file: Annotated[Path | None, _server("FILE", "A bearer token; or CAPCAST_TOKEN.")] = None
+    user: Annotated[Text, _server("NAME", "User for basic auth; or CAPCAST_USER.")] = None
+    password_file: Annotated[Path | None, _server("FILE", "Or CAPCAST_PASSWORD.")] = None
+    ca_file: Annotated[Path | None, _server("FILE", "Certificate of a private CA.")] = None
+    client_cert: Annotated[Path | None, _server("FILE", "Client certificate and key, PEM.")] = None
+    header: Annotated[Texts, _server("'NAME: VALUE'", "Or @FILE of such lines.")] = field(
+        default=None, repr=False
+    )
+    param: Annotated[Texts, _server("NAME=VALUE", "Sent with each query.")] = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What the user gave, as keywords for `capcast.read`."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {name: value for name, value in given.items() if name != "sources"}
 
     def read(self) -> "History":
         """Read the sources, and say what was understood."""
         from capcast.api.reading import read
+        from capcast.report.history import staleness, summary
 
-        options = asdict(self)
-        history = read(*options.pop("sources") or (), **options)
-        for note in history.notes:
+        with _fetching() as progress:
+            history = read(*self.sources or (), **self.options, progress=progress)
+        say(summary(history))
+        for note in history.notes[:_MOST_NOTES]:
             say(note)
+        if len(history.notes) > _MOST_NOTES:
+            say(f"... and {len(history.notes) - _MOST_NOTES:,} more notes like these.")
+        if warning := staleness(history, now=int(time.time()) * SECOND):
+            say(warning)
         return history
+
+
+@contextmanager
+def _fetching() -> Iterator[Callable[[int, int], None]]:
+    """A bar that appears once a server's reader first tells of its progress."""
+    from rich.progress import Progress
+
+    bar = Progress(console=messages, transient=True, disable=not messages.is_terminal)
+    task = bar.add_task("Fetching")
+
+    def advance(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield advance
+    finally:
+        bar.live.stop()
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

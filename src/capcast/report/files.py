@@ -1,21 +1,27 @@
 """Results as files, in the format that the extension names."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from capcast.atomic import replacing
 from capcast.errors import CapcastError
 
 TABLE_FORMATS = (".csv", ".parquet", ".json")
 
+_FORMULA = r"^('*[-=+@\t\r])"
+
 
 def check_format(path: Path | None, formats: tuple[str, ...] = TABLE_FORMATS) -> None:
-    """Refuse an unknown extension before the work, not after it."""
+    """Refuse an unknown extension or a missing folder before the work, not after it."""
     if path and path.suffix.lower() not in formats:
         raise CapcastError(f"{path}: end the name in one of {', '.join(formats)}")
+    if path and not path.parent.is_dir():
+        raise CapcastError(f"{path}: cannot be written: there is no folder {path.parent}")
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
@@ -23,13 +29,27 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
         match path.suffix.lower():
             case ".csv":
-                table.write_csv(scratch)
+                _with_iso_times(without_formulas(table)).write_csv(scratch)
             case ".parquet":
                 table.write_parquet(scratch)
             case ".json":
-                table.write_json(scratch)
+                _with_iso_times(table).write_json(scratch)
 
 
 def write_json(document: dict[str, Any], path: Path) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+    """Put a quote before text that a spreadsheet would run. capcast's own reader takes it off."""
+    text = cs.string() | cs.categorical() | cs.enum()
+    guarded = table.with_columns(text.cast(pl.String).str.replace(_FORMULA, "'$1"))
+    return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+
+
+def _with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(
+        cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
+        cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),
+    )

@@ -1,12 +1,34 @@
 """A source file, and what a format's reader must offer."""
 
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import sys
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import IO, Any, Self
 
+from capcast.errors import CapcastError
 from capcast.history import History
+from capcast.sources import limits
 from capcast.sources.options import ReadOptions
+
+STDIN = "stdin"
+
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+}
+_EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
+_CURE = "split it, or save it as Parquet"
 
 
 @dataclass(frozen=True)
@@ -14,16 +36,37 @@ class File:
     name: str  # as the user gave it, for messages
     data: bytes  # decompressed
     path: Path | None = None  # None where `data` is not what lies on disk
+    named: bool = True  # false if it was only found in a folder, where it may be anything
+
+    @classmethod
+    def open(cls, source: str | Path, *, named: bool = True) -> Self:
+        """Read a file, or standard input for `-`."""
+        name, path = (STDIN, None) if source == "-" else (str(source), Path(source))
+        try:
+            if path and path.is_file():
+                limits.refuse_over(limits.MAX_SIZE, path.stat().st_size, "bytes", name, _CURE)
+                data = path.read_bytes()
+            else:
+                with path.open("rb") if path else sys.stdin.buffer as stream:
+                    data, path = read_at_most(limits.MAX_SIZE, stream, name), None
+            for magic, unpacker in _UNPACKERS.items():
+                if data.startswith(magic):
+                    limit = limits.unpacked_limit(len(data))
+                    data, path = read_at_most(limit, unpacker(io.BytesIO(data)), name), None
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
+            raise CapcastError(f"{name}: cannot be read: {cause}") from None
+        return cls(name, data, path, named)
 
     @cached_property
     def utf8(self) -> bytes:
-        """The text in UTF-8 without a byte-order mark, however it was saved."""
-        from charset_normalizer import from_bytes
+        """The text in UTF-8, without a byte-order mark or bare carriage returns."""
+        text = _in_utf8(self.data).removeprefix(codecs.BOM_UTF8)
+        if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
+            return re.sub(rb"\r+\n|\r", b"\n", text)
+        return text
 
-        best = from_bytes(self.data).best()
-        return str(best or "").encode()
-
-    @property
+    @cached_property
     def head(self) -> str:
         """The start of the text, for recognising a format."""
         return self.utf8[:65536].decode(errors="ignore")
@@ -34,3 +77,29 @@ class Format:
     name: str
     recognises: Callable[[File], bool]
     read: Callable[[Sequence[File], ReadOptions], History]  # all the files of this format at once
+
+
+def stem(name: str) -> str:
+    """A file's name without folder or extensions, for a host or metric that it leaves unnamed."""
+    return re.sub(_EXTENSIONS, "", PurePath(name).name)
+
+
+def read_at_most(limit: int, stream: IO[bytes], name: str) -> bytes:
+    whole = io.BytesIO()
+    while chunk := stream.read(16 * limits.MIB):
+        if whole.tell() + len(chunk) > limit:
+            raise CapcastError(
+                f"{name}: holds over {limit // limits.MIB:,} MiB unpacked, which is the limit "
+                f"for it; unpack it first, {_CURE}"
+            )
+        whole.write(chunk)
+    return whole.getvalue()
+
+
+def _in_utf8(data: bytes) -> bytes:
+    if b"\0" not in data[:4]:
+        with suppress(UnicodeDecodeError):
+            return data if data.isascii() or data.decode() else b""
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(data).best() or "").encode()

@@ -1,0 +1,48 @@
+"""Rows in runs: stretches that follow one another and belong together."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+
+def run_starts(table: pl.DataFrame) -> Rows:
+    """The rows at which any column differs from the row before."""
+    starts = np.zeros(table.height, np.bool_)
+    starts[:1] = True
+    for column in table.select(pl.all().rle_id()):
+        run = column.to_numpy()
+        starts[1:] |= run[1:] != run[:-1]
+    return np.flatnonzero(starts)
+
+
+def run_rows(starts: Rows, lengths: Rows) -> Rows:
+    """Every row of these runs, one run after another."""
+    rows = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    rows += np.arange(len(rows))
+    return rows
+
+
+def ranks(names: pl.DataFrame) -> Rows:
+    """A number for each row of text columns: equal where they are, and in their sorted order."""
+    rank, size = np.zeros(names.height, np.int64), 1
+    for column in names.select(pl.all().cast(pl.String).fill_null("")):
+        distinct = column.unique().sort()
+        if size * len(distinct) >= 2**63:
+            rank, size = np.unique(rank, return_inverse=True)[1], len(rank)
+        rank *= len(distinct)
+        rank += column.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        size *= len(distinct)
+    return rank
+
+
+def stable_order(rank: Rows) -> Rows | None:
+    """The order that sorts ranks and keeps ties as they are. None if they are sorted."""
+    if (rank[1:] >= rank[:-1]).all():
+        return None
+    # NumPy sorts in linear time only at 16 bits, so this goes 16 bits at a time.
+    order = np.argsort(rank.astype(np.uint16), kind="stable")
+    for shift in range(16, int(rank.max()).bit_length(), 16):
+        order = order[np.argsort((rank >> shift).astype(np.uint16)[order], kind="stable")]
+    return order

@@ -1,0 +1,149 @@
+"""Hand each source to its reader, and make one history of what they give."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from capcast.errors import CapcastError
+from capcast.history import History
+from capcast.sources import limits
+from capcast.sources.files import File, Format
+from capcast.sources.options import ReadOptions
+from capcast.sources.selection import select
+from capcast.sources.strays import without_strays
+from capcast.sources.tables.loading import is_binary_table, is_frame, table_of
+from capcast.sources.tables.percentages import with_percentages
+from capcast.sources.tables.reading import read_table, read_tables
+from capcast.sources.tables.table import NotHistory
+from capcast.sources.tables.zones import localise
+
+TABLE = Format("table", lambda _: True, read_tables)
+
+
+def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
+    if not sources:
+        raise CapcastError("name a SOURCE: a file, a folder, a Prometheus URL, or - for stdin")
+    parts, files = [], []
+    for source in sources:
+        if isinstance(source, History):
+            parts.append(source)
+        elif is_frame(source):
+            parts.append(with_percentages(read_table(table_of(source, options), options)))
+        elif is_url(source):
+            from capcast.sources.prometheus.reading import read_server
+
+            parts.append(read_server(str(source), options))
+        else:
+            for path, named in _paths(source):
+                if isinstance(path, Path) and path.is_dir():
+                    from capcast.sources.store.reading import read_store
+
+                    parts.append(read_store(path, options))
+                else:
+                    files.append(File.open(path, named=named))
+    parts += _read_files(files, options)
+    history = History.join([_in_zone(part, options.timezone) for part in parts])
+    if not len(history):
+        raise CapcastError(f"{next(iter(history.sources), 'the history')}: holds no samples")
+    if not all(isinstance(source, History) for source in sources):
+        _refuse_oversize(history)
+        history = without_strays(history)
+    return select(history, options)
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and re.match(r"(?i)\s*https?://", source) is not None
+
+
+def _paths(source: object) -> Iterator[tuple[str | Path, bool]]:
+    """The files and stores that a source stands for, and whether the user named each."""
+    if not isinstance(source, str | os.PathLike):
+        raise CapcastError(f"cannot read a {type(source).__name__}; give a path or a data frame")
+    if (name := os.fspath(source)) == "-":
+        yield name, True
+        return
+    if "://" in name or re.match(r"[^/\\]*:[^/\\]*@", name):  # it may hold a password
+        raise CapcastError("a server's address starts with http:// or https://")
+    path = os.path.expanduser(name)  # noqa: PTH111
+    found = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
+    if not found:
+        raise CapcastError(f"{name}: no such file or folder")
+    for match in map(Path, found):
+        if not match.is_dir():
+            yield match, True
+        elif inside := list(_inside(match)):
+            yield from ((path, False) for path in inside)
+        else:
+            raise CapcastError(f"{match}: is a folder without files")
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    from capcast.sources.store.layout import is_store
+
+    if is_store(folder):
+        yield folder
+        return
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise CapcastError(f"{folder}: cannot be read: {error.strerror}") from None
+    for path in paths:
+        if path.name.startswith((".", "~$", "_SUCCESS", "_metadata", "_common_metadata")):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _inside(path)
+
+
+def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
+    by_format: dict[Format, list[File]] = defaultdict(list)
+    for file in files:
+        by_format[_format_of(file)].append(file)
+    tables = by_format.pop(TABLE, [])
+    parts = [format_.read(its_files, options) for format_, its_files in by_format.items()]
+    if not tables:
+        return parts
+    try:
+        return [*parts, read_tables(tables, options)]
+    except NotHistory as error:
+        if not parts or any(file.named for file in tables):
+            raise
+        return [parts[0].noting(f"passed over {str(error).partition('; ')[0]}"), *parts[1:]]
+
+
+def _format_of(file: File) -> Format:
+    if is_binary_table(file):
+        return TABLE
+    from capcast.sources.tools import FORMATS
+
+    return next(format_ for format_ in (*FORMATS, TABLE) if format_.recognises(file))
+
+
+def _in_zone(history: History, zone: str | None) -> History:
+    """Put every host in the zone that the user named. Instants stay; clock times become them."""
+    zones = history.series["zone"]
+    if zone is None or zones.eq_missing(zone).all():
+        return history
+    times, series = history.times, history.series.with_columns(zone=pl.lit(zone))
+    if not zones.has_nulls():
+        return replace(history, series=series)
+    owners = np.arange(len(history)).repeat(history.counts)
+    local = localise(pl.DataFrame({"series": owners, "time": times}), zone, by=["series"])
+    times = np.where(zones.is_null().to_numpy()[owners], local["time"].dt.epoch("us"), times)
+    zoned = History.from_runs(series, history.counts, times, history.values)
+    return replace(zoned, sources=history.sources, notes=history.notes)
+
+
+def _refuse_oversize(history: History) -> None:
+    where = next(iter(history.sources), "the history")
+    limits.refuse_over(limits.MAX_SERIES, len(history), "series", where, "split the fleet")
+    longest, cure = int(history.counts.max()), "keep only the peak of each minute"
+    limits.refuse_over(limits.MAX_POINTS, longest, "points in one series", where, cure)

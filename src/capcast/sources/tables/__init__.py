@@ -1,0 +1,1 @@
+"""Tables of any origin: CSV, xlsx, Parquet, JSON rows and data frames."""

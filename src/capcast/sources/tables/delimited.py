@@ -1,0 +1,151 @@
+"""CSV, TSV and the like, as a table of text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+
+import polars as pl
+
+from capcast.errors import CapcastError
+from capcast.sources import limits
+from capcast.sources.files import File
+from capcast.sources.tables.header import TOP_ROWS, Row, find_header, is_value
+from capcast.sources.tables.table import NotHistory, Table
+
+_SEPARATORS = "\t;|,"  # in a tie the comma comes last, as it also marks decimals
+_SPARE = ("\0", "\0\0")  # columns beyond the header's, which catch cells that should not be there
+
+
+def read_delimited(file: File) -> Table:
+    _refuse_long_lines(file.data, file.name)
+    text = file.utf8
+    if not text or text.isspace() or b"\0\0" in text[:1024]:
+        blank = not file.data or file.data.isspace()
+        raise NotHistory(
+            f"{file.name}: is {'empty' if blank else 'in no format that capcast reads'}"
+        )
+    top = _top_lines(text)
+    separator = max(_SEPARATORS, key=lambda candidate: _fit(_split(top, candidate)[0]))
+    if _is_aligned_by_spaces(top, separator):
+        text, separator = re.sub(rb"(?m)(?<=\S) +(?=\S)", b"\t", text), "\t"
+        top = _top_lines(text)
+    rows, ends = _split(top, separator)
+    if not any(cell.strip() for row in rows for cell in row):
+        raise NotHistory(f"{file.name}: has no header in its first {TOP_ROWS} lines")
+    header = find_header(rows, file.name)
+    skipped = ends[header.body - 1] if header.body else 0
+    if (width := len(header.columns)) > 16:  # short lines under a wide header would fill memory
+        most = max(limits.MAX_SHEET_CELLS, len(text))
+        limits.refuse_over(most, text.count(b"\n") * width, "cells", file.name, "drop empty lines")
+
+    frame = None
+    if f'{separator} "' not in "".join(top):
+        frame = _read_well_quoted(text, separator, header.columns, skipped)
+    if frame is None:
+        frame = _read(_requoted(text, separator), separator, header.columns, skipped)
+    table = Table.of(frame.drop(_SPARE), file.name, first_line=skipped + 1)
+    return _without_long_rows(table, frame.select(_SPARE), separator)
+
+
+def _refuse_long_lines(data: bytes, name: str) -> None:
+    start = 0
+    while (end := start + limits.MAX_LINE) < len(data):
+        last = max(data.rfind(b"\n", start, end + 1), start - 1)
+        if (last := max(last, data.rfind(b"\r", last + 1, end + 1))) < start:
+            number = data.count(b"\n", 0, start) + 1
+            raise NotHistory(
+                f"{name}, line {number}: is longer than the limit of "
+                f"{limits.MAX_LINE // limits.MIB} MiB; a table has a line for each row"
+            )
+        start = last + 1
+
+
+def _top_lines(text: bytes) -> list[str]:
+    """The first lines, or fewer where they are long."""
+    lines = io.BytesIO(text[: 3 * limits.MAX_LINE]).readlines(limits.MIB // 4)
+    if len(lines) < 8:
+        lines = list(islice(io.BytesIO(text), 8))
+    return [line.decode(errors="replace") for line in lines[: 2 * TOP_ROWS]]
+
+
+def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+    """Rows, and the number of each one's last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
+    ends = []
+    with suppress(csv.Error):
+        for row in reader:
+            rows.append(row[: limits.MAX_COLUMNS + 1])
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _fit(rows: Sequence[Row]) -> tuple[int, int]:
+    """How well a separator splits: the rows that it gives one width, and the values it lays bare."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    values = sum(is_value(cell) for row in rows if len(row) > 1 for cell in row[:50])
+    return round(4 * max(widths.values(), default=0) / max(len(rows), 1)), values
+
+
+def _is_aligned_by_spaces(lines: Sequence[str], separator: str) -> bool:
+    widths = {len(line.split()) for line in lines if line.strip()}
+    return len(widths) == 1 and widths != {1} and not any(separator in line for line in lines)
+
+
+def _read(text: bytes, separator: str, columns: Sequence[str], skipped: int) -> pl.DataFrame:
+    return pl.read_csv(
+        text,
+        has_header=False,
+        separator=separator,
+        skip_lines=skipped,
+        schema=dict.fromkeys([*columns, *_SPARE], pl.String),
+        missing_columns="insert",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+    )
+
+
+def _read_well_quoted(
+    text: bytes, separator: str, columns: Sequence[str], skipped: int
+) -> pl.DataFrame | None:
+    """None if a stray quote breaks the table or swallows rows."""
+    try:
+        frame = _read(text, separator, columns, skipped)
+    except pl.exceptions.ComputeError:
+        return None
+    if b'"' in text and frame.height + skipped < text.count(b"\n"):
+        swallowed = pl.all().str.contains(f"\n.*[{separator}].*\n|[{separator}].*\n.*[{separator}]")
+        if frame.select(pl.any_horizontal(swallowed).any()).item():
+            return None
+    return frame
+
+
+def _requoted(text: bytes, separator: str) -> bytes:
+    """The same lines with proper quotes, none of which reaches past the end of its line."""
+
+    def mended(line: str) -> str:
+        cells = next(iter(_split([line], separator)[0]), [])
+        return separator.join('"' + cell.replace('"', '""') + '"' if cell else "" for cell in cells)
+
+    lines = text.decode().replace("\r\n", "\n").split("\n")
+    return "\n".join(mended(line) if '"' in line else line for line in lines).encode()
+
+
+def _without_long_rows(table: Table, spare: pl.DataFrame, separator: str) -> Table:
+    """A cell too many shifts the others, so the row cannot be trusted."""
+    if all(column.null_count() == len(column) for column in spare):
+        return table
+    filled = pl.all().str.strip_chars().fill_null("") != ""
+    long = spare.select(pl.any_horizontal(filled)).to_series()
+    long &= ~table.frame.to_series().str.starts_with("#").fill_null(False)
+    if long.sum() > max(len(long) / 20, 1):
+        raise CapcastError(
+            f"{table.place(long.arg_true()[0])}: has more cells than the header's "
+            f"{table.frame.width}, as do others; name every column, and quote cells that hold "
+            f"{separator!r}"
+        )
+    return table.noting_skipped(long, "row", "with more cells than the header").keep(~long)

@@ -1,0 +1,111 @@
+"""Which of a table's first rows names its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from statistics import median
+
+from capcast.sources import limits
+from capcast.sources.tables import names
+from capcast.sources.tables.numbers import MISSING
+from capcast.units import unit_named
+
+TOP_ROWS = 100  # the header is among so many
+
+Row = Sequence[str]
+
+_VALUE = re.compile(
+    r"[-+−(]?[.,]?\d[\d., ]*(e[-+]?\d+)?\)? ?(%|[kmgtp]?i?b|[kmgt])?"
+    r"|([a-z]{3,9}[., -]+){0,2}\d{1,4}[-/., ]+\w{1,9}[-/., ]+\d[\w:.,+ -]*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: list[str]
+    body: int  # the number of rows above the first that holds data
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, and so not like a name."""
+    return len(cell) < 64 and _VALUE.fullmatch(cell.strip()) is not None
+
+
+def find_header(top: Sequence[Row], where: str) -> Header:
+    """Pass over titles and comments. A table without a header gets `column 1` and so on."""
+    rows = [[_tidy(cell) for cell in row] for row in top]
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    data = [rows[index] for index in filled if any(map(is_value, rows[index]))]
+    widths = Counter(map(len, data or [rows[index] for index in filled]))
+    width = max(widths, key=lambda size: (widths[size], size))
+    words = {index: sum(map(_is_word, rows[index][:width])) for index in filled}
+    below = dict(zip(filled, [*(rows[index] for index in filled[1:]), []], strict=True))
+
+    def likeness(index: int) -> tuple[bool, int, int, bool, bool]:
+        row = rows[index][:width]
+        is_comment = row[0].startswith("#") and len(rows[index]) != width
+        above_data = any(map(is_value, below[index])) or _is_unit_row(below[index])
+        known = names.find(row, (*names.TIME, *names.HOST)) is not None
+        return not is_comment, words[index], sum(map(bool, row)), known, above_data
+
+    best = max(filled, key=likeness)
+    usual_words = median(sum(map(_is_word, row)) for row in data) if data else 0
+    if words[best] <= usual_words and not likeness(best)[3]:
+        first = next(index for index in filled if any(map(is_value, rows[index])))
+        return Header(_distinct([""] * width, where), first)
+    columns = [rows[best][0].lstrip("# "), *rows[best][1:]]
+    if len(set(columns) - {""}) < sum(map(bool, columns)) and best - 1 in filled:
+        columns = _under_groups(columns, rows[best - 1])
+    if best + 1 in filled and _is_unit_row(units := rows[best + 1]):
+        return Header(_distinct(_with_units(columns, units), where), best + 2)
+    return Header(_distinct(columns, where), best + 1)
+
+
+def _tidy(cell: str) -> str:
+    return re.sub(names.FORMULA_GUARD, r"\1", " ".join(cell.split()))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING and not is_value(cell)
+
+
+def _is_unit_row(row: Row) -> bool:
+    cells = [cell.strip("()[]") for cell in row if cell]
+    units = sum(cell == "-" or unit_named(cell) is not None for cell in cells)
+    return 2 * units >= len(cells) > 0 and not any(map(is_value, cells))
+
+
+def _with_units(columns: Row, units: Row) -> list[str]:
+    found = {index: cell.strip("()[]") for index, cell in enumerate(units)}
+    return [
+        f"{name} ({found[index]})"
+        if unit_named(found.get(index, "")) and not names.split_unit(name)[1]
+        else name
+        for index, name in enumerate(columns)
+    ]
+
+
+def _under_groups(columns: Row, groups: Row) -> list[str]:
+    """Tell repeated names apart by the merged cells above them."""
+    padded = [*groups, *[""] * len(columns)]
+    spread = accumulate(padded, lambda before, group: group or before)
+    counts = Counter(columns)
+    return [
+        f"{group} {name}".strip() if name and counts[name] > 1 else name
+        for name, group in zip(columns, spread, strict=False)
+    ]
+
+
+def _distinct(columns: Row, where: str) -> list[str]:
+    cure = "put the series below one another, in columns time, host, metric and value"
+    limits.refuse_over(limits.MAX_COLUMNS, len(columns), "columns", where, cure)
+    taken: dict[str, None] = {}
+    for number, name in enumerate(columns, 1):
+        name = name or f"column {number}"
+        while name in taken:
+            name += f" (column {number})"
+        taken[name] = None
+    return list(taken)

@@ -1,0 +1,106 @@
+"""From a file or a data frame to tables, whatever they hold."""
+
+import io
+import re
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from capcast.errors import CapcastError
+from capcast.sources import limits
+from capcast.sources.files import File
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.delimited import read_delimited
+from capcast.sources.tables.numbers import decimal_mark
+from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.tables.workbook import read_workbook
+
+FRAME = "table"  # what a data frame is called, as it has no name
+
+_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\3\4", b"\xd0\xcf\x11\xe0"
+
+
+def is_binary_table(file: File) -> bool:
+    return file.data.startswith((_PARQUET, _ZIP, _OLD_EXCEL))
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "iloc")
+
+
+def tables_in(file: File, options: ReadOptions) -> list[Table]:
+    """One table, or one for each sheet of a workbook."""
+    if file.data.startswith(_OLD_EXCEL):
+        raise NotHistory(f"{file.name}: is an old or locked Office file; save it as xlsx or CSV")
+    try:
+        if file.data.startswith(_PARQUET):
+            return [table_of(_scan_parquet(file), options, file.name)]
+        if file.data.startswith(_ZIP):
+            tables = read_workbook(file, options.sheet)
+            return [replace(table, decimal=_decimal(table, options)) for table in tables]
+        if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', file.head):
+            return [table_of(_read_records(file), options, file.name)]
+        table = read_delimited(file)
+        return [replace(table, decimal=_decimal(table, options))]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise CapcastError(f"{file.name}: is damaged, or is not a table: {cause}") from None
+
+
+def table_of(source: Any, options: ReadOptions, name: str = FRAME) -> Table:
+    """A Polars or pandas frame as a table, without the columns that hold lists and the like."""
+    lazy = (source if isinstance(source, pl.DataFrame | pl.LazyFrame) else _polars(source)).lazy()
+    width = lazy.collect_schema().len()
+    limits.refuse_over(limits.MAX_COLUMNS, width, "columns", name, "split it")
+    cells = width * lazy.select(pl.len()).collect().item()
+    limits.refuse_over(limits.MAX_CELLS, cells, "cells", name, "read fewer rows at a time")
+    lazy = lazy.select(~(cs.nested() | cs.binary() | cs.object()))
+    as_text = cs.categorical() | cs.enum() | cs.time() | cs.by_dtype(pl.Null)
+    frame = lazy.with_columns(
+        as_text.cast(pl.String), cs.duration().dt.total_seconds(fractional=True)
+    ).collect()
+    table = Table.of(frame, name)
+    return replace(table, decimal=_decimal(table, options))
+
+
+def _decimal(table: Table, options: ReadOptions) -> str | None:
+    if options.decimal:
+        return options.decimal
+    text = table.frame.select(cs.string())
+    if text.is_empty():
+        return None
+    rows = text.gather_every(text.height * text.width // 5000 | 1)
+    return decimal_mark(pl.concat(rows.get_columns()).drop_nulls())
+
+
+def _scan_parquet(file: File) -> pl.LazyFrame:
+    """Folders such as `host=db-1` stand for a column, as Spark and Hive write them."""
+    lazy = pl.scan_parquet(io.BytesIO(file.data))
+    partitions = dict(re.findall(r"(\w+)=([^/\\]+)[/\\]", file.name))
+    missing = sorted(partitions.keys() - lazy.collect_schema().keys())
+    return lazy.with_columns(pl.lit(partitions[name]).alias(name) for name in missing)
+
+
+def _read_records(file: File) -> pl.DataFrame:
+    """JSON with an object for each row, in a list or a line each."""
+    read = pl.read_json if file.head.lstrip().startswith("[") else pl.read_ndjson
+    try:
+        return read(io.BytesIO(file.utf8), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, RuntimeError):
+        raise NotHistory(f"{file.name}: is JSON that is damaged, or not a list of rows") from None
+
+
+def _polars(pandas_frame: Any) -> pl.DataFrame:
+    frame = pandas_frame.to_frame() if pandas_frame.ndim == 1 else pandas_frame
+    if any(frame.index.names) or frame.index.dtype.kind == "M":
+        unnamed = [name or "time" for name in frame.index.names]
+        frame = frame.reset_index(names=unnamed, allow_duplicates=True)
+    frame = frame.rename(columns=str)
+    frame = frame.loc[:, ~frame.columns.duplicated()]
+    mixed = [name for name, kind in frame.dtypes.items() if str(kind) == "object"]
+    try:
+        return pl.from_pandas(frame.astype(dict.fromkeys(mixed, "string")))
+    except ImportError:
+        raise CapcastError("reading this pandas frame needs pyarrow; install it") from None

@@ -1,0 +1,118 @@
+"""Numbers as people write them: `1,5`, `1 234.5`, `12.5%`, `1.2 GiB`."""
+
+import re
+
+import polars as pl
+
+from capcast.errors import CapcastError
+from capcast.units import BYTES, base_of, unit_named
+
+MISSING = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "undefined")
+
+_CELL = (
+    r"^(?<sign>[-+(]?) ?(?<digits>\d[\d.,]*|[.,]\d+)(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?)"
+    r" ?(?<suffix>[\p{L}%°][\p{L}%/ ]*)?$"
+)
+_EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"  # a thousand and more, or a little over one
+_POINTED = r"^(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?$"
+_COMMAED = r"^(\d*|\d{1,3}(\.\d{3})+)(,\d*)?$"
+_POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4}
+_SIZE_NAME = re.compile(r"mem|ram|swap|disk|size|space|used|avail|free|capacity", re.IGNORECASE)
+
+
+def parse_numbers(text: pl.Series, decimal: str | None = None, *, where: str) -> pl.DataFrame:
+    """Columns `value` and `unit`, with sizes in bytes. What is no number is null.
+
+    `decimal` settles cells such as 1,234 where the column's other cells do not.
+    """
+    no_unit = pl.lit(None, pl.String).alias("unit")
+    if text.dtype.is_numeric() or text.dtype == pl.Null:
+        return text.cast(pl.Float64).to_frame("value").with_columns(no_unit)
+    text = text.cast(pl.String)
+    if decimal == "," and not text.str.contains(".", literal=True).any():
+        value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    else:
+        value = text.cast(pl.Float64, strict=False)
+        if decimal == "," or (_has_new_nulls(value, text) and text.str.contains(",").any()):
+            value = value.clear(len(value))  # 1.234 may be over a thousand
+    if not _has_new_nulls(value, text):
+        return value.to_frame("value").with_columns(no_unit)
+    cells = _read_cells(text.filter(value.is_null()).drop_nulls().unique(), decimal, where)
+    rows = pl.DataFrame({"text": text, "plain": value})
+    rows = rows.join(cells, on="text", how="left", maintain_order="left")
+    return rows.select(pl.coalesce("plain", "value").alias("value"), "unit")
+
+
+def decimal_mark(text: pl.Series) -> str | None:
+    """The decimal mark that these cells show, if they show just one."""
+    return _mark_shown(_split(text)["digits"])
+
+
+def is_missing(text: pl.Series) -> pl.Series:
+    """Whether each cell says that there is no value, as opposed to being unreadable."""
+    return text.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("").is_in(MISSING)
+
+
+def _has_new_nulls(value: pl.Series, text: pl.Series) -> bool:
+    return value.null_count() > text.null_count()
+
+
+def _split(text: pl.Series) -> pl.DataFrame:
+    tidy = text.str.normalize("NFKC").str.strip_chars().str.replace("−", "-")
+    joined = tidy.str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
+    return joined.str.extract_groups(_CELL).struct.unnest()
+
+
+def _mark_shown(digits: pl.Series) -> str | None:
+    telling = digits.filter(~digits.str.contains(_EITHER))
+    pointed, commaed = telling.str.contains(_POINTED), telling.str.contains(_COMMAED)
+    point, comma = (pointed & ~commaed).any(), (commaed & ~pointed).any()
+    return None if point == comma else "." if point else ","
+
+
+def _read_cells(text: pl.Series, decimal: str | None, where: str) -> pl.DataFrame:
+    """Columns `text`, `value` and `unit` for distinct cells."""
+    cells = _split(text).with_columns(text=text)
+    digits = pl.col("digits")
+    decimal = _mark_shown(cells["digits"]) or decimal
+    unsure = cells.filter(digits.str.contains(_EITHER), digits.str.contains(","))["text"]
+    if decimal is None and len(unsure):
+        raise CapcastError(
+            f"{where}: in {unsure.min()!r} the comma can mark decimals or thousands; "
+            "pass --decimal comma or point, or save the numbers without thousands marks"
+        )
+    as_pointed = pl.when(digits.str.contains(_POINTED)).then(digits.str.replace_all(",", ""))
+    as_commaed = pl.when(digits.str.contains(_COMMAED)).then(
+        digits.str.replace_all(r"\.", "").str.replace(",", ".")
+    )
+    readings = [as_commaed, as_pointed] if decimal == "," else [as_pointed, as_commaed]
+    number = pl.coalesce(readings) + pl.col("exponent").fill_null("")
+    sign = (pl.col("sign") + pl.col("after")).replace_strict(
+        {"": 1, "+": 1, "-": -1, "()": -1}, default=None
+    )
+    cells = cells.with_columns(pl.col("suffix").fill_null(""))
+    return cells.join(_suffixes(cells["suffix"], text.name), on="suffix").select(
+        "text", "unit", value=sign * number.cast(pl.Float64, strict=False) * pl.col("size")
+    )
+
+
+def _suffixes(suffixes: pl.Series, column: str) -> pl.DataFrame:
+    """The `unit` and `size` of each suffix that is one."""
+    meanings = [(suffix, *_meaning(suffix, column)) for suffix in suffixes.unique().head(1000)]
+    schema = {"suffix": pl.String, "unit": pl.String, "size": pl.Float64}
+    return pl.DataFrame(meanings, schema, orient="row").drop_nulls("size")
+
+
+def _meaning(suffix: str, column: str) -> tuple[str | None, float | None]:
+    if not suffix:
+        return None, 1
+    if unit := unit_named(suffix):
+        return base_of(unit) if str(base_of(unit)[0]).startswith(BYTES) else (unit, 1)
+    if suffix in _POWERS and _SIZE_NAME.search(column):  # as df -h and free -h write sizes
+        return BYTES, 1024 ** _POWERS[suffix]
+    if suffix == "m" and "cpu" in column.lower():  # as Kubernetes writes a share of a core
+        return "cores", 0.001
+    prefix, _, rest = suffix.partition(" ")
+    power, word = (_POWERS[prefix], rest) if prefix in _POWERS else (0, suffix)
+    is_unit = re.fullmatch(r"|\w+/\w+|°[CF]|W|V|iops|ops|rps|qps|tps|rpm|users", word, re.I)
+    return word or None, 1000**power if is_unit else None

@@ -1,0 +1,50 @@
+"""Metrics that are percentages, though nothing says so."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from capcast.history import History
+from capcast.sources.tables import names
+from capcast.units import PERCENT
+
+# A peak up to these may be a share of one, or a number of cores.
+_LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)?": 16}
+
+
+def with_percentages(history: History) -> History:
+    """Judged on the whole fleet, so that an idle host has the same unit as a busy one."""
+    unitless = history.series.filter(pl.col("unit").is_null())["metric"].unique().sort()
+    likely = unitless.filter(unitless.str.contains("(?i)cpu|util|busy"))
+    least = {metric: peak for metric in likely if (peak := _least_peak(metric))}
+    if not least:
+        return history
+    starts = history.offsets[:-1]
+    fleet = history.series.select("metric", "unit", "capacity").with_columns(
+        low=np.minimum.reduceat(history.values, starts),
+        peak=np.maximum.reduceat(history.values, starts),
+    )
+    fits = (
+        fleet.filter(pl.col("unit").is_null())
+        .group_by("metric")
+        .agg(
+            fits=(pl.min("low") >= 0)
+            & (pl.max("peak") <= 100)
+            & (pl.max("peak") > pl.first("metric").replace_strict(least, default=None))
+            & (pl.col("capacity").fill_null(100) == 100).all()
+        )
+    )
+    if not (metrics := fits.filter("fits")["metric"].sort().to_list()):
+        return history
+    unit = pl.col("unit").fill_null(pl.when(pl.col("metric").is_in(metrics)).then(pl.lit(PERCENT)))
+    listed = ", ".join(metrics[:5]) + (", ..." if len(metrics) > 5 else "")
+    return replace(history, series=history.series.with_columns(unit)).noting(
+        f"took {listed} as percent, being within 0 to 100; if not, name the unit, as in cpu_cores"
+    )
+
+
+def _least_peak(metric: str) -> int | None:
+    name = names.plain(metric.partition(":")[0])
+    return next((peak for form, peak in _LEAST_PEAK.items() if re.fullmatch(form, name)), None)

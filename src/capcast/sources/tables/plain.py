@@ -1,0 +1,70 @@
+"""A table that need not be a history, such as a list of limits: its columns get their types."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+import polars.selectors as cs
+
+from capcast.errors import CapcastError
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables import names
+from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty
+from capcast.sources.tables.numbers import is_missing, parse_numbers
+from capcast.sources.tables.table import Table
+from capcast.sources.tables.times import parse_times
+
+_NAMES = (*names.HOST, "metric", "name")
+
+
+def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table:
+    """Numbers become Float64 and dates Datetime. Names stay text, so that host 007 survives.
+
+    A column with a cell that is no number stays text too, for `Table.numbers` to point at.
+    """
+    table = _data_rows(table)
+    if table.frame.is_empty():
+        raise CapcastError(f"{table.name}: has no rows below its header")
+    kept_as_text = {table.find(name) for name in (*_NAMES, *text)}
+    columns, units = [], {}
+    for cells in table.frame:
+        name = cells.name
+        if name in kept_as_text:
+            columns.append(names.tidy(cells))
+        elif cells.dtype != pl.String:
+            columns.append(cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells)
+        elif is_empty(table, name) or holds_numbers(table, name):
+            values, units[name] = parse_numbers(cells, table.decimal, where=table.name)
+            clean = (values.is_not_null() | is_missing(cells)).all()
+            columns.append(values.alias(name) if clean else cells)
+        elif holds_times(table, name):
+            columns.append(_times_if_clear(cells, options))
+        else:
+            columns.append(names.tidy(cells))
+    return replace(table, frame=pl.DataFrame(columns), cell_units=units)
+
+
+def _data_rows(table: Table) -> Table:
+    """Without empty rows, comments, repeats of the header, and a total below."""
+    text = table.frame.select(cs.string().str.strip_chars().replace("", None))
+    if not text.width:
+        return table
+    frame = table.frame.with_columns(text)
+    first = pl.coalesce(cs.string())
+    filled = pl.sum_horizontal(pl.all().is_not_null())
+    comment = first.str.contains("^(#( |$)|```)") | (first.str.starts_with("#") & (filled == 1))
+    header = pl.all_horizontal(pl.nth(i).cast(pl.String) == c for i, c in enumerate(frame.columns))
+    blank = (filled == 0) | (comment | header).fill_null(False)
+    table = replace(table, frame=frame).keep(frame.select(~blank).to_series())
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    total = is_last & first.str.contains(r"(?i)^((grand )?totals?|sum|summe):?$").fill_null(False)
+    totals = table.frame.select(total).to_series()
+    return table.noting_skipped(totals, "row", "of totals").keep(~totals)
+
+
+def _times_if_clear(cells: pl.Series, options: ReadOptions) -> pl.Series:
+    """A plain table seldom needs its dates, so ambiguous ones stay text and stop nothing."""
+    try:
+        return parse_times(cells, options.date_order, where=cells.name)
+    except CapcastError:
+        return cells

@@ -1,0 +1,101 @@
+"""A table with named columns, which remembers where each row came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import polars as pl
+
+from capcast.errors import CapcastError, unknown_name
+from capcast.sources.tables import names
+from capcast.sources.tables.numbers import is_missing, parse_numbers
+
+
+class NotHistory(CapcastError):  # noqa: N818
+    """A file or sheet holds something else, and may be passed over where it is one of many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str  # for messages
+    frame: pl.DataFrame
+    origins: pl.DataFrame  # for each row its `file`, and its `line` there
+    notes: tuple[str, ...] = ()
+    decimal: str | None = None  # the decimal mark, where it is known
+    cell_units: Mapping[str, pl.Series] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, name: str, *, first_line: int = 1) -> Self:
+        lines = pl.int_range(first_line, first_line + frame.height, dtype=pl.UInt32)
+        return cls(name, frame, pl.select(line=lines, file=pl.lit(name, pl.Categorical)))
+
+    @classmethod
+    def stack(cls, tables: Sequence[Self]) -> Self:
+        """Tables with the same columns, one below the other."""
+        if len(tables) == 1:
+            return tables[0]
+        return cls(
+            f"{tables[0].name} and {len(tables) - 1:,} more",
+            pl.concat(table.frame for table in tables),
+            pl.concat(table.origins for table in tables),
+            tuple(note for table in tables for note in table.notes),
+            tables[0].decimal,
+        )
+
+    def find(self, *wanted: str) -> str | None:
+        """The column with the first of these names, in any spelling, with or without a unit."""
+        return names.find(self.frame.columns, wanted)
+
+    def column(self, *wanted: str) -> str:
+        """As `find`, but a miss is an error that suggests a name."""
+        if found := self.find(*wanted):
+            return found
+        raise CapcastError(f"{self.name}: {unknown_name('column', wanted[0], self.frame.columns)}")
+
+    def units(self, column: str) -> pl.Series:
+        """The unit of each row's number: the cell's own, or else the header's."""
+        header = pl.repeat(
+            names.split_unit(column)[1], len(self.frame), dtype=pl.String, eager=True
+        )
+        own = self.cell_units.get(column)
+        return (header if own is None else own.fill_null(header)).alias("unit")
+
+    def unit(self, column: str) -> str | None:
+        """The unit of a column, if it has just one."""
+        units = self.units(column).drop_nulls().unique()
+        return units[0] if len(units) == 1 else None
+
+    def numbers(self, column: str) -> pl.Series:
+        """A column that must hold numbers. An empty cell is null."""
+        cells = self.frame[column]
+        values = parse_numbers(cells, self.decimal, where=self.name)["value"]
+        if len(wrong := (values.is_null() & ~is_missing(cells)).arg_true()):
+            place, cell = self.place(wrong[0]), str(cells[wrong[0]])[:80]
+            raise CapcastError(f"{place}: {cell!r} in column {column!r} is not a number")
+        return values.alias(column)
+
+    def place(self, row: int) -> str:
+        return "{file}, line {line}".format(**self.origins.row(row, named=True))
+
+    def keep(self, rows: pl.Series) -> Self:
+        if rows.all():
+            return self
+        return replace(self, frame=self.frame.filter(rows), origins=self.origins.filter(rows))
+
+    def noting_skipped(self, rows: pl.Series, thing: str, why: str) -> Self:
+        """Say how many of the rows or cells in a mask were skipped, why, and where."""
+        if not (count := int(rows.sum())):
+            return self
+        origins = self.origins.filter(rows)
+        file = origins["file"][0]
+        lines = [str(line) for line in origins.head(5).filter(file=file)["line"]]
+        where = ("lines " if count > 1 else "line ") + ", ".join(lines)
+        where += ", ..." if count > len(lines) else ""
+        note = f"{file}: skipped {count:,} {thing}{'s' * (count > 1)} {why}: {where}"
+        return replace(self, notes=(*self.notes, note))
+
+    def sample(self, column: str) -> pl.Series:
+        """Up to about 500 cells from all over a column, none of them empty."""
+        cells = self.frame[column].drop_nulls()
+        cells = cells.gather_every(len(cells) // 500 | 1)
+        return cells.filter(~is_missing(cells)) if cells.dtype == pl.String else cells
