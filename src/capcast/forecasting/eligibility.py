@@ -2,26 +2,31 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from capcast.clock import DAY, format_duration
+from capcast.clock import DAY, Times, format_duration
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 
 MIN_SAMPLES = 12
 MIN_SHARE_OF_HORIZON = 0.1
-# A series has stopped once it has missed this many samples, and more than a day.
+# A series has stopped once it has missed this many samples, and a day and a half.
 _MISSED_SAMPLES = 3
 _LONGEST_PAUSE = 1.5 * DAY
 
 
+def has_stopped(history: History, horizon: Horizon) -> NDArray[np.bool_]:
+    overdue = horizon.start - history.lasts - history.steps
+    return overdue > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
+
+
 def objections(history: History, horizon: Horizon) -> pl.Series:
     """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
-    silences = horizon.start - history.lasts - history.steps
+    silences = horizon.start - history.lasts
     spans = history.lasts - history.firsts + history.steps
     needed = MIN_SHARE_OF_HORIZON * horizon.length
-    stopped = silences > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
     reason = (
-        pl.when(pl.Series(stopped))
+        pl.when(pl.Series(has_stopped(history, horizon)))
         .then(pl.format("stopped reporting {} before the history ends", _durations(silences)))
         .when(pl.Series(history.counts < MIN_SAMPLES))
         .then(pl.format(f"needs {MIN_SAMPLES} samples and has {{}}", pl.Series(history.counts)))
@@ -37,6 +42,6 @@ def objections(history: History, horizon: Horizon) -> pl.Series:
     return pl.select(objection=reason).to_series()
 
 
-def _durations(lengths: np.ndarray) -> pl.Series:
+def _durations(lengths: Times) -> pl.Series:
     distinct, places = np.unique(lengths, return_inverse=True)
     return pl.Series([format_duration(length) for length in distinct], dtype=pl.String)[places]

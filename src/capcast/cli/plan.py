@@ -1,0 +1,134 @@
+"""`capcast plan`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from capcast.cli.console import announcing_compilation, results, say
+from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.model_options import MODEL_NAMES, ModelFlags, takes_model_flags
+from capcast.cli.progress import progress
+
+if TYPE_CHECKING:
+    from capcast.api.config import Config
+
+FAILED = 3
+CONFIG = Path("capcast.toml")
+
+
+def _option(metavar: str | None, text: str, *names: str, panel: str | None = None) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _further(metavar: str, text: str) -> Any:
+    return _option(metavar, text, panel="Pools, scenarios and orders")
+
+
+Text = str | None
+Texts = list[str] | None
+
+
+@takes_inputs
+@takes_model_flags
+def command(
+    inputs: Inputs,
+    flags: ModelFlags,
+    horizon: Annotated[Text, _option("DURATION", "How far ahead (90d).")] = None,
+    risk: Annotated[Text, _option("FRACTION", "Accepted chance of running out (0.05).")] = None,
+    percentile: Annotated[
+        float | None, _option("P", "Percentile of use to size for (100, the peak; 99 for CPU).")
+    ] = None,
+    limits: Annotated[Path | None, _option("FILE", "A table of host, metric, limit.")] = None,
+    limit: Annotated[
+        Texts, _option("METRIC=SIZE", "Such as memory=64GiB or disk:*@db-1=90%. Repeatable.")
+    ] = None,
+    target: Annotated[Text, _option("SHARE", "Plan for a share of each limit, as 80%.")] = None,
+    model: Annotated[Text, _option("NAME", f"One of {MODEL_NAMES}.")] = None,
+    config: Annotated[Path | None, _option("FILE", f"Settings (./{CONFIG}, if there).")] = None,
+    pool_by: Annotated[Text, _further("LABEL", "Plan hosts that share a label as one.")] = None,
+    spare: Annotated[int | None, _further("N", "Hosts that each pool keeps in reserve.")] = None,
+    scenario: Annotated[
+        Texts, _further("CHANGE", "Such as 'users=+40% from March'. Repeatable.")
+    ] = None,
+    relationship: Annotated[
+        Texts, _further("METRIC=DRIVERS", "What rises with what, as cpu_cores=users. Repeatable.")
+    ] = None,
+    price: Annotated[
+        Texts, _further("METRIC=SIZE,PRICE,WAIT", "Such as disk:*=500GiB,120,6w. Repeatable.")
+    ] = None,
+    every: Annotated[bool, _option(None, "List every series.", "--all")] = False,
+    fail_on: Annotated[
+        Text, _option("STATUSES", f"Exit {FAILED} if a series has one, as at_risk,unknown.")
+    ] = None,
+    out: Annotated[
+        Path | None, _option("FILE", "Write .json, .csv, .parquet, or .yaml for Kubernetes.")
+    ] = None,
+) -> None:
+    """Say what runs out, when, and what size would be enough.
+
+    Example: capcast plan usage.csv --horizon 90d --limit memory=64GiB --target 80%
+    """
+    from capcast.api.planning import plan
+    from capcast.atomic import refuse_overwriting
+    from capcast.planning.plan import known_statuses
+    from capcast.report.files import check_format
+    from capcast.report.plan import render, staleness, summary
+    from capcast.report.plan_files import PLAN_FORMATS, write_plan
+
+    failing = known_statuses(fail_on.split(",")) if fail_on else []
+    check_format(out, PLAN_FORMATS)
+    inputs, kept = _configured(inputs, config)
+    refuse_overwriting(out, [*(inputs.sources or ()), limits, kept.limits, kept.name])
+    with announcing_compilation(), progress("Planning") as advance:
+        result = plan(
+            inputs.read(),
+            horizon=horizon,
+            risk=risk,
+            percentile=percentile,
+            target=target,
+            limits=limits,
+            limit=limit or (),
+            model=model,
+            options=flags.options(),
+            pool_by=pool_by,
+            spare=spare,
+            scenarios=scenario or (),
+            relationships=relationship or (),
+            prices=price or (),
+            config=kept,
+            progress=advance,
+        )
+    for each in (result, *result.scenarios.values()):
+        for note in each.notes:
+            say(note)
+    for note in staleness(result):
+        say(note)
+    if out:
+        write_plan(result, out)
+        say(summary(result))
+    else:
+        results.print(render(result, results.options, every=every), soft_wrap=True)
+    # What is at its limit already is at risk too.
+    if result.having(*failing, *(["over"] if "at_risk" in failing else [])):
+        raise Exit(FAILED)
+
+
+def _configured(inputs: Inputs, path: Path | None) -> tuple[Inputs, "Config"]:
+    """The inputs, filled in from the settings file, and that file."""
+    from capcast.api.config import Config, load_config
+
+    sources = inputs.sources or []
+    if path is None and len(sources) == 1 and sources[0].endswith(".toml"):
+        path, sources = Path(sources[0]), []
+    if path is None and not CONFIG.is_file():
+        return inputs, Config()
+    config = load_config(path or CONFIG)
+    if path is None:
+        say(f"Using {CONFIG}.")
+    unset: dict[str, Any] = {k: v for k, v in config.reading.items() if not getattr(inputs, k)}
+    elsewhere = sources and (config.sources or path is None)
+    lenient = bool(elsewhere or inputs.host or inputs.metric)
+    inputs = replace(inputs, sources=sources or list(config.sources), **unset)
+    return inputs, replace(config, reading={}, lenient=lenient)

@@ -1,0 +1,81 @@
+"""From a case to a plan, with its scenarios beside it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from capcast.durations import format_duration
+from capcast.errors import CapcastError
+from capcast.history import KEY
+from capcast.planning.case import Case, Progress
+from capcast.planning.orders import priced
+from capcast.planning.patterns import like
+from capcast.planning.plan import Basis, Plan
+from capcast.planning.scenarios import Change, Scenario
+
+
+def make_plan(
+    case: Case, basis: Basis, scenarios: Sequence[Scenario] = (), progress: Progress | None = None
+) -> Plan:
+    if not case.terms["planned"].any():
+        metric = case.terms["metric"][0]
+        raise CapcastError(f"nothing to plan; give a series a limit, as in --limit '{metric}=100'")
+    plan = Plan(case.outcomes(progress), basis, case.forecast_of)
+    beside = {}
+    for done, scenario in enumerate(scenarios):
+        if progress:
+            progress(done, len(scenarios))
+        beside[scenario.name] = _under(scenario, plan, case)
+    return replace(plan, scenarios=beside, notes=tuple(_price_notes(plan)))
+
+
+def _under(scenario: Scenario, baseline: Plan, case: Case) -> Plan:
+    from capcast.planning.supposing import Supposition
+
+    for change in scenario.changes:
+        _refuse_part_of_a_pool(change, case.terms)
+    supposition = Supposition.of(case, scenario, baseline.basis.links)
+    now = baseline.start.replace(tzinfo=None)
+    plan = Plan(
+        supposition.outcomes(baseline.outcomes),
+        baseline.basis,
+        supposition.forecast,
+        changes=tuple(change.describe(now) for change in scenario.changes),
+    )
+    return replace(plan, notes=tuple(_scenario_notes(scenario, plan)))
+
+
+def _refuse_part_of_a_pool(change: Change, terms: pl.DataFrame) -> None:
+    series = change.series
+    is_part = series.members_matching.list.any() & ~series.matches_pools_too
+    for pool in terms.filter(like(pl.col("metric"), series.metric), is_part)["host"]:
+        raise CapcastError(
+            f"{series} is only part of the pool {pool!r}; change {series.metric}@{pool} instead"
+        )
+
+
+def _scenario_notes(scenario: Scenario, plan: Plan) -> Iterator[str]:
+    now, end = (moment.replace(tzinfo=None) for moment in (plan.start, plan.end))
+    starts = [change.dates(now)[0] for change in scenario.changes]
+    for start, change in zip(starts, plan.changes, strict=True):
+        if start >= end:
+            yield f"{change} is after the horizon; lengthen --horizon to see it."
+        elif start.date() < now.date():
+            yield f"{change} has begun; it is added to what the history already shows."
+    if min(starts) < end and plan.changed.table["limit"].is_null().all():
+        driver = scenario.changes[0].series.metric
+        yield f"Nothing with a limit follows {driver}; add --relationship RESOURCE={driver}."
+
+
+def _price_notes(plan: Plan) -> Iterator[str]:
+    prices = plan.basis.prices
+    for price in prices:
+        if price.lead_time >= plan.basis.horizon.length:
+            wait = format_duration(price.lead_time)
+            yield f"{price.item} takes {wait} to arrive; lengthen --horizon to order it in time."
+    short = plan.table.drop_nulls("shortfall")
+    if prices and (unpriced := short.join(priced(plan.table, prices), KEY, "anti")).height:
+        first = " ".join(unpriced.select(KEY).row(0))
+        more = f" and {unpriced.height - 1:,} more" * (unpriced.height > 1)
+        yield f"The orders leave out {first}{more}, for want of a price in the same unit."

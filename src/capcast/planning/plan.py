@@ -1,0 +1,180 @@
+"""What runs out, when, and how much is needed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import polars as pl
+
+from capcast.clock import time_column, to_datetime
+from capcast.durations import format_duration
+from capcast.errors import CapcastError, unknown_name
+from capcast.forecasting.forecast import Forecast
+from capcast.forecasting.horizon import Horizon
+from capcast.history import KEY
+from capcast.planning.orders import Order, Price, Saving, orders_for, savings_for
+from capcast.planning.outcomes import DATES, STATUSES
+from capcast.planning.results import FIELDS, SeriesPlan, SeriesPlans
+from capcast.planning.scenarios import Link
+from capcast.planning.settings import Settings
+from capcast.planning.terms import LABEL, bases
+from capcast.units import PERCENT
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Basis:
+    """What a plan was made from and asked for."""
+
+    sources: tuple[str, ...]
+    first: int  # the instant of the earliest sample
+    horizon: Horizon
+    model: str
+    settings: Settings
+    pool_by: str | None = None
+    spare: int = 0
+    links: tuple[Link, ...] = ()
+    prices: tuple[Price, ...] = ()
+    currency: str = ""
+
+
+@dataclass(frozen=True)
+class Total:
+    """A resource over the whole fleet, in a base unit. All mounts count as `disk`."""
+
+    resource: str
+    unit: str | None
+    series: int
+    capacity: float
+    shortfall: float
+    surplus: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    outcomes: pl.DataFrame  # as `planning.outcomes` gives them, in any order
+    basis: Basis
+    forecaster: Callable[[pl.DataFrame], Forecast]  # from a table of host and metric
+    scenarios: Mapping[str, "Plan"] = field(default_factory=dict)
+    changes: tuple[str, ...] = ()  # what a scenario supposes
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{n:,} {status}" for status, n in self.counts.items() if n)
+        return f"<Plan for {format_duration(self.basis.horizon.length)}: {counts}>"
+
+    def __getitem__(self, key: tuple[str, str]) -> SeriesPlan:
+        """`plan["db-1", "memory"]`"""
+        return SeriesPlans(self._rows([key]))[0]
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """The outcomes, most urgent first."""
+        rank = pl.col("status").cast(pl.Enum(STATUSES))
+        fullness = (pl.col("demand") / pl.col("limit")).round_sig_figs(6)
+        chance = pl.col("breach_probability").round(2)
+        return self.outcomes.sort(
+            rank, "likely", -chance, "early", -fullness, *KEY, nulls_last=True
+        )
+
+    @property
+    def series(self) -> SeriesPlans:
+        return SeriesPlans(self.table)
+
+    def having(self, *statuses: str) -> SeriesPlans:
+        return SeriesPlans(self.table.filter(pl.col("status").is_in(known_statuses(statuses))))
+
+    @property
+    def at_risk(self) -> SeriesPlans:
+        """Those at their limit now, and then those that may reach it, soonest first."""
+        return self.having("over", "at_risk")
+
+    @property
+    def oversized(self) -> SeriesPlans:
+        """Those with capacity to give back, the largest share first."""
+        rows = self.table.filter(pl.col("surplus").is_not_null())
+        return SeriesPlans(rows.sort(-pl.col("surplus") / pl.col("capacity"), *KEY))
+
+    @property
+    def changed(self) -> SeriesPlans:
+        """Those that a scenario bears on."""
+        return SeriesPlans(self.table.filter("changed"))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {status: int((self.outcomes["status"] == status).sum()) for status in STATUSES}
+
+    @property
+    def zone(self) -> str | None:
+        """The zone that all series share, or UTC where they differ."""
+        zones = self.outcomes["zone"].unique()
+        return zones[0] if len(zones) == 1 else "UTC"
+
+    @property
+    def start(self) -> datetime:
+        return to_datetime(self.basis.horizon.start, self.zone)
+
+    @property
+    def end(self) -> datetime:
+        return to_datetime(self.basis.horizon.start + self.basis.horizon.length, self.zone)
+
+    @cached_property
+    def totals(self) -> tuple[Total, ...]:
+        base, scale = bases(pl.col("size_unit"), self.table["size_unit"])
+        sized = self.table.drop_nulls(["size", "capacity"]).filter(base.ne_missing(PERCENT))
+        sums = sized.group_by(resource=pl.col("metric").str.split(":").list.first(), unit=base).agg(
+            pl.len(), (pl.col("capacity", "shortfall", "surplus") * scale).sum().round_sig_figs(12)
+        )
+        return tuple(Total(*row) for row in sums.sort("resource", "unit").iter_rows())
+
+    @cached_property
+    def orders(self) -> tuple[Order, ...]:
+        return orders_for(self.table, self.basis.prices, self.basis.horizon)
+
+    @cached_property
+    def savings(self) -> tuple[Saving, ...]:
+        return savings_for(self.table, self.basis.prices)
+
+    @property
+    def cost(self) -> float:
+        return sum(order.cost for order in self.orders)
+
+    @property
+    def saved(self) -> float:
+        return sum(saving.amount for saving in self.savings)
+
+    def forecast(self, *keys: tuple[str, str]) -> Forecast:
+        """The forecast behind some series, each given as (host, metric); of all if none is."""
+        return self.forecaster((self._rows(keys) if keys else self.outcomes).select(KEY))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row a series, with the dates as `run_out_early` and so on, and then the labels."""
+        table, columns = self.table, []
+        for name in FIELDS:
+            if name == "run_out":
+                columns += [self._times(date).alias(f"run_out_{date}") for date in DATES]
+            elif name not in ("labels", "outline"):
+                columns.append(table[name])
+        frame = pl.DataFrame(columns).with_columns(pl.col("members").list.join(", "))
+        labels = table.select(pl.col(f"^{LABEL}.*$"))
+        plain = {n: bare for n in labels.columns if (bare := n.removeprefix(LABEL)) not in frame}
+        return frame.hstack(labels.rename(plain))
+
+    def _times(self, name: str) -> pl.Series:
+        instants = self.table[name]
+        times = time_column(instants.fill_null(0).to_numpy(), self.table["zone"])
+        return pl.select(pl.when(instants.is_not_null()).then(times)).to_series()
+
+    def _rows(self, keys: Sequence[tuple[str, str]]) -> pl.DataFrame:
+        wanted = pl.DataFrame(keys, schema=KEY, orient="row")
+        for host, metric in wanted.join(self.outcomes, KEY, "anti").iter_rows():
+            raise CapcastError(f"the plan has no series {metric!r} of {host!r}")
+        return self.outcomes.join(wanted, KEY, "semi")
+
+
+def known_statuses(names: Sequence[str]) -> list[str]:
+    statuses = [name.strip().lower().replace("-", "_") for name in names]
+    for status in statuses:
+        if status not in STATUSES:
+            raise unknown_name("status", status, STATUSES)
+    return statuses

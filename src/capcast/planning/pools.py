@@ -1,0 +1,163 @@
+"""Plan a cluster as a whole.
+
+The members' samples are added up at their own step, and the sum is forecast like any series. It
+holds how they peak together or apart, and is blind to load that only moves between them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from capcast.clock import Times
+from capcast.compiled import kernel
+from capcast.durations import MINUTE
+from capcast.errors import CapcastError, unknown_name
+from capcast.forecasting.eligibility import has_stopped
+from capcast.forecasting.grid import MAX_MEMORY, Floats
+from capcast.history import KEY, History, with_facts
+from capcast.planning.case import Case
+from capcast.planning.sizes import ONE_CPU
+from capcast.planning.terms import LABEL, bases
+from capcast.units import PERCENT
+
+_NOT_A_LOAD = rf"{ONE_CPU}|(?i)latency|await|duration|response.?time|temperature"
+
+
+def pooled(case: Case, label: str, spare: int) -> Case:
+    """The case with a series for each pool and metric in the place of the members'.
+
+    Hosts without the label stay, and so do series that cannot move to another host: a mount, a
+    single CPU. A member that has stopped counts in the past use but not in the capacity.
+    """
+    if label not in case.history.labels:
+        if not case.history.labels:
+            raise CapcastError(f"--pool-by {label}: the source has no labels; add a text column")
+        raise unknown_name("label", label, case.history.labels)
+    members = _members(case, label)
+    pools = _pools(members, spare).with_columns(pl.col("host").alias(LABEL + label))
+    moves = members.filter(~pl.col("stopped"), ~pl.col("metric").str.contains(":"))["row"]
+    own = case.take(~np.isin(np.arange(len(case.history)), moves))
+    for host in pools.join(own.terms, KEY, "semi")["host"]:
+        raise CapcastError(f"--pool-by {label}: {host!r} names both a pool and a host; rename one")
+    terms = pl.concat([own.terms, pools], how="diagonal").select(own.terms.columns).sort(KEY)
+    history = History.join([own.history, _summed(case.history, members, pools)])
+    return replace(case, history=history, terms=terms)
+
+
+def _members(case: Case, label: str) -> pl.DataFrame:
+    """The series that add up, pool by pool, each weighted into its pool's unit."""
+    unit, size_unit = pl.col("unit"), pl.col("size_unit")
+    base, scale = bases(unit, case.terms["unit"])
+    size_base, size_scale = bases(size_unit, case.terms["size_unit"])
+    pool = ["pool", "metric"]
+    members = (
+        case.terms.with_row_index("row")
+        .with_columns(
+            pool=pl.col(LABEL + label),
+            stopped=pl.Series(has_stopped(case.history, case.horizon)),
+            step=pl.Series(case.history.steps),
+            first=pl.Series(case.history.firsts),
+            last=pl.Series(case.history.lasts),
+        )
+        .filter(pl.col("pool").is_not_null(), ~pl.col("metric").str.contains(_NOT_A_LOAD))
+        .filter(base.ne_missing("s"), ~pl.col("stopped").all().over(pool))
+        .with_columns(
+            unit=base, size_unit=size_base, weight=scale, capacity=pl.col("capacity") * size_scale
+        )
+    )
+    # Percentages of unknown sizes say nothing that the same pool's cores do not say better.
+    has_cores = (pl.col("metric") == "cpu_cores").any().over("pool")
+    running = pl.col("capacity").filter(~pl.col("stopped")).sum().over(pool)
+    weight = pl.when(unit == PERCENT).then(pl.col("capacity") / running).otherwise("weight")
+    return members.with_columns(
+        weight=weight,
+        limit=pl.col("limit") * weight,
+        planned=pl.col("planned") & ~(has_cores & (pl.col("metric") == "cpu")),
+    ).sort(*pool, "host")
+
+
+def _pools(members: pl.DataFrame, spare: int) -> pl.DataFrame:
+    """The pools' terms. The spares are the largest members."""
+    limit, capacity, hosts = pl.col("limit"), pl.col("capacity"), pl.len()
+    objection = (
+        pl.when(pl.struct("unit", "size_unit").n_unique() > 1)
+        .then(pl.lit("its hosts measure this in different units"))
+        .when(limit.null_count().is_between(1, hosts - 1))
+        .then(pl.format("{} has no limit", pl.col("member").filter(limit.is_null()).first()))
+        .when(hosts <= spare, limit.null_count() == 0)
+        .then(pl.format(f"cannot keep {spare} spare out of {{}}", hosts))
+        .otherwise(pl.col("objection").drop_nulls().first())
+    )
+    is_limited = (limit.null_count() == 0) & (hosts > spare)
+    return (
+        members.filter(~pl.col("stopped"))
+        .rename({"host": "member", "pool": "host"})
+        .group_by(KEY, maintain_order=True)
+        .agg(
+            pl.first("unit", "size_unit", "zone"),
+            pl.min("risk", "target"),
+            pl.max("percentile"),
+            pl.col("planned").any(),
+            limit=pl.when(is_limited).then(limit.sum() - limit.top_k(spare).sum()),
+            capacity=pl.when(is_limited).then(capacity.sum()),
+            reserve=capacity.top_k(spare).sum(),
+            members="member",
+            objection=objection,
+        )
+    )
+
+
+def _summed(history: History, members: pl.DataFrame, pools: pl.DataFrame) -> History:
+    cells = members.group_by("pool", "metric", maintain_order=True).agg(
+        pl.col("step").quantile(0.5, "lower").cast(pl.Int64).clip(MINUTE),
+        pl.min("first"),
+        pl.max("last"),
+        hosts=pl.len(),
+    )
+    steps, firsts, lasts = (cells[name].to_numpy() for name in ("step", "first", "last"))
+    counts = (np.minimum(lasts - firsts, MAX_MEMORY) + steps // 2) // steps + 1
+    offsets, starts = np.r_[0, counts.cumsum()], lasts - (counts - 1) * steps
+    sums, seen = np.zeros(offsets[-1]), np.zeros(offsets[-1], np.bool_)
+    homes = np.arange(cells.height).repeat(cells["hosts"].to_numpy())
+    rows = members["row"].to_numpy().astype(np.int64)
+    spans = np.c_[history.offsets[rows], history.offsets[rows + 1]]
+    places = np.c_[offsets[:-1], counts, starts, steps][homes]
+    weights, stopped = members["weight"].to_numpy().copy(), members["stopped"].to_numpy()
+    _add_up(history.times, history.values, spans, places, weights, stopped, sums, seen)
+
+    into = np.arange(offsets[-1]) - offsets[:-1].repeat(counts)
+    times = starts.repeat(counts) + into * steps.repeat(counts)
+    full = pl.when(pl.col("unit").ne_missing(PERCENT)).then("capacity")
+    series = with_facts(pools.select(*KEY, "unit", "zone", "planned", capacity=full))
+    return History(series, offsets, times, sums).keep(seen)
+
+
+@kernel
+def _add_up(
+    times: Times,
+    values: Floats,
+    spans: NDArray[np.int64],
+    places: NDArray[np.int64],
+    weights: Floats,
+    stopped: NDArray[np.bool_],
+    sums: Floats,
+    seen: NDArray[np.bool_],
+) -> None:
+    """Add each member's peak in each cell. Through a gap it keeps its last value, unless stopped.
+
+    `spans[member]` bounds its samples; `places[member]` is its pool's offset, cells, start, step.
+    """
+    for member in range(len(spans)):
+        i, end = spans[member, 0], spans[member, 1]
+        offset, step, level = places[member, 0], places[member, 3], 0.0
+        for cell in range(places[member, 1]):
+            if i == end and stopped[member]:
+                break
+            closes, peak = places[member, 2] + cell * step + step // 2, -np.inf
+            while i < end and times[i] <= closes:
+                peak, i = max(peak, values[i]), i + 1
+            if peak > -np.inf:
+                level, seen[offset + cell] = peak, True
+            sums[offset + cell] += weights[member] * level

@@ -1,0 +1,87 @@
+"""One series' part of a plan, built only when it is asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import Any, Self, overload
+
+import polars as pl
+
+from capcast.clock import to_datetime
+from capcast.planning.outcomes import DATES
+from capcast.planning.terms import LABEL
+
+
+@dataclass(frozen=True)
+class RunOut:
+    """When the chance of having run out reaches the risk, a half and 1 - risk; None if never."""
+
+    early: datetime | None
+    likely: datetime | None
+    late: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesPlan:
+    host: str
+    metric: str
+    status: str
+    reason: str
+    unit: str | None  # of now, recent_peak, limit and demand
+    now: float
+    recent_peak: float  # of the last week
+    limit: float | None
+    demand: float | None
+    breach_probability: float | None
+    run_out: RunOut
+    size_unit: str | None  # of capacity, size, shortfall and surplus
+    capacity: float | None
+    size: float | None
+    shortfall: float | None
+    surplus: float | None
+    risk: float
+    percentile: float
+    target: float
+    members: list[str] | None  # of a pool
+    hosts_needed: int | None  # by a pool, with its spares
+    extrapolated: bool  # in a scenario: the load passes any that was seen
+    labels: dict[str, str]
+    outline: list[float] = field(repr=False)  # the peak of each tenth of the history
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> Self:
+        dates = (None if row[n] is None else to_datetime(row[n], row["zone"]) for n in DATES)
+        labels = {
+            name.removeprefix(LABEL): value
+            for name, value in row.items()
+            if name.startswith(LABEL) and value is not None
+        }
+        whole = row | {"run_out": RunOut(*dates), "labels": labels}
+        return cls(**{name: whole[name] for name in FIELDS})
+
+
+FIELDS = tuple(each.name for each in fields(SeriesPlan))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SeriesPlans(Sequence[SeriesPlan]):
+    table: pl.DataFrame
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    @overload
+    def __getitem__(self, index: int) -> SeriesPlan: ...
+    @overload
+    def __getitem__(self, index: slice) -> "SeriesPlans": ...
+    def __getitem__(self, index: int | slice) -> "SeriesPlan | SeriesPlans":
+        if isinstance(index, slice):
+            return SeriesPlans(self.table[index])
+        return SeriesPlan.of(self.table.row(range(len(self))[index], named=True))
+
+    def __iter__(self) -> Iterator[SeriesPlan]:
+        return map(SeriesPlan.of, self.table.iter_rows(named=True))
+
+    def __repr__(self) -> str:
+        names = [f"{each.host} {each.metric}" for each in self[:5]] + ["..."] * (len(self) > 5)
+        return f"<{len(self):,} series{': ' if names else ''}{', '.join(names)}>"

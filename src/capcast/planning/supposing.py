@@ -1,0 +1,158 @@
+"""A scenario's future: its changes, carried from drivers to all that follows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from capcast.compiled import in_parallel
+from capcast.errors import CapcastError
+from capcast.forecasting.distributions import FromPaths
+from capcast.forecasting.eligibility import objections
+from capcast.forecasting.forecast import Forecast
+from capcast.forecasting.grid import Floats
+from capcast.history import KEY
+from capcast.planning.case import Case
+from capcast.planning.following import Follower
+from capcast.planning.influence import Influence, Reach, influences, reaches, with_drivers
+from capcast.planning.outcomes import DATES, outcomes
+from capcast.planning.scenarios import Link, Scenario
+
+_GLANCE = 16  # paths that tell how far the drivers go
+
+
+@dataclass(frozen=True, eq=False)
+class Supposition:
+    """Rows are those of `case`, which holds only what the scenario bears on, and their drivers."""
+
+    case: Case
+    influences: dict[int, Influence]
+    reaches: dict[int, Reach]
+
+    @classmethod
+    def of(cls, case: Case, scenario: Scenario, links: Sequence[Link]) -> Self:
+        found = influences(case, scenario, links)
+        part = case.take(np.array(with_drivers(found, reaches(found)), dtype=np.int64))
+        found = influences(part, scenario, links, among=case.terms)
+        return cls(part, found, reaches(found))
+
+    def outcomes(self, baseline: pl.DataFrame) -> pl.DataFrame:
+        """The baseline's rows, with those that the scenario bears on worked out again."""
+        rows = [row for row in sorted(self.reaches) if self.case.terms["planned"][row]]
+        if not rows:
+            return baseline
+        beyond = pl.Series([self._overreach(row) for row in rows], dtype=pl.String)
+        begins = self.case.horizon.start + self.case.horizon.step * self._starts(rows)
+        changed = outcomes(self._forecast(rows), self.case.terms[rows]).with_columns(
+            changed=True, extrapolated=beyond.is_not_null(), begins=pl.Series(begins)
+        )
+        told = pl.Series([self.reaches[row].cause for row in rows])
+        reason = pl.concat_str(told, beyond, separator="; ", ignore_nulls=True)
+        # Dates are read between knots, which must not move one to before the change.
+        dates = (
+            pl.when(pl.col(name) < pl.col("begins"))
+            .then(pl.min_horizontal("begins", f"{name}_right"))
+            .otherwise(name)
+            .alias(name)
+            for name in DATES
+        )
+        changed = (
+            changed.join(baseline.select(*KEY, *DATES), KEY, "left", maintain_order="left")
+            .with_columns(*dates, reason=pl.when(status="unknown").then("reason").otherwise(reason))
+            .select(baseline.columns)
+        )
+        return pl.concat([baseline.join(changed, KEY, "anti"), changed])
+
+    def forecast(self, keys: pl.DataFrame) -> Forecast:
+        """Of those among `keys` that the scenario bears on."""
+        rows = self.case.terms.with_row_index().join(keys, KEY, "semi")["index"].sort()
+        return self._forecast([row for row in rows if row in self.reaches])
+
+    @cached_property
+    def _baseline(self) -> Forecast:
+        return self.case.forecast()
+
+    @cached_property
+    def _followers(self) -> dict[int, Follower | str]:
+        """For each series that follows a changed driver: how, or why that cannot be told."""
+        rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
+        unfit = objections(self.case.history, self.case.horizon).fill_null(self._baseline.failures)
+
+        def learn(part: slice) -> Follower | str:
+            row = rows[part.start]
+            link, drivers = self.influences[row].relationship, self.influences[row].drivers
+            assert link
+            for name, driver in zip(link.drivers, drivers, strict=True):
+                if unfit[driver]:
+                    return f"its driver {name}: {unfit[driver]}"
+            try:
+                return Follower.of(past, row, drivers, link)
+            except CapcastError as error:
+                return str(error)
+
+        return dict(zip(rows, in_parallel(learn, len(rows), 1), strict=True))
+
+    def _failure(self, row: int) -> str | None:
+        follower = self._followers.get(row)
+        if isinstance(follower, Follower):
+            return next(filter(None, map(self._failure, self.influences[row].drivers)), None)
+        return follower or self._baseline.failures[row]
+
+    def _forecast(self, rows: list[int]) -> Forecast:
+        failures = pl.Series("failure", [self._failure(row) for row in rows], pl.String)
+        own, steps = self.case.take(np.array(rows, dtype=np.int64)).forecast(), self._baseline.steps
+
+        def draw(part: slice, count: int, seed: int) -> Floats:
+            drawn = np.zeros((len(rows[part]), count, steps))
+            for i, (row, failure) in enumerate(zip(rows[part], failures[part], strict=True)):
+                drawn[i] = 0 if failure else self._paths(row, count, seed)
+            return drawn
+
+        directions = np.array([self.reaches[row].direction for row in rows])
+        distribution = _BesideBaseline(draw, own, self._starts(rows), directions)
+        return Forecast(own.model, own.past, distribution, failures.to_frame())
+
+    def _paths(self, row: int, count: int, seed: int) -> Floats:
+        follower = self._followers.get(row)
+        if isinstance(follower, Follower):
+            drawn = follower.paths(self._drivers(row, count, seed), seed)
+        else:
+            drawn = self._baseline.distribution.paths(slice(row, row + 1), count, seed)[0]
+        for shift in self.influences[row].shifts if row in self.influences else ():
+            drawn = shift.applied(drawn)
+        return np.maximum(drawn, self._floors[row])
+
+    @cached_property
+    def _floors(self) -> Floats:
+        return self._baseline.past.floors
+
+    def _drivers(self, row: int, count: int, seed: int) -> Floats:
+        return np.stack([self._paths(each, count, seed) for each in self.influences[row].drivers])
+
+    def _overreach(self, row: int) -> str | None:
+        follower = self._followers.get(row)
+        if not isinstance(follower, Follower) or self._failure(row):
+            return None
+        return follower.overreach(self._drivers(row, _GLANCE, 0))
+
+    def _starts(self, rows: list[int]) -> NDArray[np.int64]:
+        return np.array([self.reaches[row].start for row in rows], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class _BesideBaseline(FromPaths):
+    """Demand is the baseline's until the change, and then moves only the way that load does."""
+
+    baseline: Forecast
+    starts: NDArray[np.int64]
+    directions: NDArray[np.int64]
+
+    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+        own = super().highs(rows, knots, ranks)
+        usual = self.baseline.distribution.highs(rows, knots, ranks)
+        opposed = (own - usual) * self.directions[rows, None, None] < 0
+        return np.where(opposed | (knots <= self.starts[rows, None])[..., None], usual, own)
