@@ -60,3 +60,11 @@ def _series_by_host(history: History, metrics: Sequence[str]) -> pl.DataFrame:
     if complete.is_empty():
         raise CapcastError(f"no host has all of {', '.join(metrics)}; name metrics of one host")
     return complete
+
+
+def beside(history: History, response: str) -> list[str]:
+    """The metrics that could drive a response: those of its best-known host, sampled as often."""
+    series = history.series.with_columns(step=history.steps, count=history.counts)
+    own = series.filter(metric=response).sort("count", maintain_order=True).row(-1, named=True)
+    alike = series.filter(pl.col("step") <= 2 * own["step"], host=own["host"])
+    return [name for name in alike["metric"] if name not in (response, "host", "time")]

@@ -123,7 +123,8 @@ class Nimf:
                 rows = asked.any(1)
                 own = tails[rows] if len(tails) > 1 else tails
                 found[asked] = self._bounds(points[rows], side, int(size), own)[asked[rows]]
-        return (np.where(np.isnan(lower), upper, lower) + np.where(np.isnan(upper), lower, upper)) / 2
+        either = np.fmin(lower, upper)
+        return np.where(levels == 0.5, (either + np.fmax(lower, upper)) / 2, either)
 
     def _bounds(self, points: Floats, side: int, size: int, tails: Floats) -> Floats:
         places = self.index.nearest(points, side, size)

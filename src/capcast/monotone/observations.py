@@ -1,6 +1,7 @@
 """The past rows that a what-if learns from."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,11 +14,11 @@ from capcast.errors import CapcastError
 from capcast.forecasting.grid import Floats
 from capcast.history import History
 from capcast.monotone.alignment import align
+from capcast.monotone.columns import numbers_in
 from capcast.monotone.relationship import Relationship
 from capcast.units import PERCENT
 
 MIN_ROWS = 3
-LARGEST = 1e30
 
 _RECENT_DAYS = 28
 _PERCENTAGE = re.compile(
@@ -33,14 +34,18 @@ class Observations:
     points: Floats  # [row, driver]
     values: Floats
     origins: pl.DataFrame  # `row` in the source, counted from 1; `time` and `host` where known
-    unit: str | None = None
+    units: Mapping[str, str | None]
     floor: float = -np.inf
     ceiling: float = np.inf
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of_table(
-        cls, table: pl.DataFrame, relationship: Relationship, *, unit: str | None = None
+        cls,
+        table: pl.DataFrame,
+        relationship: Relationship,
+        *,
+        units: Mapping[str, str | None] | None = None,
     ) -> Self:
         """The rows that have a number in every column of the relationship."""
         columns = np.array([numbers_in(table[name]) for name in relationship.columns])
@@ -54,22 +59,31 @@ class Observations:
                 f" a what-if needs at least {MIN_ROWS}"
             )
         points, values = columns[:-1].T, columns[-1]
-        if unit is None and _PERCENTAGE.search(relationship.response) and values.max() <= 100:
-            unit = PERCENT
+        known = {name: (units or {}).get(name) for name in relationship.columns}
+        name = relationship.response
+        if not known[name] and _PERCENTAGE.search(name) and 1 < values.max() <= 100:
+            known[name] = PERCENT
         floor = 0 if values.min() >= 0 else -np.inf
-        ceiling = 100 if unit == PERCENT and values.max() <= 102 else np.inf
+        ceiling = 100 if known[name] == PERCENT and values.max() <= 102 else np.inf
         notes = _notes(table.height, origins)
-        return cls(relationship, points, values, origins, unit, floor, ceiling, notes)
+        return cls(relationship, points, values, origins, known, floor, ceiling, notes)
 
     @classmethod
     def of_history(cls, history: History, relationship: Relationship) -> Self:
         """The metrics aligned per host, with the rows of all hosts pooled."""
+        facts = history.series.filter(pl.col("metric").is_in(relationship.columns))
+        units = facts.select("metric", "unit").drop_nulls().unique(maintain_order=True)
+        if (mixed := units.filter(pl.len().over("metric") > 1)).height:
+            raise CapcastError(
+                f"{mixed['metric'][0]} is in {mixed['unit'][0]} on some hosts and in another unit"
+                " on others; pick hosts of one kind with --host"
+            )
         table = align(history, relationship.columns)
-        facts = history.series.filter(metric=relationship.response)
-        found = cls.of_table(table, relationship, unit=facts["unit"][0] or "")
-        capacity = facts["capacity"].fill_null(np.inf).to_numpy().max()
+        found = cls.of_table(table, relationship, units=dict(units.rows()))
+        capacities = facts.filter(metric=relationship.response)["capacity"]
+        capacity = float(capacities.fill_null(np.inf).to_numpy().max())
         if found.unit != PERCENT and found.values.max() <= capacity:
-            return replace(found, ceiling=float(capacity))
+            return replace(found, ceiling=capacity)
         return found
 
     def __len__(self) -> int:
@@ -100,14 +114,39 @@ class Observations:
     def timed(self) -> bool:
         return "time" in self.origins.columns
 
+    @property
+    def unit(self) -> str | None:
+        return self.units[self.relationship.response]
+
     @cached_property
+    def recent(self) -> Floats:
+        """The points of the last four weeks, or all of them where rows have no time."""
+        if not self.timed:
+            return self.points
+        since = pl.col("time").max() - pl.duration(days=_RECENT_DAYS)
+        return self.points[self.origins.select(pl.col("time") >= since).to_series().to_numpy()]
+
+    @property
     def recent_peak(self) -> Floats:
-        """Each driver's 99th percentile over the last four weeks, or over all rows if untimed."""
-        recent = self.points
-        if self.timed:
-            since = pl.col("time").max() - pl.duration(days=_RECENT_DAYS)
-            recent = recent[self.origins.select(pl.col("time") >= since).to_series().to_numpy()]
-        return np.quantile(recent, 0.99, axis=0, method="higher")
+        return self.recent.max(0)
+
+    def outside(self, load: Floats) -> NDArray[np.bool_]:
+        """Whether a driver is out of its range, or the drivers are in a mix never seen.
+
+        A mix is new if its Mahalanobis distance is beyond that of every row.
+        """
+        centre, whitening, farthest = self._ellipsoid
+        beyond = ((load < self.box[0]) | (load > self.box[1])).any(1)
+        return beyond | (np.square((load - centre) @ whitening).sum(1) > farthest)
+
+    @cached_property
+    def _ellipsoid(self) -> tuple[Floats, Floats, float]:
+        centre = self.load.mean(0)
+        standard = (self.load - centre) / self.scales
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(self))
+        whitening = axes / np.sqrt(variances + 1e-6)
+        farthest = float(np.square(standard @ whitening).sum(1).max())
+        return centre, whitening / self.scales[:, None], 1.001 * farthest
 
     def within(self, floor: float, ceiling: float) -> Self:
         """The same rows, of a response that is known to stay in this range."""
@@ -129,23 +168,6 @@ class Observations:
         columns = self.relationship.columns
         numbers = pl.DataFrame(np.c_[self.points, self.values], schema=columns, orient="row")
         return self.origins.drop(columns, strict=False).hstack(numbers)
-
-
-def numbers_in(column: pl.Series) -> Floats:
-    """A column as numbers, with NaN for an empty cell."""
-    if column.dtype == pl.String:
-        column = column.str.strip_chars().replace("", None)
-    elif not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-        raise CapcastError(f"column {column.name!r} holds {column.dtype}; name a column of numbers")
-    numbers = column.cast(pl.Float64, strict=False)
-    huge = numbers.is_finite() & ~numbers.is_between(-LARGEST, LARGEST)
-    if (unusable := huge | (numbers.is_null() & column.is_not_null())).any():
-        row = unusable.arg_true()[0]
-        raise CapcastError(
-            f"column {column.name!r}, row {row + 1}: {column[row]!r} is not a usable number;"
-            " correct it or leave the cell empty"
-        )
-    return numbers.to_numpy()
 
 
 def _origins(table: pl.DataFrame, relationship: Relationship) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import numpy as np
 from capcast.compiled import in_parallel
 from capcast.forecasting.grid import Floats
 from capcast.monotone.observations import Observations
+from capcast.monotone.remarks import Remark
 
 _MAX_DEGREE = 6
 _MAX_TERMS = 300
@@ -47,7 +48,7 @@ class Polynomial:
 
         def reduced(rows: slice) -> Floats:
             terms = _terms((seen.load[rows] - centres) / seen.scales, degree)
-            return np.linalg.qr(np.c_[terms, seen.values[rows]], mode="r")
+            return np.asarray(np.linalg.qr(np.c_[terms, seen.values[rows]], mode="r"))
 
         # The triangles of the chunks pose the same least-squares problem in little memory.
         stacked = np.concatenate(in_parallel(reduced, len(seen), _CHUNK))
@@ -80,6 +81,9 @@ class Polynomial:
         if not self.freedom:
             return centre + np.select([levels < 0.5, levels > 0.5], [-np.inf, np.inf])
         return centre + spread * stdtrit(self.freedom, levels)
+
+    def remarks(self, load: Floats, level: float) -> list[Remark]:
+        return [(np.full(len(load), not self.freedom), "unbounded: add rows, or drop a driver")]
 
 
 def _terms(load: Floats, degree: int) -> Floats:

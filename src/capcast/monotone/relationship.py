@@ -37,15 +37,10 @@ class Relationship:
     def among(
         cls, known: Iterable[str], response: str, rises_with: Names = (), falls_with: Names = ()
     ) -> Self:
-        """The relationship between `known` columns. A string is a list with commas."""
+        """The relationship between `known` columns."""
         names = list(known)
-
-        def resolve(given: Names) -> tuple[str, ...]:
-            if isinstance(given, str):
-                given = [given] if given in names else given.split(",")
-            return tuple(column_named(name, names) for name in given if name.strip())
-
-        return cls(column_named(response, names), resolve(rises_with), resolve(falls_with))
+        sides = (columns_named(side, names) for side in (rises_with, falls_with))
+        return cls(column_named(response, names), *sides)
 
     def __str__(self) -> str:
         sides = (("rises", self.rises_with), ("falls", self.falls_with))
@@ -74,3 +69,10 @@ def column_named(name: str, known: Sequence[str], kind: str = "column") -> str:
     if len(alike) != 1:
         raise unknown_name(kind, name, known)
     return alike[0]
+
+
+def columns_named(given: Names, known: Sequence[str], kind: str = "column") -> tuple[str, ...]:
+    """Each of `given` is a name, or names with commas between them."""
+    words = [given] if isinstance(given, str) else given
+    names = (name for word in words for name in ([word] if word in known else word.split(",")))
+    return tuple(column_named(name, known, kind) for name in names if name.strip())

@@ -53,7 +53,9 @@ class Curves:
         # Equal guesses are one knot, whose height is the mean of theirs.
         knots, firsts, repeats = np.unique(knots, return_index=True, return_counts=True)
         heights = np.add.reduceat(_rising(heights), firsts) / repeats[:, None]
-        return cls(scale, levels, knots, heights + _margins(knots, heights, levels, guesses, values))
+        return cls(
+            scale, levels, knots, heights + _margins(knots, heights, levels, guesses, values)
+        )
 
     def at(self, guesses: Floats, columns: NDArray[np.int64]) -> Floats:
         """[point, k] for the levels numbered in `columns[point or 1, k]`.

@@ -1,121 +1,95 @@
-"""How the response goes on past one end of the observed load."""
+"""How the response goes on past one end of the observed load, and how sure that is."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from capcast.forecasting.grid import Floats
-from capcast.monotone.default.bottleneck import least_bounded
-from capcast.monotone.default.scales import Scale
+from capcast.monotone.default.laws import Law, Queue, Sample
+from capcast.monotone.observations import Observations
 
-Name = Literal["linear", "power", "saturation"]
-
-_SLOPE_DOUBT = 0.3  # the log of a slope moves this much for each unit of the level's logit
-_DRIFT = 0.5  # and the outer bound by this many typical errors for each range of a driver
-_SATURATED = 10  # times the highest response seen
-
-
-@dataclass(frozen=True, eq=False)
-class Law:
-    """A law is a straight line once the response and the drivers are put on its scales.
-
-    Linear: y on x. Power: ln y on ln x. Saturation, as in a queue: −1/y on x. The last goes on
-    along its tangent from `top`, and does not reach infinity at its pole.
-    """
-
-    name: Name
-    scales: tuple[Scale, ...]
-    slopes: Floats
-    top: float
-    error: float
-
-    @classmethod
-    def fit(
-        cls, name: Name, load: Floats, values: Floats, guesses: Floats, weights: Floats
-    ) -> Self:
-        """One Gauss-Newton step from the surface, so that every law's error is in one unit."""
-        knees = (Scale.of("log", column).knee / 5 for column in load.T)
-        scales = tuple(Scale("log" if name == "power" else "plain", knee) for knee in knees)
-        straight, rate = guesses, np.ones_like(guesses)
-        if name != "linear":
-            guesses = guesses.clip(1e-3 * values.max())
-            power = name == "power"
-            straight, rate = (np.log(guesses), guesses) if power else (-1 / guesses, guesses**2)
-        roots = np.sqrt(weights) * rate
-        rows = np.c_[_scaled(scales, load), straight + (values - guesses) / rate]
-        rows = (rows - np.average(rows, axis=0, weights=roots**2)) * roots[:, None]
-        norms = np.linalg.norm(rows, axis=0)
-        norms[norms == 0] = 1
-        terms, target = rows[:, :-1] / norms[:-1], rows[:, -1] / norms[-1]
-        gram, bounded = terms.T @ terms + 1e-9 * np.eye(len(scales)), np.ones(len(scales), bool)
-        slopes = least_bounded(gram, terms.T @ target, bounded, np.ones(len(scales)))
-        error = float(np.square(target - terms @ slopes).sum() * norms[-1] ** 2)
-        slopes *= (np.ptp(load, axis=0) > 0) * norms[-1] / norms[:-1]
-        return cls(name, scales, slopes, _SATURATED * float(values.max()), error)
-
-    def carry(self, values: Floats, start: Floats, end: Floats, pace: Floats) -> Floats:
-        """`values[point, level]` at the load `start`, moved to `end` with slopes times `pace`."""
-        distances = (_scaled(self.scales, end) - _scaled(self.scales, start)) @ self.slopes
-        moves = pace * distances[:, None]
-        if self.name == "linear":
-            return values + moves
-        values = values.clip(0)
-        if self.name == "power":
-            return values * np.exp(moves.clip(max=100))
-        with np.errstate(divide="ignore"):
-            # In units of `top`, the scale is 1 − 1/y up to 1, and y − 1 from there on.
-            share = values / self.top
-            moved = np.where(share < 1, 1 - 1 / share, share - 1) + moves * self.top
-            return self.top * np.where(moved < 0, 1 / (1 - moved), moved + 1)
+_POLES = np.geomspace(0.02, 4, 24)  # past the heaviest load, in ranges of the driver
+_LEAST_DOUBT = 0.1
+_BETTER = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Growth:
-    """The laws that the rows near one end cannot tell apart, the simplest first."""
-
     side: int  # 1 past the heaviest load, -1 past the lightest
-    laws: tuple[Law, ...]
-    drifts: Floats  # a driver; infinite for one that never varied
+    laws: tuple[Law, ...]  # those that the rows cannot tell apart; the median follows the first
+    doubt: float  # how much the law's step is stretched or shrunk, for each unit of a level's logit
+    drifts: Floats  # and how far an outer level moves besides, for each unit of each driver
 
     @classmethod
     def fit(
-        cls,
-        side: int,
-        names: tuple[Name, ...],
-        load: Floats,
-        values: Floats,
-        guesses: Floats,
-        *,
-        ranges: Floats,
-        dependence: float,
+        cls, side: int, seen: Observations, guesses: Floats, dependence: float, ranges: Floats
     ) -> Self:
-        ordered = np.sort(side * guesses)
-        weights = (np.searchsorted(ordered, side * guesses, "right") / len(values)) ** 3
-        laws = [Law.fit(name, load, values, guesses, weights) for name in names]
-        worth = weights.sum() ** 2 / (weights**2).sum() / dependence
-        enough = min(law.error for law in laws) * (1.01 + 4 / worth)
-        noise = np.average(np.abs(values - guesses), weights=weights)
-        drifts = np.divide(_DRIFT * noise, ranges, np.full(len(ranges), np.inf), where=ranges > 0)
-        return cls(side, tuple(law for law in laws if law.error <= enough), drifts)
+        """From held-out rows and the surface's `guesses` of them."""
+        weights = np.searchsorted(np.sort(side * guesses), side * guesses, "right") ** 3.0
+        sample = Sample(seen.load, seen.values, guesses, weights / weights.sum())
+        laws = [Law.linear(sample)]
+        if seen.floor == 0 and seen.values.any():
+            power = Law.power(sample)
+            laws = _plausible([*laws, power], sample, dependence)
+            if side > 0 and seen.ceiling == np.inf and power.slopes.any():
+                laws = _with_saturation(laws, _queues(power, sample, ranges), sample, dependence)
+
+        # A law deserves the less trust, the further it is from the surface and the fewer its rows.
+        fitted = laws[0](seen.load)
+        luck = (
+            2
+            * sample.size(seen.values - guesses)
+            * np.sqrt(dependence * sample.weights @ sample.weights)
+        )
+        error = float(np.hypot(sample.size(fitted - guesses), luck))
+        effect = sample.size(fitted - sample.weights @ fitted)
+        doubt = _LEAST_DOUBT + error / (np.hypot(error, effect) or 1)
+        drifts = np.divide(error, ranges, np.full(len(ranges), np.inf), where=ranges > 0)
+        return cls(side, tuple(laws), doubt, drifts)
 
     def carry(self, values: Floats, start: Floats, end: Floats, logits: Floats) -> Floats:
         """Move quantiles from the edge of the observed load to `end`, and widen them.
 
-        The median follows the first law. Outer levels go faster, along the boldest law, and
-        inner ones more slowly, along the mildest: no level ever turns back.
+        Outer levels go faster than the median, along the boldest law, and inner ones more slowly,
+        along the mildest. No level ever turns back.
         """
         outward = self.side * logits
-        pace = np.exp(_SLOPE_DOUBT * outward.clip(-8, 8))
+        pace = (1 + self.doubt * np.abs(outward)) ** np.sign(outward)
         carried = np.array([law.carry(values, start, end, pace) for law in self.laws])
         extreme = np.where(logits > 0, carried.max(0), carried.min(0))
-        doubt = np.minimum(np.abs(logits) / 3, 1)
+        share = np.minimum(np.abs(logits) / 3, 1)
         with np.errstate(invalid="ignore"):
             drift = np.where(end != start, (end - start) * self.drifts, 0).sum(1, keepdims=True)
             drift = np.where(outward > 0, outward * drift, 0)
-            moved = (1 - doubt) * carried[0] + doubt * extreme + drift
+            moved = (1 - share) * carried[0] + share * extreme + drift
         return np.where(np.isinf(values), values, moved)
 
 
-def _scaled(scales: tuple[Scale, ...], load: Floats) -> Floats:
-    return np.column_stack([scale.apply(x) for scale, x in zip(scales, load.T, strict=True)])
+def _plausible(laws: list[Law], sample: Sample, dependence: float) -> list[Law]:
+    """The laws within two standard errors of the best. First is the earliest within one."""
+    losses = np.array([np.square(law(sample.load) - sample.values) for law in laws])
+    excess = losses - losses[(losses @ sample.weights).argmin()]
+    means = excess @ sample.weights
+    errors = np.linalg.norm((excess - means[:, None]) * sample.weights, axis=1) * dependence**0.5
+    order = np.argsort(means > errors, kind="stable")
+    return [laws[i] for i in order if means[i] <= 2 * errors[i]]
+
+
+def _queues(power: Law, sample: Sample, ranges: Floats) -> list[Law]:
+    """Saturation laws for the strongest driver, one for each pole, best first."""
+    driver = int((power.slopes * power.scaled(sample.load).std(0)).argmax())
+    edge = sample.load[:, driver].max()
+    laws = [Law.power(sample, Queue(driver, edge, edge + gap * ranges[driver])) for gap in _POLES]
+    return sorted(laws, key=sample.error)
+
+
+def _with_saturation(
+    laws: list[Law], queues: list[Law], sample: Sample, dependence: float
+) -> list[Law]:
+    """A pole is a bold claim: it leads only if it clearly wins, and else just lifts the bound."""
+    rival = min(laws, key=sample.error)
+    found = _plausible([*queues, rival], sample, dependence)
+    if rival not in found:
+        return found
+    return [*laws, queues[0]] if sample.error(queues[0]) < _BETTER * sample.error(rival) else laws

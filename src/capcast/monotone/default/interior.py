@@ -85,7 +85,9 @@ class Interior:
             return _Band(blend, curves(blend, levels))
 
         low, high = blends[len(blends) // 2], blends[-1]
-        bands = each(band, [(_LOW, low, 0.1), (_MIDDLE, blends[0], 0.5), (_HIGH, high, 0.9)], len(load))
+        bands = each(
+            band, [(_LOW, low, 0.1), (_MIDDLE, blends[0], 0.5), (_HIGH, high, 0.9)], len(load)
+        )
         used = np.flatnonzero(sum(band.weights for band in bands))
         bands = [replace(band, weights=band.weights[used]) for band in bands]
         return cls(tuple(surfaces[i] for i in used), tuple(bands)), held

@@ -8,13 +8,13 @@ import numpy as np
 from capcast.compiled import in_parallel
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import logit
-from capcast.monotone.default.growth import Growth, Name
+from capcast.monotone.default.growth import Growth
 from capcast.monotone.default.interior import Interior
 from capcast.monotone.observations import Observations
 from capcast.monotone.remarks import Remark
 
 _CHUNK = 4096
-_GROWTH_ROWS = 10_000
+_GROWTH_ROWS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +31,11 @@ class Default:
     @classmethod
     def fit(cls, seen: Observations) -> Self:
         interior, held = Interior.fit(seen.load, seen.values, timed=seen.timed)
-        names: tuple[Name, ...] = ("linear",)
-        if seen.values.min() >= 0 and seen.values[held.rows].any():
-            names += ("power",) if seen.ceiling < np.inf else ("power", "saturation")
         every = -(-len(held.rows) // _GROWTH_ROWS)
-        rows, guesses = held.rows[::every], held.guesses[::every]
         lightest, heaviest = seen.box
-        below, above = (
-            Growth.fit(
-                *(side, names, seen.load[rows], seen.values[rows], guesses),
-                ranges=heaviest - lightest,
-                dependence=max(held.dependence / every, 1),
-            )
-            for side in (-1, 1)
-        )
+        some, guesses = seen.take(held.rows[::every]), held.guesses[::every]
+        repeats = max(held.dependence / every, 1)
+        below, above = (Growth.fit(s, some, guesses, repeats, heaviest - lightest) for s in (-1, 1))
         return cls(interior, lightest, heaviest, below, above, len(held.rows) / held.dependence)
 
     def __str__(self) -> str:
@@ -59,7 +50,7 @@ class Default:
         return np.concatenate(in_parallel(work, len(load), _CHUNK))
 
     def remarks(self, load: Floats, level: float) -> list[Remark]:
-        heavier, lighter = (load > self.heaviest).any(1), (load < self.lightest).any(1)
+        heavier, lighter = np.any([load > self.heaviest, load < self.lightest], axis=2)
         constant = self.lightest == self.heaviest
         needed = 2 / (1 - level) - 1
         return [

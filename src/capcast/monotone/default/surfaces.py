@@ -41,7 +41,7 @@ class Surface:
         return cls(basis, scale, float(scaled.mean()), float(scaled.std()) or 1e-300, sign)
 
     def from_terms(self, terms: Floats) -> Floats:
-        return self._restore(sum(fit(terms) for fit in self.fits) / np.float64(len(self.fits)))
+        return self._restore(np.mean([fit(terms) for fit in self.fits], axis=0))
 
     def out_of_fold(self, load: Floats, held: Sequence[Rows]) -> Floats:
         pairs = zip(self.fits, held, strict=True)

@@ -58,7 +58,7 @@ def draw_lots(keys: Integers, row_bits: int, words: Words, lots: Integers) -> No
             word = np.uint64(0)
             for column in range(len(words)):
                 word = _mix(word ^ words[column, place])
-            slot = np.int64(word >> np.uint64(1)) & (size - 1)
+            slot = int(np.int64(word >> np.uint64(1))) & (size - 1)
             while repeats[slot] and owners[slot] != word:
                 slot = (slot + 1) & (size - 1)
             owners[slot] = word

@@ -65,7 +65,7 @@ def search(
 
 @kernel
 def _key(square: float, lot: int) -> int:
-    return np.float64(square).view(np.int64) & _DISTANCE | lot  # type: ignore[return-value]
+    return np.float64(square).view(np.int64) & _DISTANCE | lot
 
 
 @kernel
@@ -116,7 +116,7 @@ def _keep_least(keys: Integers, places: Integers, held: int, count: int) -> int:
             edge += np.uint64(key < pivot)
         keys[high], places[high] = keys[edge], places[edge]
         keys[edge], places[edge] = pivot, pivot_place
-        rank = np.int64(edge)
+        rank = int(np.int64(edge))
         low = rank + 1 if rank < count else low
         high = rank - 1 if rank >= count - 1 else high
     return keys[count - 1]

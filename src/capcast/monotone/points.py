@@ -1,0 +1,124 @@
+"""The points that a planner asks about: `500`, `64GiB`, or relative to now, `2x` and `+30%`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from capcast.errors import CapcastError
+from capcast.forecasting.grid import Floats
+from capcast.monotone.columns import LARGEST
+from capcast.monotone.observations import Observations
+from capcast.monotone.relationship import column_named
+from capcast.units import format_quantity, parse_quantity_in
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+_TIMES = re.compile(rf"{_NUMBER}\s*[x×]", re.IGNORECASE)
+_CHANGE = re.compile(rf"([-+])\s*{_NUMBER}\s*%")
+_BUSIEST_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    values: Floats  # [point, driver]
+    single: bool  # asked as one point, not as a list that may have one
+    notes: tuple[str, ...] = ()
+
+
+def points_from(seen: Observations, asked: Mapping[str, Any]) -> Points:
+    """Read a value, or a list of values, for each driver.
+
+    Drivers may be left out where all the others are relative. They then stay as they were when
+    the others were at their recent peak.
+    """
+    drivers = seen.relationship.drivers
+    names = [column_named(str(name), drivers, "driver") for name in asked]
+    if len(set(names)) < len(names):
+        raise CapcastError("a driver is given twice; give each once for a point")
+    given = {name: np.asarray(value) for name, value in zip(names, asked.values(), strict=True)}
+    relative = [name for name in given if _is_relative(given[name]).any()]
+    missing = [name for name in drivers if name not in given]
+    if missing and not (given and all(_is_relative(v).all() for v in given.values())):
+        raise CapcastError(
+            f"the point lacks {', '.join(missing)}; add a value, or {missing[0]}=1x for its recent"
+            " peak"
+        )
+    values = {name: _numbers(seen, name, given[name]) for name in given}
+    busiest = at_peak_of(seen, list(given))
+    values |= {name: busiest[drivers.index(name)] for name in missing}
+    notes = []
+    if relative:
+        notes.append(f"1x is the recent peak: {describe(seen, relative, seen.recent_peak)}.")
+    if missing:
+        notes.append(f"Held as at the recent peak: {describe(seen, missing, busiest)}.")
+    return Points(_stacked([values[name] for name in drivers]), _all_scalar(given), tuple(notes))
+
+
+def at_peak_of(seen: Observations, leaders: Sequence[str]) -> Floats:
+    """Every driver's median over the recent rows in which the leaders were highest."""
+    columns = [seen.relationship.drivers.index(name) for name in leaders]
+    height = (seen.recent[:, columns] / seen.scales[columns]).sum(1)
+    return np.median(seen.recent[height >= np.quantile(height, 1 - _BUSIEST_SHARE)], axis=0)
+
+
+def describe(seen: Observations, names: Sequence[str], point: Floats) -> str:
+    values = dict(zip(seen.relationship.drivers, point, strict=True))
+    return ", ".join(f"{name} {format_quantity(values[name], seen.units[name])}" for name in names)
+
+
+def columns_of(table: Any, drivers: Sequence[str]) -> dict[str, Any]:
+    """The drivers' columns of a Polars or pandas frame, which may have others."""
+    names = {str(name): name for name in table.columns}
+    columns = {name: table[names[column_named(name, list(names))]] for name in drivers}
+    return {name: pl.Series(column.to_numpy()).to_numpy() for name, column in columns.items()}
+
+
+def _factor(value: object) -> float | None:
+    if times := _TIMES.fullmatch(str(value).strip()):
+        return float(times[1])
+    if change := _CHANGE.fullmatch(str(value).strip()):
+        return 1 + float(change[1] + change[2]) / 100
+    return None
+
+
+def _is_relative(values: Any) -> Any:
+    if values.dtype.kind in "biuf":
+        return np.array(False)
+    return np.array([_factor(value) is not None for value in values.flat])
+
+
+def _numbers(seen: Observations, name: str, values: Any) -> Floats:
+    if values.dtype.kind not in "biuf":
+        values = np.reshape([_number(seen, name, value) for value in values.flat], values.shape)
+    numbers = values.astype(float)
+    if len(bad := np.flatnonzero(~(np.abs(numbers) <= LARGEST))):
+        raise CapcastError(f"point {bad[0] + 1} has no usable value for {name}; give a number")
+    return numbers
+
+
+def _number(seen: Observations, name: str, value: object) -> float:
+    if value is None:
+        return np.nan
+    if (factor := _factor(value)) is None:
+        try:
+            return parse_quantity_in(str(value), seen.units[name])
+        except CapcastError as error:
+            raise CapcastError(f"{name}: {error}, or relative to now as 2x or +30%") from None
+    peak = seen.recent_peak[seen.relationship.drivers.index(name)]
+    if peak <= 0:
+        raise CapcastError(f"{name}={value}: its recent peak is {peak:g}; give a plain number")
+    return float(factor * peak)
+
+
+def _all_scalar(given: Mapping[str, Any]) -> bool:
+    return not any(values.ndim for values in given.values())
+
+
+def _stacked(columns: list[Floats]) -> Floats:
+    lengths = {np.shape(column) for column in columns} - {()}
+    if len(lengths) > 1 or any(len(shape) > 1 or not shape[0] for shape in lengths):
+        raise CapcastError("give each driver one value, or lists of one length that are not empty")
+    return np.column_stack(np.broadcast_arrays(*columns))
