@@ -166,7 +166,7 @@ def _ceilings(quantiles: Singles, records: Floats, large: Floats) -> Floats:
 
 
 def _parts(past: Grid) -> int:
-    """Into how many equal whole minutes to cut a step, so that most series have a sample in each."""
+    """Into how many parts of whole minutes to cut a step, for most series to have a sample each."""
     sampled = max(np.median(past.history.steps) * 0.9, MINUTE)
     minutes = past.horizon.step // MINUTE
     fitting = range(min(int(past.horizon.step / sampled), _MOST_PARTS), 0, -1)

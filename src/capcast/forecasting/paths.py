@@ -42,7 +42,7 @@ def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
 
 
 def generators(series: pl.DataFrame, seed: int) -> list[np.random.Generator]:
-    """One for each series. Seeding by name keeps its draws the same whatever else is in the batch."""
+    """One for each series, seeded by name so that the rest of the batch cannot change its draws."""
     names = ("\0".join(key).encode() for key in series.select("host", "metric").iter_rows())
     return [np.random.default_rng([seed, zlib.crc32(name)]) for name in names]
 

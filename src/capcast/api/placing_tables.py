@@ -1,0 +1,203 @@
+"""The tables that a placement reads: hosts, workloads, and where they run now."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from capcast.api.reading import Source, load_table
+from capcast.errors import CapcastError, unknown_name
+from capcast.forecasting.grid import Floats
+from capcast.history import History
+from capcast.planning.placement.metrics import CPU_CORES, is_percent, placeable_metrics, unit_of
+from capcast.planning.placement.problem import Mask
+from capcast.planning.placement.request import Declared, Hosts
+from capcast.sources.files import File
+from capcast.sources.tables.names import tidy
+from capcast.sources.tables.table import Table
+from capcast.units import PERCENT, convert
+
+MAX_HOSTS = 100_000
+
+_HOST = ("host", "server", "node", "hostname", "name")
+_WORKLOAD = ("workload", "vm", "application", "name")
+_RULES = ("like", "pin", "apart", "together")
+_SPELLINGS = {CPU_CORES: ("cores", "cpus", "vcpus", "vcpu"), "memory": ("ram", "mem")}
+
+
+def read_hosts(source: Source, history: History) -> tuple[Hosts, tuple[str, ...]]:
+    """The hosts, and notes on the table. A row with a `count` stands for NAME-1, NAME-2, ..."""
+    table = load_table(source, text=_HOST)
+    key = table.column(*_HOST)
+    cost, count, target = table.find("cost", "price"), table.find("count"), table.find("target")
+    columns = _metric_columns(table, placeable_metrics(history), [key, cost, count, target])
+    units = {
+        metric: unit_of(history, metric)
+        or (table.unit(column) if is_percent(history, metric) else None)
+        for metric, column in columns.items()
+    }
+    names = _names(table, key)
+    capacity = np.ones((len(names), len(columns)))
+    for at, (metric, column) in enumerate(columns.items()):
+        capacity[:, at] = _quantities(table, column, units[metric])
+        _require(table, capacity[:, at] > 0, f"{column} needs a capacity above 0")
+    counts = _numbers(table, count, blank=1)
+    _require(table, (counts >= 0) & (counts % 1 == 0), "count must be a whole number")
+    if not 0 < counts.sum() <= MAX_HOSTS:
+        raise CapcastError(f"{table.name}: list 1 to {MAX_HOSTS:,} hosts, not {counts.sum():,.0f}")
+    costs = _numbers(table, cost, blank=np.nan if cost else 1)
+    _require(table, costs >= 0, "cost must be 0 or more")
+    shares = _shares(table, target)
+
+    rows = np.arange(len(names)).repeat(counts.astype(np.int64))
+    all_names = _numbered(table, names, counts)
+    targets = np.broadcast_to(shares[rows, None], (len(rows), len(columns)))
+    hosts = Hosts(all_names, units, capacity[rows], targets, costs[rows] if cost else None)
+    return hosts, (*table.notes, *_ignored(table, [key, cost, count, target, *columns.values()]))
+
+
+def read_workloads(
+    source: Source, history: History, metrics: Mapping[str, str | None]
+) -> tuple[dict[str, Declared], tuple[str, ...]]:
+    """What is declared of each workload, and notes on the table."""
+    table = load_table(source, text=(*_WORKLOAD, *_RULES))
+    key, times = table.column(*_WORKLOAD), table.find("times")
+    rules = {rule: table.find(rule) for rule in _RULES}
+    columns = _metric_columns(table, placeable_metrics(history), [key, times, *rules.values()])
+    for column in sorted({*table.frame.columns} - {key, times, *rules.values(), *columns.values()}):
+        if column != table.find("note", "notes", "comment"):
+            known = [*_RULES, "times", *metrics, "note"]
+            raise CapcastError(f"{table.name}: {unknown_name('rule or metric', column, known)}")
+    factors = _numbers(table, times, blank=1)
+    _require(table, factors > 0, "times must be above 0")
+    sizes = {m: _quantities(table, columns[m], unit) for m, unit in metrics.items() if m in columns}
+    for metric, size in sizes.items():
+        _require(table, ~(size < 0), f"{metric} cannot be negative")
+
+    words = {rule: _words(table, column) for rule, column in rules.items()}
+    measured, declared = set(history.series["host"]), {}
+    for row, name in enumerate(_names(table, key)):
+        entry = Declared(
+            like=words["like"][row],
+            times=factors[row],
+            sizes={metric: size[row] for metric, size in sizes.items() if size[row] >= 0},
+            pin=words["pin"][row],
+            apart=_groups(words["apart"][row]),
+            together=_groups(words["together"][row]),
+        )
+        if not (name in measured or entry.like or entry.sizes):
+            mistake = unknown_name("workload", name, sorted(measured))
+            raise CapcastError(f"{table.place(row)}: {mistake} (a new one needs a size or `like`)")
+        declared[name] = entry
+    return declared, table.notes
+
+
+def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
+    """Each workload's host: from a mapping, a table of both, or an earlier placement's JSON."""
+    if str(source).lower().endswith(".json"):
+        source = _assignment_in(File.open(source)) or source
+    if isinstance(source, Mapping):
+        return {str(workload): str(host) for workload, host in source.items()}
+    table = load_table(source, text=(*_WORKLOAD, *_HOST))
+    workloads, hosts = _names(table, table.column(*_WORKLOAD)), table.column(*_HOST[:-1])
+    return {name: host for name, host in zip(workloads, _words(table, hosts), strict=True) if host}
+
+
+def _assignment_in(file: File) -> Mapping[str, str] | None:
+    try:
+        found = json.loads(file.utf8)["assignment"]
+    except (ValueError, KeyError, TypeError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def _metric_columns(
+    table: Table, metrics: Collection[str], own: list[str | None]
+) -> dict[str, str]:
+    """The column of each metric that has one. A stray column of numbers may be a misspelt limit."""
+    rest = replace(table, frame=table.frame.drop(name for name in own if name))
+    exact_first = sorted(
+        metrics, key=lambda metric: (metric not in rest.frame, not rest.find(metric))
+    )
+    found: dict[str, str] = {}
+    for metric in exact_first:
+        column = rest.find(metric, *_SPELLINGS.get(metric, ()))
+        found |= {column: metric} if column and column not in found else {}
+    for cells in rest.frame.drop(found):
+        if cells.dtype.is_numeric() and cells.count():
+            mistake = unknown_name("metric", cells.name, metrics)
+            raise CapcastError(f"{table.name}: {mistake} (or remove that column)")
+    return {found[column]: column for column in table.frame.columns if column in found}
+
+
+def _ignored(table: Table, used: list[str | None]) -> list[str]:
+    unused = [cells.name for cells in table.frame if cells.name not in used and cells.count()]
+    return [f"{table.name}: ignored {', '.join(unused)}, being no metric."] if unused else []
+
+
+def _names(table: Table, column: str) -> list[str]:
+    names = tidy(table.frame[column])
+    _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
+    _require(table, names.is_first_distinct().to_numpy(), f"this {column} is listed twice")
+    return names.to_list()
+
+
+def _numbered(table: Table, names: list[str], counts: Floats) -> tuple[str, ...]:
+    numbered = [
+        f"{name}-{number}" if count > 1 else name
+        for name, count in zip(names, counts, strict=True)
+        for number in range(1, int(count) + 1)
+    ]
+    if len(set(numbered)) < len(numbered):
+        raise CapcastError(f"{table.name}: a count makes a name that another row has; rename one")
+    return tuple(numbered)
+
+
+def _words(table: Table, column: str | None) -> list[str | None]:
+    return tidy(table.frame[column]).to_list() if column else [None] * table.frame.height
+
+
+def _groups(cell: str | None) -> tuple[str, ...]:
+    return tuple(filter(None, (name.strip() for name in re.split("[,;|]", cell or ""))))
+
+
+def _numbers(table: Table, column: str | None, *, blank: float) -> Floats:
+    if column is None:
+        return np.full(table.frame.height, float(blank))
+    numbers = table.numbers(column).fill_nan(None).fill_null(blank).to_numpy()
+    _require(table, ~(np.abs(numbers) > 1e24), f"{column} is too large")
+    return numbers
+
+
+def _shares(table: Table, column: str | None) -> Floats:
+    """Targets as fractions; NaN where a host has none of its own."""
+    shares = _numbers(table, column, blank=np.nan)
+    if column:
+        shares = shares / np.where(table.units(column).eq_missing(PERCENT).to_numpy(), 100, 1)
+    _require(table, ~((shares <= 0) | (shares > 1)), "write a target as 0.8 or 80%, at most 100%")
+    return shares
+
+
+def _quantities(table: Table, column: str, unit: str | None) -> Floats:
+    """A column in a metric's unit, with NaN for an empty cell."""
+    units, numbers = table.units(column), _numbers(table, column, blank=np.nan).copy()
+    cure = f"give {column} as an amount, such as cpu_cores in cores or memory in GiB"
+    is_amount = units.ne_missing(PERCENT).to_numpy()
+    _require(table, is_amount | np.isnan(numbers), f"percentages do not add up; {cure}")
+    for own in units.drop_nulls().unique(maintain_order=True):
+        rows = units.eq_missing(own).to_numpy()
+        try:
+            numbers[rows] *= convert(1, own, unit)
+        except CapcastError:
+            raise CapcastError(
+                f"{table.place(int(rows.argmax()))}: {column} is in {own}, but its history is in "
+                f"{unit or 'no known unit'}; give it in the history's own numbers"
+            ) from None
+    return numbers
+
+
+def _require(table: Table, holds: Mask, problem: str) -> None:
+    if not holds.all():
+        raise CapcastError(f"{table.place(int(np.argmin(holds)))}: {problem}")

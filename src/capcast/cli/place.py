@@ -1,0 +1,83 @@
+"""`capcast place`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from capcast.cli.console import announcing_compilation, results, say
+from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.model_options import ModelName
+
+
+def _rule(metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel="Rules")
+
+
+@takes_inputs
+def command(
+    inputs: Inputs,
+    hosts: Annotated[
+        Path, Option(metavar="FILE", help="host, a capacity per metric; maybe cost, count, target.")
+    ],
+    horizon: Annotated[str, Option(metavar="DURATION", help="How far ahead.")] = "7d",
+    risk: Annotated[
+        str, Option(metavar="FRACTION", help="Accepted share of time that a host is overloaded.")
+    ] = "0.001",
+    current: Annotated[
+        Path | None, Option(metavar="FILE", help="workload, host as they are now; gives moves.")
+    ] = None,
+    workloads: Annotated[
+        Path | None, _rule("FILE", "workload; maybe sizes, like, times, pin, apart, together.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, _rule("SHARE", "Fill hosts to 80%, or memory=90%. Repeatable.")
+    ] = None,
+    survive_host_loss: Annotated[
+        bool, _rule(None, "Keep room to lose any one host.", "--survive-host-loss")
+    ] = False,
+    guideline: Annotated[
+        list[str] | None, _rule("RULE", "Such as 'paging(users,io_rate)<20'. Repeatable.")
+    ] = None,
+    measurements: Annotated[
+        Path | None, _rule("FILE", "Learn guidelines from this, not from the history.")
+    ] = None,
+    level: Annotated[float, _rule("FRACTION", "Level of a guideline's interval.")] = 0.9,
+    model: ModelName = "default",
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write .json, .csv or .parquet.")
+    ] = None,
+) -> None:
+    """Put workloads on the cheapest hosts that keep the risk, or say what to move.
+
+    Example: capcast place usage.csv --hosts hosts.csv --current current.csv --target 80%
+    """
+    from capcast.api.placing import place
+    from capcast.atomic import refuse_overwriting
+    from capcast.report.files import check_format
+    from capcast.report.placement import notes, render, summary, write_placement
+
+    check_format(out)
+    refuse_overwriting(out, [*(inputs.sources or ()), hosts, current, workloads, measurements])
+    with announcing_compilation():
+        result = place(
+            inputs.read(),
+            hosts=hosts,
+            horizon=horizon,
+            risk=risk,
+            current=current,
+            workloads=workloads,
+            target=target or (),
+            survive_host_loss=survive_host_loss,
+            guidelines=guideline or (),
+            measurements=measurements,
+            level=level,
+            model=model,
+        )
+    for note in notes(result):
+        say(note)
+    if out:
+        write_placement(result, out)
+        say(summary(result))
+    else:
+        results.print(render(result, results.width), soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Which workload goes on which host, and what to move."""

@@ -1,0 +1,97 @@
+"""Exact answers for small fleets: list every set that a host can hold, and let HiGHS choose.
+
+Whether a set fits is asked of the same code as in the search, so risk, rules and guidelines all
+hold here too, though none of them is linear.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from math import comb
+from typing import Self
+
+import numpy as np
+
+from capcast.forecasting.grid import Floats
+from capcast.planning.placement.highs import minimise
+from capcast.planning.placement.packing import Packing
+from capcast.planning.placement.problem import NONE, Ints, Mask, Problem
+
+MOST_CHOICES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """Every set of workloads that fits, for each class of interchangeable hosts."""
+
+    classes: Ints  # [host]
+    sets: Mask  # [choice, workload]
+    hosts: Ints  # [choice]: the first host of its class
+
+    @classmethod
+    def of(cls, problem: Problem, classes: Ints, hosts_needed: int) -> Self | None:
+        """None where there are too many sets for an exact solve to pay."""
+        count, kinds = len(problem), problem.kinds
+        a_host = min(-(-count // max(hosts_needed, 1)), count // 2, 20)
+        if comb(count, a_host) > MOST_CHOICES or count > 200:
+            return None
+        packing, by_kind, room = Packing(problem), [], MOST_CHOICES
+        for host in np.unique(kinds, return_index=True)[1]:
+            found = list(islice(_fitting_sets(packing, host, np.arange(count)), room + 1))
+            by_kind.append(np.array(found, bool).reshape(-1, count))
+            if (room := room - len(found)) < 0:
+                return None
+        hosts = np.unique(classes, return_index=True)[1]
+        sets = [by_kind[kind] for kind in kinds[hosts]]
+        return cls(classes, np.concatenate(sets), hosts.repeat([len(each) for each in sets]))
+
+    def only(self, kept: Mask) -> Self:
+        return replace(self, sets=self.sets[kept], hosts=self.hosts[kept])
+
+    def cheapest(self, prices: Floats, forgone: float) -> Iterator[tuple[Ints, bool]]:
+        """Assignments from the cheapest up, each with whether it is proved so.
+
+        `prices` has one for each choice, and `forgone` is the price of leaving a workload out.
+        """
+        count, available = self.sets.shape[1], np.bincount(self.classes)
+        on_class = self.classes[self.hosts] == np.arange(len(available))[:, None]
+        matrix = np.block(
+            [[self.sets.T, np.eye(count)], [on_class, np.zeros((len(available), count))]]
+        )
+        lower, upper = np.r_[np.ones(count), 0 * available], np.r_[np.ones(count), available]
+        prices = np.r_[prices, np.full(count, forgone)]
+        while True:
+            chosen, bound = minimise(prices, np.ones(len(prices)), matrix, lower, upper)
+            if chosen is None:
+                return
+            yield self._assignment(chosen), bool(prices @ chosen <= bound + 1e-6)
+            matrix = np.r_[matrix, chosen[None]]
+            lower, upper = np.r_[lower, 0], np.r_[upper, chosen.sum() - 1]
+
+    def _assignment(self, chosen: Ints) -> Ints:
+        where, classes = np.full(self.sets.shape[1], NONE), self.classes.copy()
+        for choice in np.flatnonzero(chosen[: len(self.sets)]):
+            host = np.argmax(classes == self.classes[self.hosts[choice]])
+            where[self.sets[choice]], classes[host] = host, NONE
+        return where
+
+
+def cheapest(problem: Problem, hosts_needed: int) -> tuple[Ints, bool] | None:
+    """The assignment that places most at the least price, and whether that is proved."""
+    if (choices := Choices.of(problem, problem.kinds, hosts_needed)) is None:
+        return None
+    prices = problem.price / min(problem.cost[problem.cost > 0], default=1)
+    return next(choices.cheapest(prices[choices.hosts], len(problem) * prices.max() + 1), None)
+
+
+def _fitting_sets(packing: Packing, host: int, candidates: Ints) -> Iterator[Mask]:
+    """Grow the host's set by each candidate. What does not fit now will not fit a larger set."""
+    candidates = candidates[packing.fits(host, candidates)]
+    for i, workload in enumerate(candidates):
+        held = packing.where == host
+        held[workload] = True
+        yield held
+        if i + 1 < len(candidates):
+            packing.put(workload, host)
+            yield from _fitting_sets(packing, host, candidates[i + 1 :])
+            packing.put(workload, NONE)

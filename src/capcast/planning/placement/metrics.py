@@ -1,0 +1,77 @@
+"""Which of a history's series add up to a host's metric, and in what unit."""
+
+from collections.abc import Collection, Mapping
+
+import polars as pl
+
+from capcast.durations import HOUR, Duration
+from capcast.errors import CapcastError
+from capcast.forecasting.horizon import Horizon, step_to_plan
+from capcast.history import History
+from capcast.units import CORES, PERCENT, base_of
+
+CPU_CORES = "cpu_cores"
+_PERCENT_OF = {CPU_CORES: "cpu"}
+_PERCENT_NAMES = r"(?i)%|(^|[^a-z])(pct|percent(age)?|util(i[sz]ation)?)([^a-z]|$)"
+
+
+def placeable_metrics(history: History) -> list[str]:
+    """The history's metrics, and those that its percentages can be turned into."""
+    metrics = history.series["metric"].unique().sort().to_list()
+    return metrics + [m for m, part in _PERCENT_OF.items() if part in metrics and m not in metrics]
+
+
+def unit_of(history: History, metric: str) -> str | None:
+    """The unit that most of a metric's series have, of those that are not percentages."""
+    units = history.series.filter(~_is_percent(), metric=metric)["unit"].drop_nulls()
+    if len(units):
+        return units.mode().sort()[0]
+    return CORES if metric == CPU_CORES else None
+
+
+def is_percent(history: History, metric: str) -> bool:
+    return history.series.filter(~_is_percent(), metric=metric).is_empty()
+
+
+def horizon_for(history: History, metrics: Collection[str], length: Duration) -> Horizon:
+    """By the hour or the samples' own longer step; moments fill in what lies within a step."""
+    named = history.series["metric"].is_in([*metrics, *_PERCENT_OF.values()]).to_numpy()
+    return Horizon.of(history.end, length, max(step_to_plan(history.steps[named], length), HOUR))
+
+
+def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.DataFrame:
+    """`host, metric, source, series, percent, scale`: each host's best series for each metric.
+
+    `series` is a row of the history, and `scale` turns its numbers into the metric's unit.
+    """
+    sources = [(metric, metric) for metric in metrics]
+    sources += [(metric, part) for metric, part in _PERCENT_OF.items() if metric in metrics]
+    found = (
+        history.series.with_row_index("series")
+        .select("series", "host", "unit", source="metric", percent=_is_percent())
+        .join(pl.DataFrame(sources, schema=["metric", "source"], orient="row"), "source")
+        .filter(pl.col("percent") | (pl.col("metric") == pl.col("source")))
+        .sort("percent", "series")
+        .unique(["host", "metric"], keep="first", maintain_order=True)
+    )
+    kinds = found.filter(percent=False).select("metric", "unit").unique(maintain_order=True)
+    scales = [_scale(metric, unit, metrics[metric]) for metric, unit in kinds.iter_rows()]
+    kinds = kinds.with_columns(scale=pl.Series(scales, dtype=pl.Float64))
+    found = found.join(kinds, ["metric", "unit"], how="left", nulls_equal=True)
+    return found.drop("unit").sort("series")
+
+
+def _is_percent() -> pl.Expr:
+    named = pl.col("metric").str.contains(_PERCENT_NAMES) | (pl.col("metric") == "cpu")
+    return (pl.col("unit") == PERCENT).fill_null(named)
+
+
+def _scale(metric: str, unit: str | None, wanted: str | None) -> float:
+    (base, size), (wanted_base, wanted_size) = base_of(unit or wanted), base_of(wanted)
+    if base != wanted_base:
+        raise CapcastError(f"{metric} is in both {unit} and {wanted}; give all its series one unit")
+    if base == "s":
+        raise CapcastError(
+            f"{metric} is a time, and times do not add up; hold it to a limit with --guideline"
+        )
+    return size / wanted_size

@@ -1,0 +1,106 @@
+"""From a history and a request to a placement whose risk holds on fresh moments."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from capcast.clock import time_column
+from capcast.forecasting.forecast import Model
+from capcast.forecasting.horizon import Horizon
+from capcast.history import History
+from capcast.planning.placement.audit import exceeded
+from capcast.planning.placement.case import Case
+from capcast.planning.placement.cheapest import cheapest, cheapest_surviving
+from capcast.planning.placement.failover import failover
+from capcast.planning.placement.misfits import misfits
+from capcast.planning.placement.moves import Route, fewest_moves
+from capcast.planning.placement.problem import NONE, Ints, hosts_in
+from capcast.planning.placement.request import Request
+from capcast.planning.placement.result import Placement, Survival, TypicalUse
+from capcast.planning.placement.rules import host_numbers
+from capcast.planning.placement.schedule import migration, urgency
+from capcast.planning.placement.search import mended, polished
+
+_CHECKS = 12
+
+
+def place(history: History, horizon: Horizon, model: Model, request: Request) -> Placement:
+    case = Case.of(history, horizon, model, request)
+    moved, bound = None, None
+    if request.current is None:
+        where, bound = _afresh(case)
+    else:
+        current = host_numbers([request.current.get(n) for n in case.names], request.hosts.names)
+        route = _from_current(case, current)
+        where, moved = route.where, migration(case, current, route)
+    survival, standby = _survival(case, where) if request.survive_host_loss else (None, where[:0])
+    cost = float(case.problem.cost[np.r_[hosts_in(where), standby]].sum())
+    times = time_column(case.futures.times, pl.Series([case.zone], dtype=pl.String))
+    return Placement(
+        start=case.date(horizon.start),
+        horizon=horizon,
+        risk=request.risk,
+        units=case.measures,
+        hosts=case.host_loads(where),
+        unplaced=misfits(case, where),
+        priced=request.hosts.cost is not None,
+        cost=cost,
+        lower_bound=None if bound is None else min(bound, cost),
+        migration=moved,
+        survival=survival,
+        typical_use=TypicalUse(case.names, tuple(request.metrics), times, case.futures.typical()),
+        notes=case.futures.workloads.notes,
+    )
+
+
+def _afresh(case: Case) -> tuple[Ints, float]:
+    if not case.names:
+        return np.zeros(0, np.int64), 0
+    solve = cheapest_surviving if case.request.survive_host_loss else cheapest
+    solution = solve(case.units.merged(case.problem))
+    where = solution.where
+    for _ in range(_CHECKS):
+        if not _learn_from_check(case, where[case.units.of]):
+            break
+        problem, hosts = case.units.merged(replace(case.problem)), len(hosts_in(where))
+        where = mended(problem, where)
+        if len(hosts_in(where)) > 1.02 * hosts:
+            where = polished(problem, where)
+    return where[case.units.of], solution.bound
+
+
+def _from_current(case: Case, current: Ints) -> Route:
+    _learn_from_check(case, current)
+    for _ in range(_CHECKS):
+        route = fewest_moves(replace(case.problem), case.units, current, urgency(case, current))
+        if not _learn_from_check(case, route.where):
+            break
+    return route
+
+
+def _learn_from_check(case: Case, where: Ints) -> bool:
+    """Where a host fails only on fresh moments, swell its workloads' searched ones to match."""
+    problem, learnt = case.problem, False
+    for host, audit in case.auditor.of_all(where).items():
+        if audit.risk > case.request.risk:
+            members = np.flatnonzero(where == host)
+            fullness = problem.fullness(problem.use[members].sum(0), host)
+            searched = exceeded(fullness, case.request.risk)
+            if searched <= 1:
+                problem.use[members] *= 1.005 * audit.fullness / max(searched, 0.5)
+                learnt = True
+    return learnt
+
+
+def _survival(case: Case, where: Ints) -> tuple[Survival, Ints]:
+    problem, units, hosts = case.units.merged(case.problem), case.units, case.request.hosts.names
+    plan, names = failover(problem, units.homes(where)), np.array(case.names)
+    refuges = zip(case.names, plan.refuges[units.of], strict=True)
+    survival = Survival(
+        standby=tuple(hosts[host] for host in np.sort(plan.standby)),
+        refuges={name: hosts[host] for name, host in refuges if host != NONE},
+        stranded=tuple(names[np.isin(units.of, plan.stranded)].tolist()),
+        pinned=tuple(names[(problem.pins[units.of] != NONE) & (where != NONE)].tolist()),
+    )
+    return survival, plan.standby
