@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from capcast.clock import SECOND
+from capcast.durations import SECOND
 from capcast.errors import CapcastError
 from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.matrix import Reply, parse_reply

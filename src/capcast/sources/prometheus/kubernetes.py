@@ -7,7 +7,7 @@ folds copies into one: of a restarted container, or from two replicas of an expo
 from collections.abc import Iterator
 from dataclasses import replace
 
-from capcast.clock import MINUTE
+from capcast.durations import MINUTE
 from capcast.sources.prometheus.matrix import Identity, Series
 from capcast.sources.prometheus.naming import Named, only
 from capcast.sources.prometheus.preset import Preset, Scope

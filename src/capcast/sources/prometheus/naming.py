@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
-from capcast.clock import MINUTE
+from capcast.durations import MINUTE
 from capcast.history import FACTS, KEY, History
 from capcast.sources.pieces import join_pieces
 from capcast.sources.prometheus.matrix import Identity, Labels, Series
@@ -52,7 +53,7 @@ def name_series(series: Sequence[Series], name: str, unit: str | None = None) ->
     return [
         Named(
             host,
-            ":".join([name, *(rest[part] for part in parts if part in rest)]),
+            f"{name}:{':'.join(rest.get(part, '') for part in parts)}".rstrip(":"),
             replace(one, labels=without(rest, *parts)),
             unit,
             identity=identity,
@@ -83,7 +84,10 @@ def assemble(named: Sequence[Named], zone: str) -> History:
             **columns,
         }
     )
-    return join_pieces([pieces.with_columns(zone=pl.lit(zone))], peaks=True)
+    history = join_pieces([pieces.with_columns(zone=pl.lit(zone))])
+    highest = np.diff(history.times, append=0) != 0  # values at one time are in rising order
+    highest[history.offsets[1:] - 1] = True
+    return history if highest.all() else history.keep(highest)
 
 
 def only(labels: Labels, *names: str) -> Labels:
@@ -131,9 +135,14 @@ def _namesakes(named: Sequence[Named]) -> dict[tuple[str, Identity], str]:
     suffixes: dict[tuple[str, Identity], str] = defaultdict(str)
     for host, spans in lives.items():
         successions = pairwise(sorted(spans.values()))
-        if any(born < died - _HANDOVER for (_, died), (born, _) in successions):
+        if not all(_follows(earlier, later) for earlier, later in successions):
             shared = frozenset.intersection(*spans)
             for identity in spans:
                 own = ",".join(f"{name}={value}" for name, value in sorted(identity - shared))
                 suffixes[host, identity] = f" ({own})" if own else ""
     return suffixes
+
+
+def _follows(earlier: tuple[int, int], later: tuple[int, int]) -> bool:
+    (first, last), (next_first, next_last) = earlier, later
+    return next_first > first and next_last > last and next_first >= last - _HANDOVER

@@ -112,7 +112,7 @@ def _without_bind_mounts(mounts: Iterable[Series]) -> Iterator[Series]:
 def _named(
     series: Series, metric: str, unit: str | None, capacity: float | None, *, planned: bool = True
 ) -> Named:
-    labels = without(series.labels, "instance", "__name__", *_DETAILS, *REPLICA_LABELS)
+    labels = without(series.labels, "instance", *_DETAILS, *REPLICA_LABELS)
     identity = frozenset(without(labels, "job").items())  # two jobs may scrape one machine
     host = series.labels["instance"]
     return Named(host, metric, replace(series, labels=labels), unit, capacity, planned, identity)

@@ -1,10 +1,10 @@
 """What a preset is, and the part of a server that it reads in one job."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from capcast.sources.prometheus.matrix import Identity, Series
-from capcast.sources.prometheus.naming import Named
+from capcast.sources.prometheus.naming import Named, without
 from capcast.sources.prometheus.promql import Pace, Steps, select
 from capcast.sources.prometheus.server import Server
 
@@ -23,7 +23,8 @@ class Scope:
 
     def fetch(self, subject: str, query: str) -> dict[Identity, Series]:
         found = self.server.fetch(query, self.steps, f"the query for {subject}")
-        return {series.identity: series for series in found}
+        nameless = (replace(one, labels=without(one.labels, "__name__")) for one in found)
+        return {series.identity: series for series in nameless}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from capcast.clock import DAY, SECOND
+from capcast.durations import DAY, SECOND
 from capcast.errors import CapcastError
 from capcast.sources.prometheus.matrix import joined
 from capcast.sources.prometheus.naming import Named, name_series

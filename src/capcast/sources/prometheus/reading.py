@@ -5,16 +5,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import datetime
+from difflib import get_close_matches
 
-from capcast.clock import (
-    MINUTE,
-    SECOND,
-    format_duration,
-    from_datetime,
-    parse_duration,
-    to_datetime,
-)
+import polars as pl
+
+from capcast.clock import from_datetime, to_datetime
+from capcast.durations import MINUTE, SECOND, format_duration, parse_duration
 from capcast.errors import CapcastError, unknown_name
 from capcast.history import History
 from capcast.sources.options import ReadOptions
@@ -29,6 +25,7 @@ from capcast.sources.prometheus.preset import Preset
 from capcast.sources.prometheus.promql import Steps, equals, one_of
 from capcast.sources.prometheus.queries import parse_queries, read_query
 from capcast.sources.prometheus.server import Server, show_time
+from capcast.sources.selection import matching, parse_moment, since
 
 PRESETS = {"node": NODES, "kubernetes": KUBERNETES}
 MOST_STEPS = 1_000_000
@@ -46,7 +43,10 @@ def read_server(url: str, options: ReadOptions, *, shard: Sequence[str] | None =
                 raise _nothing(server, f"matches {query.name}={query.promql}", steps, "the query")
             named += found
         if preset:
-            named += _read_preset(Census(server, preset, matchers, steps))
+            own = {one.metric for one in named}
+            named += (found := _read_preset(Census(server, preset, matchers, steps), options.host))
+            if taken := own & {one.metric for one in found}:
+                raise CapcastError(f"--query: the preset has a {min(taken)}; choose another name")
     history = assemble(named, options.timezone or "UTC")
     warnings = [f"{server.name}: warning: {warning}" for warning in _warnings(server)]
     notes = (_summary(server, history, steps), *warnings)
@@ -75,13 +75,25 @@ def _connected(url: str, options: ReadOptions) -> Iterator[Server]:
         yield Server(client, options.progress)
 
 
-def _read_preset(census: Census) -> list[Named]:
+def _read_preset(census: Census, hosts: Sequence[str]) -> list[Named]:
     server, preset = census.server, census.preset
     counts = census.count()
+    counts = {target: counts[target] for target in _worth_fetching(list(counts), hosts)}
     if named := counts and server.each(preset.read, census.scopes(counts)):
         return named
     cure = "--match" if census.matchers else "--preset, or give a --query NAME=PROMQL"
     raise _nothing(server, f"comes from {preset.exporter}", census.steps, cure)
+
+
+def _worth_fetching(targets: list[str], hosts: Sequence[str]) -> list[str]:
+    """A host's name starts with its target's, so `--host web-*` can rule out other targets."""
+    patterns = [pattern.strip() for listed in hosts for pattern in listed.split(",")]
+    if not (targets and patterns and all(re.fullmatch(r"[\w.:/-]+\*?", p) for p in patterns)):
+        return targets
+    starts = pl.Series([target.partition("/")[0] for target in targets])
+    fitting = pl.Series(targets).filter(matching(starts, [p.partition("/")[0] for p in patterns]))
+    # After a slip, the nearest name is all that it takes to suggest a correction.
+    return fitting.to_list() or get_close_matches(patterns[0], targets, n=1, cutoff=0)
 
 
 def _preset(options: ReadOptions) -> Preset | None:
@@ -101,6 +113,8 @@ def _matchers(
     for label, value in pairs(options.match, "--match", "LABEL=VALUE"):
         if not re.fullmatch(r"[a-zA-Z_]\w*", label, re.ASCII):
             raise CapcastError(f"--match: {label!r} is not a label's name; write LABEL=VALUE")
+        if value.startswith("~"):
+            raise CapcastError("--match takes exact values; repeat it to allow several")
         values.setdefault(label, []).append(value)
     if preset and shard is not None:
         values[preset.target] = list(shard)
@@ -111,30 +125,27 @@ def _matchers(
 
 
 def _steps(options: ReadOptions) -> Steps:
-    step, span = parse_duration(options.resolution or "5m"), parse_duration(options.span or "90d")
+    step, zone = parse_duration(options.resolution or "5m"), options.timezone or "UTC"
     if step % SECOND:
         raise CapcastError("--resolution must be whole seconds, such as 15s or 5m")
-    if not step <= span <= MOST_STEPS * step:
-        raise CapcastError(
-            f"a --span of {format_duration(span)} must hold from 1 to {MOST_STEPS:,} steps of the "
-            f"--resolution, {format_duration(step)}; change one of them"
-        )
     # The newest samples can arrive late, and a step once appended to a store is final.
     end = time.time_ns() // 1000 - min(step, MINUTE)
     if options.until is not None:
-        end = min(end, _instant(options.until, options.timezone or "UTC"))
+        until = parse_moment(options.until, "--until", options.date_order)
+        end = min(end, from_datetime(until, zone))
     end -= end % step
-    return Steps.within(max(end - span, 0), end, step)
 
-
-def _instant(until: str | datetime, zone: str) -> int:
-    try:
-        instant = from_datetime(datetime.fromisoformat(str(until)), zone)
-    except ValueError:
-        instant = 0
-    if instant < from_datetime(datetime(2000, 1, 1), zone):
-        raise CapcastError(f"--until {until}: write a time since 2000, such as '2026-03-01 12:00'")
-    return instant
+    start = end - parse_duration(options.span or "90d")
+    if options.since is not None and options.span is None:
+        first = since(options, end)
+        start = first if isinstance(first, int) else from_datetime(first, zone) - 1
+    steps = Steps.within(max(start, 0), end, step)
+    if not 1 <= len(steps) <= MOST_STEPS:
+        raise CapcastError(
+            f"--span, --since and --until must leave from 1 to {MOST_STEPS:,} steps of the "
+            f"--resolution, {format_duration(step)}, and they leave {len(steps):,}"
+        )
+    return steps
 
 
 def _nothing(server: Server, wanted: str, steps: Steps, cure: str) -> CapcastError:

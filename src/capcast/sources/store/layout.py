@@ -56,12 +56,13 @@ class Store:
     def create(cls, path: str | Path) -> Self:
         """Open a store for writing, and make it first if need be."""
         check_store(path)
-        with _explained(path):
-            Path(path).mkdir(parents=True, exist_ok=True)
-            if not is_store(path):
-                with durably(Path(path, MARKER)) as scratch:
-                    scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
-        return cls(Path(path))
+        store = cls(Path(path))
+        if not is_store(path):
+            with _explained(path):
+                store.path.mkdir(parents=True, exist_ok=True)
+            with store.writing_days(), durably(store.path / MARKER) as scratch:
+                scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
+        return store
 
     def journals(self) -> list[Path]:
         return self._files(".journal")

@@ -1,16 +1,21 @@
 """Read a store, also while it is being written."""
 
+import time
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from capcast.clock import from_datetime
+from capcast.durations import DAY
 from capcast.errors import CapcastError
 from capcast.history import History, with_facts
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces
+from capcast.sources.selection import matching, since
 from capcast.sources.store.journal import decode
 from capcast.sources.store.layout import Store
 
@@ -24,16 +29,41 @@ class Contents:
 
 
 def read_store(path: str | Path, options: ReadOptions) -> History:
+    """At least what the options select. Years of samples that they rule out stay on the disk."""
     store = Store.open(path)
     # Journals first: one that is sealed meanwhile is in the days before it disappears.
     journals = [read_journal(journal) for journal in store.journals()]
-    days = [piece for day in store.days() for piece in read_day(store, day)]
-    pieces = days + [piece for journal in journals for piece in journal.pieces]
     notes = tuple(note for journal in journals for note in journal.damage)
-    if not pieces:
+    days, unsealed = _days_since(store.days(), options), [p for j in journals for p in j.pieces]
+    wanted = _wanted(store, days, unsealed, options)
+    pieces = chain((piece for day in days for piece in read_day(store, day)), unsealed)
+    if not (chosen := [table.filter(wanted) for table in pieces]):
         cause = notes[0] if notes else "wait for `capcast collect` to take one"
         raise CapcastError(f"{path}: the store has no samples; {cause}")
-    return replace(join_pieces(pieces), sources=(str(path),), notes=notes)
+    return replace(join_pieces(chosen), sources=(str(path),), notes=notes)
+
+
+def _days_since(days: list[int], options: ReadOptions) -> list[int]:
+    if options.since is None or not days:
+        return days
+    first = since(options, min(days[-1] * DAY, time.time_ns() // 1000))
+    instant = first if isinstance(first, int) else from_datetime(first, "UTC")
+    return [day for day in days if day >= instant // DAY - 1] or days[-1:]  # in any time zone
+
+
+def _wanted(
+    store: Store, days: list[int], unsealed: list[pl.DataFrame], options: ReadOptions
+) -> pl.Expr:
+    """A pattern that fits nothing rules out nothing, so that its error can suggest a name."""
+    wanted = pl.lit(True)
+    for column, patterns in (("host", options.host), ("metric", options.metric)):
+        if patterns:
+            sealed = [table for day in days for table in read_day(store, day, [column])]
+            tables = [table[column] for table in (*sealed, *unsealed)]
+            names = pl.concat([pl.Series(dtype=pl.String), *tables]).unique()
+            if all(matching(names, [pattern]).any() for pattern in patterns):
+                wanted &= pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
+    return wanted
 
 
 def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[pl.DataFrame]:
