@@ -29,5 +29,6 @@ def replacing(path: Path) -> Iterator[Path]:
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
     if output is None or not output.exists():
         return
-    if any(name and Path(name).exists() and output.samefile(name) for name in inputs):
+    # Unlike Path.exists, this takes any text, such as a long URL.
+    if any(name and os.path.exists(name) and output.samefile(name) for name in inputs):  # noqa: PTH110
         raise CapcastError(f"{output}: is also an input; name another file for the output")

@@ -92,9 +92,9 @@ class History:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """One history of all the parts. A sample that two of them share counts once."""
+        _refuse_mixed_clocks(parts)
         if len(parts) == 1:
             return parts[0]
-        _refuse_mixed_clocks(parts)
         history = cls.from_runs(
             pl.concat([part.series for part in parts], how="diagonal_relaxed"),
             np.concatenate([part.counts for part in parts]),
@@ -261,10 +261,13 @@ def _in_one_unit(
 
 def _refuse_mixed_clocks(parts: Sequence[History]) -> None:
     """Clock times of an unknown zone have no place among instants."""
-    zoneless = {part.series["zone"].has_nulls(): part for part in parts if len(part)}
-    if len(zoneless) == 2:
-        local, zoned = (next(iter(zoneless[key].sources), "a source") for key in (True, False))
+    examples = {}
+    for part in parts:
+        hosts = part.series.group_by(pl.col("zone").is_null()).agg(pl.min("host"))
+        for zoneless, host in hosts.rows():
+            examples[zoneless] = part.sources[0] if len(part.sources) == 1 else f"host {host}"
+    if len(examples) == 2:
         raise CapcastError(
-            f"{local} has times without a zone, and {zoned} has times with one; "
+            f"{examples[True]} has times without a zone, and {examples[False]} has times with one; "
             "name the zone of the first with --timezone, such as UTC or Europe/Berlin"
         )

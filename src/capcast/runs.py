@@ -18,10 +18,10 @@ def run_starts(table: pl.DataFrame) -> Rows:
 
 
 def run_rows(starts: Rows, lengths: Rows) -> Rows:
-    """Every row of these runs, one run after another."""
-    rows = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-    rows += np.arange(len(rows))
-    return rows
+    """Every row of these runs, one run after another. None may be empty."""
+    rows = np.ones(lengths.sum(), np.int64)
+    rows[lengths.cumsum() - lengths] = starts - np.r_[0, (starts + lengths - 1)[:-1]]
+    return rows.cumsum(out=rows)
 
 
 def ranks(names: pl.DataFrame) -> Rows:

@@ -56,7 +56,10 @@ _SYNONYMS = {
     "days": "day",
     "bytes/s": "bytes/second bytes/sec",
     **{f"{p}iB": f"{p}i" for p in "KMGTP"},
-    **{f"{p}B": f"{p}bytes" for p in "kMGTP"},
+    **{
+        f"{prefix[0]}B": f"{prefix[0]}bytes {prefix}bytes"
+        for prefix in ("kilo", "Mega", "Giga", "Tera")
+    },
     **{f"{p}bit/s": f"{p}bps {p}bits/s" for p in ("", "k", "M", "G", "T")},
 }
 _NAMES = {name.lower(): name for name in _UNITS} | {

@@ -36,7 +36,7 @@ class Inputs:
     sources: Annotated[Texts, Argument(metavar="SOURCE...", help=_SOURCES)] = None
     host: Annotated[Texts, _any("PATTERN", "Only these hosts, such as 'web-*,db-1'.")] = None
     metric: Annotated[Texts, _any("PATTERN", "Only these metrics, such as 'disk:*'.")] = None
-    since: Annotated[Text, _any("DATE", "Ignore what came before a date, or the last 30d.")] = None
+    since: Annotated[Text, _any("DATE", "Start at a date, or keep only the last 30d.")] = None
     exclude: Annotated[Texts, _any("START..END", "Ignore an incident; may be repeated.")] = None
     timezone: Annotated[Text, _any("ZONE", "The hosts' clock, such as Europe/Berlin.")] = None
 

@@ -39,4 +39,5 @@ def command(
     if append:
         say(f"Added {writing.append(history, append):,} new samples to {append}.")
     if not out and not append:
-        results.print(overview(history))
+        for line in overview(history, results.width):
+            results.print(line, soft_wrap=True)

@@ -1,16 +1,16 @@
 """What was understood of the sources."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
-from rich.table import Table
+from rich.text import Text
 
 from capcast.clock import to_datetime
 from capcast.durations import DAY, format_duration
 from capcast.history import History
-from capcast.report.text import printable
+from capcast.report.columns import Row, paragraph, section
 from capcast.units import format_quantity
 
 _LONG_AGO = 7 * DAY
@@ -43,32 +43,28 @@ def staleness(history: History, *, now: int) -> str | None:
     )
 
 
-def overview(history: History) -> Table:
+def overview(history: History, width: int) -> Iterator[Text]:
     """A row for each series, or for each metric where the series are many."""
-    series, zone = _measured(history), _zone(history)
-    by_host = series.height <= _MOST_ROWS
-    groups = series.group_by(["host", "metric", "unit"] if by_host else ["metric", "unit"]).agg(
-        pl.min("first", "low"),
-        pl.max("last", "peak", "capacity", "planned"),
-        pl.sum("samples", "expected"),
-        "step",
-        hosts=pl.len(),
+    keys = ["host", "metric"] if len(history) <= _MOST_ROWS else ["metric"]
+    groups = (
+        _measured(history)
+        .group_by(*keys, "unit")
+        .agg(
+            pl.min("first"),
+            pl.max("last", "peak", "capacity", "planned"),
+            pl.sum("samples", "expected"),
+            "step",
+            hosts=pl.len(),
+        )
+        .sort(~pl.col("planned"), *keys, "unit")
     )
-    groups = groups.sort(~pl.col("planned"), *groups.columns[: 2 + by_host])
-    table = Table(box=None, pad_edge=False, header_style="bold", caption_justify="left")
-    for title in ("host" if by_host else "hosts", "metric", "from", "to"):
-        table.add_column(title, overflow="fold")
-    for title in ("step", "samples", "gaps", "lowest", "peak", "capacity"):
-        table.add_column(title, justify="right", overflow="fold")
-    for row in groups.head(_MOST_ROWS).iter_rows(named=True):
-        table.add_row(*map(printable, _cells(row, zone)))
-    captions = []
-    if not groups.head(_MOST_ROWS)["planned"].all():
-        captions.append("* Planned only if you name it with --metric.")
-    if groups.height > _MOST_ROWS:
-        captions.append(f"{groups.height - _MOST_ROWS:,} more metrics; pick some with --metric.")
-    table.caption = "\n".join(captions)
-    return table
+    shown, zone = groups.head(_MOST_ROWS), _zone(history)
+    heading = Row(" ".join(keys), ("span", "until", "step", "gaps", "peak", "capacity"))
+    yield from section(heading, [_row(row, zone) for row in shown.iter_rows(named=True)], width)
+    if not shown["planned"].all():
+        yield from paragraph("* Planned only if you name it with --metric.", width)
+    if more := groups.height - shown.height:
+        yield from paragraph(f"{more:,} more metrics; pick some with --metric.", width)
 
 
 def _measured(history: History) -> pl.DataFrame:
@@ -79,23 +75,23 @@ def _measured(history: History) -> pl.DataFrame:
         step=steps,
         samples=history.counts,
         expected=(history.lasts - history.firsts) // steps.clip(1) + 1,
-        low=np.minimum.reduceat(history.values, starts),
         peak=np.maximum.reduceat(history.values, starts),
     )
 
 
-def _cells(row: dict[str, Any], zone: str | None) -> list[str]:
+def _row(row: dict[str, Any], zone: str | None) -> Row:
+    name = f"{row['host']} {row['metric']}" if "host" in row else row["metric"]
+    name += f" ({row['hosts']:,} hosts)" if row["hosts"] > 1 else ""
     missing = 1 - row["samples"] / row["expected"]
-    amounts = (row["low"], row["peak"], row["capacity"])
-    return [
-        row.get("host", f"{row['hosts']:,}"),
-        row["metric"] + ("" if row["planned"] else " *"),
-        *(str(to_datetime(row[end], zone).date()) for end in ("first", "last")),
+    cells = [
+        format_duration(row["last"] - row["first"]),
+        str(to_datetime(row["last"], zone).date()),
         _steps(row["step"]),
-        f"{row['samples']:,}",
         f"{missing:.0%}" if missing >= 0.01 else "",
-        *("" if amount is None else format_quantity(amount, row["unit"]) for amount in amounts),
+        format_quantity(row["peak"], row["unit"]),
+        format_quantity(row["capacity"], row["unit"]) if row["capacity"] else "",
     ]
+    return Row(name + ("" if row["planned"] else " *"), cells)
 
 
 def _steps(steps: Iterable[int]) -> str:

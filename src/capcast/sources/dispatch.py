@@ -18,9 +18,8 @@ from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.selection import select
 from capcast.sources.strays import without_strays
-from capcast.sources.tables.loading import is_binary_table, is_frame, table_of
-from capcast.sources.tables.percentages import with_percentages
-from capcast.sources.tables.reading import read_table, read_tables
+from capcast.sources.tables.loading import is_binary_table, is_frame
+from capcast.sources.tables.reading import read_frame, read_tables
 from capcast.sources.tables.table import NotHistory
 from capcast.sources.tables.zones import localise
 
@@ -35,7 +34,7 @@ def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
         if isinstance(source, History):
             parts.append(source)
         elif is_frame(source):
-            parts.append(with_percentages(read_table(table_of(source, options), options)))
+            parts.append(read_frame(source, options))
         elif is_url(source):
             from capcast.sources.prometheus.reading import read_server
 

@@ -36,8 +36,8 @@ def select(history: History, options: ReadOptions) -> History:
         first, last = (_instants(history, end) for end in _period(period, options.date_order))
         kept &= (history.times < first) | (history.times > last)
     if not kept.any():
-        option = "--since" if not options.exclude else "--exclude with --since"
-        option = "--exclude" if options.since is None else option
+        given = {"--since": options.since, "--exclude": options.exclude}
+        option = " with ".join(name for name, value in given.items() if value)
         raise CapcastError(f"{option} leaves no samples; `capcast read` shows the history's span")
     return history.keep(kept)
 

@@ -1,4 +1,4 @@
-"""Capacities that a table gives as series of their own, such as `RAM Total` beside `RAM Used`."""
+"""Series that measure room, not use: `RAM Total` and `RAM Free` beside `RAM Used`."""
 
 from dataclasses import replace
 
@@ -40,6 +40,19 @@ def with_capacities(history: History) -> History:
         pl.col("planned") & ~row.is_in(pairs["giver"].implode()),
     )
     return replace(history, series=facts)
+
+
+def with_leftovers_aside(history: History) -> History:
+    """What is free or idle falls as a host fills up, so it must not be planned like use."""
+    metrics = history.series["metric"].unique().sort()
+    metrics = metrics.filter(metrics.str.contains_any(names.LEFT, ascii_case_insensitive=True))
+    left = [m for m in metrics if set(names.words(m.partition(":")[0])) & set(names.LEFT)]
+    if not left:
+        return history
+    planned = pl.col("planned") & ~pl.col("metric").is_in(left)
+    return replace(history, series=history.series.with_columns(planned)).noting(
+        f"not planned, as they tell what is left and not what is used: {names.listed(left)}"
+    )
 
 
 def capacity_in(rows: pl.DataFrame) -> pl.Series:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
@@ -48,6 +49,8 @@ def read_delimited(file: File) -> Table:
     if frame is None:
         frame = _read(_requoted(text, separator), separator, header.columns, skipped)
     table = Table.of(frame.drop(_SPARE), file.name, first_line=skipped + 1)
+    if separator == ";":  # spreadsheets use it where the comma marks decimals
+        table = replace(table, decimal=",")
     return _without_long_rows(table, frame.select(_SPARE), separator)
 
 
@@ -85,7 +88,7 @@ def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
 
 
 def _fit(rows: Sequence[Row]) -> tuple[int, int]:
-    """How well a separator splits: the rows that it gives one width, and the values it lays bare."""
+    """How well a separator splits: the rows it gives one width, and the values it lays bare."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     values = sum(is_value(cell) for row in rows if len(row) > 1 for cell in row[:50])
     return round(4 * max(widths.values(), default=0) / max(len(rows), 1)), values

@@ -38,24 +38,24 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     """Pass over titles and comments. A table without a header gets `column 1` and so on."""
     rows = [[_tidy(cell) for cell in row] for row in top]
     filled = [index for index, row in enumerate(rows) if any(row)]
-    data = [rows[index] for index in filled if any(map(is_value, rows[index]))]
-    widths = Counter(map(len, data or [rows[index] for index in filled]))
+    data = [index for index in filled if any(map(is_value, rows[index]))]
+    widths = Counter(len(rows[index]) for index in data or filled)
     width = max(widths, key=lambda size: (widths[size], size))
     words = {index: sum(map(_is_word, rows[index][:width])) for index in filled}
     below = dict(zip(filled, [*(rows[index] for index in filled[1:]), []], strict=True))
 
-    def likeness(index: int) -> tuple[bool, int, int, bool, bool]:
-        row = rows[index][:width]
-        is_comment = row[0].startswith("#") and len(rows[index]) != width
-        above_data = any(map(is_value, below[index])) or _is_unit_row(below[index])
-        known = names.find(row, (*names.TIME, *names.HOST)) is not None
-        return not is_comment, words[index], sum(map(bool, row)), known, above_data
+    def fullness(index: int) -> tuple[bool, int, int]:
+        is_comment = rows[index][0].startswith("#") and len(rows[index]) != width
+        return not is_comment, words[index], sum(map(bool, rows[index][:width]))
 
-    best = max(filled, key=likeness)
-    usual_words = median(sum(map(_is_word, row)) for row in data) if data else 0
-    if words[best] <= usual_words and not likeness(best)[3]:
-        first = next(index for index in filled if any(map(is_value, rows[index])))
-        return Header(_distinct([""] * width, where), first)
+    def aptness(index: int) -> tuple[bool, bool]:
+        above_data = any(map(is_value, below[index])) or _is_unit_row(below[index])
+        return _names_a_role(rows[index]), above_data
+
+    fullest = max(map(fullness, filled))
+    best = max((index for index in filled if fullness(index) == fullest), key=aptness)
+    if data and words[best] <= median(words[i] for i in data) and not _names_a_role(rows[best]):
+        return Header(_distinct([""] * width, where), data[0])
     columns = [rows[best][0].lstrip("# "), *rows[best][1:]]
     if len(set(columns) - {""}) < sum(map(bool, columns)) and best - 1 in filled:
         columns = _under_groups(columns, rows[best - 1])
@@ -65,11 +65,16 @@ def find_header(top: Sequence[Row], where: str) -> Header:
 
 
 def _tidy(cell: str) -> str:
-    return re.sub(names.FORMULA_GUARD, r"\1", " ".join(cell.split()))
+    cell = " ".join(cell.split())
+    return re.sub(names.FORMULA_GUARD, r"\1", cell) if cell.startswith("'") else cell
 
 
 def _is_word(cell: str) -> bool:
     return cell.lower() not in MISSING and not is_value(cell)
+
+
+def _names_a_role(row: Row) -> bool:
+    return not {*names.TIME_WORD, *names.HOST}.isdisjoint(map(names.plain, row))
 
 
 def _is_unit_row(row: Row) -> bool:

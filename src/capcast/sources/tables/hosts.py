@@ -1,7 +1,6 @@
 """The host of each row: named by a column, or else by the file."""
 
 import re
-from collections import Counter
 from pathlib import PurePath
 
 import polars as pl
@@ -9,34 +8,41 @@ import polars as pl
 from capcast.sources.files import stem
 from capcast.sources.tables import names
 from capcast.sources.tables.roles import Roles
-from capcast.sources.tables.table import Table
+from capcast.sources.tables.table import SHEET, Table
 
-_DATE_AT_END = r"(^|[-_. ]+)(19|20)\d\d([-_.]?\d\d){1,2}([-_T ][-_\d ]+)?$"
+_DATE_AT_END = r"(^|[-_. ]+)20\d\d([-_.][01]\d([-_.][0-3]\d)?|[01]\d[0-3]\d)([-_T ][-_\d ]+)?$"
 
 
 def hosts_of(table: Table, roles: Roles) -> pl.Series:
+    """Files that differ only in a date, a folder or a sheet are of one host, unless they clash."""
     if roles.host:
         return names.tidy(table.frame[roles.host]).alias("host")
-    files = table.origins["file"].cast(pl.String)
-    hosts = _named_by(files.unique().to_list())
-    if len(set(hosts.values())) < len(hosts) and _disagree(table, roles, files.replace(hosts)):
-        hosts = {file: f"{PurePath(file).parent.name}/{stem(file)}".lstrip("/") for file in hosts}
-    return files.replace(hosts).alias("host")
+    files = table.origins["file"]
+    listed = files.unique().to_list()
+    for naming in (_undated, _sheet_or_stem, _with_folder, str):
+        hosts = {file: naming(file) for file in listed}
+        named = files.replace_strict(hosts, return_dtype=pl.String).alias("host")
+        if len(set(hosts.values())) == len(hosts) or not _clash(table, roles, named):
+            break
+    return named
 
 
-def _named_by(files: list[str]) -> dict[str, str]:
-    """Files that differ only in a date, such as `web-2026-03-04.csv`, are of one host."""
-    stems = {file: file.partition(", sheet ")[2] or stem(file) for file in files}
-    undated = {
-        file: re.sub(_DATE_AT_END, "", name) or PurePath(file).parent.name or "host"
-        for file, name in stems.items()
-    }
-    shared = Counter(undated.values())
-    return {file: undated[file] if shared[undated[file]] > 1 else stems[file] for file in files}
+def _undated(file: str) -> str:
+    path = file.partition(SHEET)[0]
+    return re.sub(_DATE_AT_END, "", stem(path)) or PurePath(path).parent.name or "host"
 
 
-def _disagree(table: Table, roles: Roles, hosts: pl.Series) -> bool:
-    """Whether files of one name, in different folders, tell of different values at one time."""
-    rows = table.frame.with_columns(hosts.alias("\0host"))
-    when = [column for column in ("\0host", *roles.keys, roles.time, roles.time_of_day) if column]
-    return rows.n_unique([*when, *roles.measures]) > 1.2 * rows.n_unique(when)
+def _sheet_or_stem(file: str) -> str:
+    return file.partition(SHEET)[2] or stem(file)
+
+
+def _with_folder(file: str) -> str:
+    return f"{PurePath(file).parent.name}/{_undated(file)}".lstrip("/")
+
+
+def _clash(table: Table, roles: Roles, hosts: pl.Series) -> bool:
+    """Whether different files often give one series different values at one time."""
+    rows = table.frame.with_columns(hosts.alias("\0host"), table.origins["file"].alias("\0file"))
+    moment = ["\0host", *roles.keys, *roles.when]
+    told = min(rows.n_unique([*moment, *roles.measures]), rows.n_unique([*moment, "\0file"]))
+    return told > 1.2 * rows.n_unique(moment)

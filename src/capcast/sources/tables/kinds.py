@@ -18,6 +18,8 @@ def holds_numbers(table: Table, column: str) -> bool:
     cells = table.sample(column)
     if cells.dtype != pl.String:
         return cells.dtype.is_numeric()
+    if _mostly(cells.cast(pl.Float64, strict=False)):
+        return True
     return _mostly(parse_numbers(cells, table.decimal or ".", where=table.name)["value"])
 
 

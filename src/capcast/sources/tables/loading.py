@@ -72,7 +72,8 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     if text.is_empty():
         return None
     rows = text.gather_every(text.height * text.width // 5000 | 1)
-    return decimal_mark(pl.concat(rows.get_columns()).drop_nulls())
+    cells = pl.concat(rows.get_columns()).drop_nulls()
+    return decimal_mark(cells) or (table.decimal if cells.str.contains(r"\d,\d").any() else None)
 
 
 def _scan_parquet(file: File) -> pl.LazyFrame:

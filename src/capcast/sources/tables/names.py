@@ -2,39 +2,61 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import polars as pl
 
 from capcast.units import PERCENT, unit_named
 
+
+def _each(names: str) -> tuple[str, ...]:
+    return tuple(names.split())
+
+
 # In the spelling of `plain`, the likeliest first.
-TIME = """time timestamp datetime date ts epoch unixtime clock timeutc timegenerated sampletime ds
-    day period week month hour t zeit zeitstempel datum horodatage fecha""".split()
-HOST = """host hostname server servername instance instanceid instancename node nodename machine
-    machinename computer computername vm vmname vmid hostid serverid workload rechner hôte serveur
-    servidor""".split()
-HOST_AT_A_PINCH = "system service app application pod container uniqueid name".split()
-METRIC = """metric metricname counter countername measure kpi indicator variable field item
-    measurement resource series metrik métrique métrica""".split()
-VALUE = "value val countervalue metricvalue reading y wert valeur valor".split()
-UNIT = "unit units uom einheit unité unidad".split()
-MOUNT = "mount mountpoint mountedon filesystem fs volume drive partition path".split()
-NUMBERED_PART = "core cpu gpu cpuid coreid gpuid port".split()
-PART = [*MOUNT, *NUMBERED_PART, *"device disk interface iface nic".split()]
-CAPACITY = "capacity limit total size quota provisioned".split()
-USE = "used usage use".split()
-BOOKKEEPING = "id index row rowid unnamed0 year minute weekday".split()
+TIME_WORD = _each("time timestamp datetime date ts epoch")
+TIME_PART = _each("day week month hour year minute weekday")
+TIME = (
+    *TIME_WORD,
+    *_each("unixtime timeutc timegenerated sampletime clock ds period t day week month hour"),
+    *_each("zeit zeitstempel datum uhrzeit horodatage heure fecha hora"),
+)
+HOST = _each(
+    "host hostname server servername instance instanceid instancename node nodename machine "
+    "machinename computer computername vm vmname vmid hostid serverid machineid workload "
+    "rechner hôte serveur servidor"
+)
+HOST_AT_A_PINCH = _each("system service app application pod container uniqueid name")
+METRIC = _each(
+    "metric metricname counter countername measure kpi indicator variable field item "
+    "measurement resource series metrik métrique métrica"
+)
+METRIC_AT_A_PINCH = _each("name key type")
+VALUE = _each("value val countervalue metricvalue reading y wert valeur valor")
+UNIT = _each("unit units uom einheit unité unidad")
+MOUNT = _each("mount mountpoint mountedon filesystem fs volume drive")
+NUMBERED_PART = _each("core cpu gpu cpuid coreid gpuid port")
+PART = (*MOUNT, *NUMBERED_PART, *_each("path partition device disk interface iface nic"))
+CAPACITY = _each("capacity limit total size quota provisioned")
+USE = _each("used usage use")
+LEFT = _each("free idle avail available remaining")
+BOOKKEEPING = (*_each("id index row rowid unnamed0 timestamp epoch ts unixtime"), *TIME_PART)
 
 FORMULA_GUARD = r"^'('*[-=+@\t\r])"  # the quote that keeps a spreadsheet from running a name
 
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:[(\[]\s*(?:in )?([^()\[\]]+?)\s*[)\]]|(%))")
-_UNIT_UNLESS_ALONE = {"s", "b", "min", "mins", "minute", "hour", "day", "us", "core", "second"}
+_SELDOM_UNITS = _each("s b ns us pi ti ki second min mins minute hour day core")
 
 
+@lru_cache(maxsize=65_536)
 def plain(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def without_brackets(name: str) -> str:
+    return re.sub(r"(?<=.)[(\[\uff08].*", "", name)
 
 
 def words(name: str) -> list[str]:
@@ -59,7 +81,7 @@ def _unit_among(parts: list[str]) -> str | None:
         parts, rate = [word for word in parts[:-1] if word != "per"], "/s"
     while parts and parts[-1] in (*USE, *CAPACITY, "avg", "max", "mean", "peak"):
         parts = parts[:-1]
-    if not parts or parts[-1] in _UNIT_UNLESS_ALONE or "per" in parts:
+    if not parts or parts[-1] in _SELDOM_UNITS or "per" in parts:
         return None
     return unit_named(parts[-1] + rate, binary=True)
 
@@ -67,12 +89,16 @@ def _unit_among(parts: list[str]) -> str | None:
 def find(columns: Iterable[str], wanted: Iterable[str]) -> str | None:
     """The column with the first of these names, in any spelling, with or without a unit."""
     columns = list(columns)
-    spellings = {plain(re.sub(r"(?<=.)[(\[（].*", "", column)): column for column in columns[::-1]}
+    spellings = {plain(without_brackets(column)): column for column in columns[::-1]}
     spellings |= {plain(column): column for column in columns[::-1]}
     for name in wanted:
         if found := name if name in columns else spellings.get(plain(name) or name):
             return found
     return None
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
 
 
 def tidy(text: pl.Series) -> pl.Series:

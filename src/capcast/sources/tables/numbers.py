@@ -16,6 +16,7 @@ _CELL = (
 _EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"  # a thousand and more, or a little over one
 _POINTED = r"^(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?$"
 _COMMAED = r"^(\d*|\d{1,3}(\.\d{3})+)(,\d*)?$"
+_IP_ADDRESS = r"^\s*\d{1,3}(\.\d{1,3}){3}\s*$"
 _POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4}
 _SIZE_NAME = re.compile(r"mem|ram|swap|disk|size|space|used|avail|free|capacity", re.IGNORECASE)
 
@@ -29,6 +30,8 @@ def parse_numbers(text: pl.Series, decimal: str | None = None, *, where: str) ->
     if text.dtype.is_numeric() or text.dtype == pl.Null:
         return text.cast(pl.Float64).to_frame("value").with_columns(no_unit)
     text = text.cast(pl.String)
+    if str(text.first(ignore_nulls=True)).startswith((" ", "\t")):
+        text = text.str.strip_chars()
     if decimal == "," and not text.str.contains(".", literal=True).any():
         value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
@@ -45,7 +48,7 @@ def parse_numbers(text: pl.Series, decimal: str | None = None, *, where: str) ->
 
 def decimal_mark(text: pl.Series) -> str | None:
     """The decimal mark that these cells show, if they show just one."""
-    return _mark_shown(_split(text)["digits"])
+    return _mark_shown(_split(text.filter(~text.str.contains(_IP_ADDRESS)))["digits"])
 
 
 def is_missing(text: pl.Series) -> pl.Series:

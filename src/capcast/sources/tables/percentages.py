@@ -39,7 +39,7 @@ def with_percentages(history: History) -> History:
     if not (metrics := fits.filter("fits")["metric"].sort().to_list()):
         return history
     unit = pl.col("unit").fill_null(pl.when(pl.col("metric").is_in(metrics)).then(pl.lit(PERCENT)))
-    listed = ", ".join(metrics[:5]) + (", ..." if len(metrics) > 5 else "")
+    listed = names.listed(metrics)
     return replace(history, series=history.series.with_columns(unit)).noting(
         f"took {listed} as percent, being within 0 to 100; if not, name the unit, as in cpu_cores"
     )

@@ -8,10 +8,12 @@ from capcast.history import History
 from capcast.sources.files import File
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.layout import to_history
-from capcast.sources.tables.loading import tables_in
+from capcast.sources.tables.loading import table_of, tables_in
 from capcast.sources.tables.percentages import with_percentages
 from capcast.sources.tables.roles import Roles
+from capcast.sources.tables.spellings import with_one_spelling
 from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.tables.time_columns import with_times_in_rows
 
 
 def read_tables(files: Sequence[File], options: ReadOptions) -> History:
@@ -28,7 +30,7 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
             passed.append(error)
             continue
         for table in tables:
-            alike[*table.frame.schema.items(), table.decimal].append(table)
+            alike[*table.frame.schema.items(), table.decimal == ","].append(table)
         if file.named and len(tables) == 1:
             needed.add(tables[0].name)
 
@@ -43,18 +45,28 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
     if not parts:
         raise passed[0]
     notes = (f"passed over {str(error).partition('; ')[0]}" for error in passed)
-    return with_percentages(History.join(parts)).noting(*notes)
+    return _judged(History.join(parts)).noting(*notes)
 
 
-def read_table(table: Table, options: ReadOptions) -> History:
+def read_frame(frame: object, options: ReadOptions) -> History:
+    return _judged(_read_table(table_of(frame, options), options))
+
+
+def _judged(history: History) -> History:
+    """The steps that look at the whole fleet."""
+    return with_percentages(with_one_spelling(history))
+
+
+def _read_table(table: Table, options: ReadOptions) -> History:
+    table = with_times_in_rows(table)
     return to_history(table, Roles.of(table, options), options)
 
 
 def _read_alike(tables: Sequence[Table], options: ReadOptions) -> list[History]:
     """Together if they can be, since one day's file cannot show its order of dates or its zone."""
     try:
-        return [read_table(Table.stack(tables), options)]
+        return [_read_table(Table.stack(tables), options)]
     except CapcastError:
         if len(tables) == 1:
             raise
-    return [read_table(table, options) for table in tables]
+    return [_read_table(table, options) for table in tables]

@@ -10,8 +10,10 @@ from capcast.errors import CapcastError, unknown_name
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 
+SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
 
-class NotHistory(CapcastError):  # noqa: N818
+
+class NotHistory(CapcastError):
     """A file or sheet holds something else, and may be passed over where it is one of many."""
 
 
@@ -23,6 +25,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = None  # the decimal mark, where it is known
     cell_units: Mapping[str, pl.Series] = field(default_factory=dict)
+    _samples: dict[str, pl.Series] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, frame: pl.DataFrame, name: str, *, first_line: int = 1) -> Self:
@@ -39,8 +42,13 @@ class Table:
             pl.concat(table.frame for table in tables),
             pl.concat(table.origins for table in tables),
             tuple(note for table in tables for note in table.notes),
-            tables[0].decimal,
+            next(filter(None, (table.decimal for table in tables)), None),
         )
+
+    @property
+    def listing(self) -> str:
+        """The first few columns' names, for a message."""
+        return names.listed([repr(column[:40]) for column in self.frame.columns])
 
     def find(self, *wanted: str) -> str | None:
         """The column with the first of these names, in any spelling, with or without a unit."""
@@ -96,6 +104,10 @@ class Table:
 
     def sample(self, column: str) -> pl.Series:
         """Up to about 500 cells from all over a column, none of them empty."""
-        cells = self.frame[column].drop_nulls()
-        cells = cells.gather_every(len(cells) // 500 | 1)
-        return cells.filter(~is_missing(cells)) if cells.dtype == pl.String else cells
+        if column not in self._samples:
+            cells = self.frame[column].drop_nulls()
+            cells = cells.gather_every(len(cells) // 500 | 1)
+            if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).has_nulls():
+                cells = cells.filter(~is_missing(cells))
+            self._samples[column] = cells
+        return self._samples[column]

@@ -11,7 +11,7 @@ from capcast.sources import limits
 from capcast.sources.files import File, read_at_most
 from capcast.sources.tables import names
 from capcast.sources.tables.header import TOP_ROWS, find_header
-from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.tables.table import SHEET, NotHistory, Table
 
 _FILLED_CELL = r'<(?:\w+:)?c\b[^>]*\br="[A-Za-z]+\d+"(?:[^>]*[^/>])?>'
 
@@ -37,7 +37,7 @@ def read_workbook(file: File, sheet: str | None) -> list[Table]:
         raise NotHistory(f"{file.name}: is empty")
     if len(cells) == 1:
         return [_table(*cells.values(), name=file.name)]
-    return [_table(frame, name=f"{file.name}, sheet {title}") for title, frame in cells.items()]
+    return [_table(frame, name=file.name + SHEET + title) for title, frame in cells.items()]
 
 
 def _top(frame: pl.DataFrame) -> list[list[str]]:

@@ -11,9 +11,11 @@ from capcast.errors import unknown_name
 from capcast.history import KEY
 
 # Tried first, so that offsets get a name that people know.
-_WELL_KNOWN = """Europe/Berlin Europe/London Europe/Athens America/New_York America/Chicago
-    America/Denver America/Los_Angeles Australia/Sydney Pacific/Auckland Asia/Kolkata
-    Asia/Kathmandu Asia/Tehran Australia/Darwin Australia/Adelaide America/St_Johns""".split()
+_WELL_KNOWN = (
+    *("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "America/Chicago"),
+    *("America/Denver", "America/Los_Angeles", "Australia/Sydney", "Pacific/Auckland"),
+    *("Asia/Kolkata", "Asia/Kathmandu", "Asia/Tehran", "Australia/Darwin", "Australia/Adelaide"),
+)
 
 
 def zone_named(name: str) -> str:

@@ -1,0 +1,68 @@
+"""Rows and cells that give no sample, and the notes that say so."""
+
+import numpy as np
+import polars as pl
+
+from capcast.history import KEY, History
+from capcast.sources.tables.numbers import is_missing
+from capcast.sources.tables.roles import Roles
+from capcast.sources.tables.table import Table
+
+
+def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Table, pl.DataFrame]:
+    """Skip the rows that lack a time, a host or a metric. Empty rows need no word."""
+    for role in ("time", *KEY):
+        if role in rows.columns and rows[role].has_nulls():
+            lacking = rows[role].is_null()
+            cells = table.frame.filter(lacking).select(pl.all().cast(pl.String).str.strip_chars())
+            filled = cells.select(pl.any_horizontal(pl.all().fill_null("") != "")).to_series()
+            noted = lacking.clone().scatter(lacking.arg_true(), filled)
+            why = f"without a {role}"
+            if (
+                role == "time"
+                and (example := cells[roles.time].replace("", None).drop_nulls()).len()
+            ):
+                why = f"without a readable time, such as {example[0][:40]!r}"
+            table, rows = (
+                table.noting_skipped(noted, "row", why).keep(~lacking),
+                rows.filter(~lacking),
+            )
+    return table, rows
+
+
+def noting_unreadable(table: Table, measure: str, value: pl.Series, roles: Roles) -> Table:
+    """An empty cell is a gap, which in a wide table needs no word."""
+    cells, unusable = table.frame[measure], ~value.is_finite().fill_null(False)
+    if len(roles.measures) > 1:
+        unusable &= cells.is_not_null()
+    if not unusable.any():
+        return table
+    rows = unusable.arg_true()
+    empty = is_missing(cells.gather(rows))
+    if len(roles.measures) == 1:
+        table = table.noting_skipped(
+            unusable.clone().scatter(rows, empty), "row", "without a value"
+        )
+    if empty.all():
+        return table
+    example = str(cells[rows.filter(~empty)[0]])[:40]
+    why = f"of {measure} with no number, such as {example!r}"
+    return table.noting_skipped(unusable.scatter(rows, ~empty), "cell", why)
+
+
+def noting_repeats(history: History, given: int, name: str) -> History:
+    """`given` is the number of samples before exact repeats were dropped."""
+    if repeats := given - len(history.times):
+        history = history.noting(f"{name}: counted {repeats:,} repeated samples once")
+    ties = np.flatnonzero(history.times[1:] == history.times[:-1]) + 1
+    owners = history.offsets.searchsorted(ties, "right") - 1
+    if not len(owners := owners[history.offsets[owners] != ties]):
+        return history
+    host, metric = history.series.select(KEY).row(int(owners[0]))
+    cure = "if the clock was put back, --timezone tells the two hours apart"
+    if 5 * len(owners) > len(history.times):
+        cure = "if they are of different hosts, name that column with --host-column"
+    return history.noting(
+        f"{name}: kept {len(owners):,} samples that share their time with another, as in "
+        f"{metric} of {host}; {cure}"
+    )
