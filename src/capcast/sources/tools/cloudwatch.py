@@ -10,12 +10,12 @@ import polars as pl
 
 from capcast.clock import Times
 from capcast.history import History
-from capcast.sources.files import File, Format
+from capcast.sources.files import File, Format, stem
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.times import parse_times
 from capcast.sources.tools.documents import documents, expecting, is_json_with
 from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Series, Values, assemble, stem
+from capcast.sources.tools.series import Series, Values, assemble
 from capcast.units import BYTES, PERCENT
 
 Entry = dict[str, Any]
@@ -49,7 +49,8 @@ def _statistics(page: Entry, file: File) -> Iterator[Series]:
     if not (points := page["Datapoints"]):
         return
     label, unit = page.get("Label", "value"), points[0].get("Unit")
-    timeline = Timeline(stem(file), _times([point["Timestamp"] for point in points], file), "UTC")
+    times = _times([point["Timestamp"] for point in points], file)
+    timeline = Timeline(stem(file.name), times, "UTC")
     flat = [{**point, **point.get("ExtendedStatistics", {})} for point in points]
     names = {name for point in flat for name in point} - {"Timestamp", "Unit", "ExtendedStatistics"}
     columns = {name: np.array([point.get(name) for point in flat], float) for name in names}
@@ -68,7 +69,7 @@ def _results(page: Entry, file: File) -> Iterator[Series]:
     for result in (result for result in results if result.get("Values")):
         label = result.get("Label") or result["Id"]
         named = _INSTANCE.search(label)
-        host = named[0] if named else stem(file)
+        host = named[0] if named else stem(file.name)
         metric = " ".join(label.replace(host, "").split()) if named else label
         if len(queries[label]) > 1:
             host = f"{host}/{result['Id']}"

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from capcast.history import History
-from capcast.sources.files import File, Format
+from capcast.sources.files import File, Format, stem
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.matrix import Series, parse_reply
 from capcast.sources.prometheus.naming import to_history
 from capcast.sources.tools.documents import documents, is_json_with
-from capcast.sources.tools.series import no_samples, stem
+from capcast.sources.tools.series import no_samples
 
 _MARKS = r'"(?:resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[\s*\d{9}'
 
@@ -29,7 +29,7 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
 
 def _named(series: Series, file: File) -> Series:
     """An expression's result has lost its metric's name, so it takes the file's."""
-    return replace(series, labels={"__name__": stem(file), **series.labels})
+    return replace(series, labels={"__name__": stem(file.name), **series.labels})
 
 
 PROMETHEUS = Format("Prometheus JSON", lambda file: is_json_with(file, _MARKS), _read)

@@ -1,16 +1,15 @@
 """What every tool's reader produces, and how that becomes a History."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import DAY, MINUTE, Times
+from capcast.clock import Times
+from capcast.durations import DAY, MINUTE
 from capcast.errors import CapcastError
 from capcast.history import History, with_facts
 from capcast.sources.files import File
@@ -71,10 +70,10 @@ def assemble(
 def series_of(history: History) -> list[Series]:
     """A table's columns as details, for a reader that adds the resources they stand for."""
     spans = map(slice, history.offsets, history.offsets[1:])
-    facts = history.series.select("host", "metric", "unit", "zone").rows()
+    facts = history.series.select("host", "metric", "unit", "zone", "capacity").rows()
     return [
-        Series(host, metric, history.times[span], history.values[span], unit, zone)
-        for (host, metric, unit, zone), span in zip(facts, spans, strict=True)
+        Series(host, metric, history.times[span], history.values[span], *more)
+        for (host, metric, *more), span in zip(facts, spans, strict=True)
     ]
 
 
@@ -84,13 +83,6 @@ def values_at(series: Series, times: Times) -> Values:
         return series.values
     at = np.searchsorted(series.times, times).clip(max=len(series.times) - 1)
     return np.where(series.times[at] == times, series.values[at], np.nan)
-
-
-def stem(file: File) -> str:
-    """A file's name without folder or extensions, for a host or metric that it leaves unnamed."""
-    return re.sub(
-        r"(?i)(\.(csv|json|log|nmon|out|txt|bz2|gz|xz|zst))+$", "", PurePath(file.name).name
-    )
 
 
 def damage_notes(name: str, lines: Iterable[int]) -> list[str]:
@@ -142,14 +134,14 @@ def _joined(pieces: list[Series]) -> Series:
 
 
 def _without_repeats(series: Series) -> Series:
-    """A time counts once, unless it can be the hour that a clock shows twice in autumn.
+    """A time counts once, at its highest value, unless it can be in the hour that autumn repeats.
 
-    That hour is never the one after midnight, where two days' files share a record.
+    That hour is never just after midnight, where two days' files share a record.
     """
     times, values = series.times, series.values
     keep = np.r_[True, times[1:] != times[:-1]]
-    if series.zone is None:
-        first = np.maximum.accumulate(np.arange(len(times)) * keep)
-        differs = (values != values[first]) & np.r_[True, values[1:] != values[:-1]]
-        keep |= differs & (times % DAY >= 30 * MINUTE)
+    firsts, moment = np.flatnonzero(keep), keep.cumsum() - 1
+    may_repeat = (times % DAY >= 30 * MINUTE) & (series.zone is None)
+    values = np.where(may_repeat, values, np.maximum.reduceat(values, firsts)[moment])
+    keep |= (values != values[firsts][moment]) & (values != np.roll(values, 1))
     return replace(series, times=times[keep], values=values[keep])

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from capcast.clock import SECOND, Times
-from capcast.errors import CapcastError
+from capcast.clock import Times
+from capcast.durations import SECOND
 from capcast.history import History
-from capcast.sources.files import File, Format
+from capcast.sources.files import File, Format, stem
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.resources import Timeline, adds_up, impossible_notes
-from capcast.sources.tools.series import Rows, Series, Values, assemble, damage_notes, stem
+from capcast.sources.tools.series import Rows, Series, Values, assemble, damage_notes
 
 _HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"
 _STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d"
@@ -34,7 +34,8 @@ def _series(file: File, notes: list[str]) -> Iterator[Series]:
     cells = Cells(lines["numbers"], " ")
     is_row, timed = lines["is_row"].to_numpy(), lines["time"].is_not_null().to_numpy()
     if is_row.any() and not timed.any():
-        raise CapcastError(f"{file.name}: its rows have no date and time; record with `vmstat -t`")
+        notes.append(f"{file.name}: rows without a date and time are not read; use `vmstat -t`")
+        return
     times, rows = lines["time"].fill_null(0).to_numpy(), np.flatnonzero(is_row & timed)
     since_boot = rows[_opens_a_run(times[rows], lines["block"].to_numpy()[rows])]
     if len(rows) and len(since_boot) == len(rows):
@@ -52,7 +53,7 @@ def _series(file: File, notes: list[str]) -> Iterator[Series]:
         possible = read & adds_up(values[:, np.isin(names, _STATES)])
         notes += impossible_notes(file.name, int((read & ~possible).sum()))
         if possible.any():
-            timeline = Timeline(stem(file), times[whole[possible]], zone)
+            timeline = Timeline(stem(file.name), times[whole[possible]], zone)
             yield from _columns(timeline, dict(zip(names, values[possible].T, strict=True)))
     notes += damage_notes(file.name, np.flatnonzero(unread).tolist())
 
@@ -77,10 +78,10 @@ def _opens_a_run(times: Times, blocks: Rows) -> np.ndarray:
     """A run repeats its header without losing step. After any other header, a new run starts."""
     after_header = np.diff(blocks, prepend=-1) != 0
     gaps = np.diff(times, prepend=0)
-    if after_header.all():
-        return after_header
-    step = np.median(gaps[~after_header])
-    return after_header & (np.abs(gaps - step) > SECOND + step / 100)
+    steps = gaps[~after_header & (gaps > 0)]
+    step = np.median(steps) if len(steps) else np.nan
+    in_step = np.abs(gaps - step) <= SECOND + step / 100
+    return np.isin(times, times[after_header & ~in_step])
 
 
 def _columns(timeline: Timeline, columns: dict[str, Values]) -> Iterator[Series]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.sources.files import File
+from capcast.sources.files import File, stem
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Rows, Values, damage_notes, stem
+from capcast.sources.tools.series import Rows, Values, damage_notes
 
 OPENING = re.compile(r"^AAA([,;\t])(?:progname|host|version|command|AIX|OS)\1", re.MULTILINE)
 _UNMEASURED = "^(?:AAA|BBB|TOP|UARG|SUMMARY|ERROR|ZZZZ)"  # settings, and rows per process
@@ -42,7 +42,7 @@ def read_runs(file: File) -> tuple[list[Run], list[str]]:
         settings = cells.lines[rows].filter(cells.lines[rows].str.contains("^(?:AAA|BBB)"))
         text = "\n".join(settings).replace(separator, ",")
         named = re.search(r"^AAA,host,([^,\n]+)", text, re.MULTILINE)
-        host = named[1].strip() if named else stem(file)
+        host = named[1].strip() if named else stem(file.name)
         tables = {}
         for tag, names, at, values in _tables(cells, lines, rows, separator):
             unread[at] = False

@@ -7,17 +7,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from capcast.clock import MINUTE
-from capcast.errors import CapcastError
+from capcast.durations import MINUTE
 from capcast.history import History
-from capcast.sources.files import File, Format
+from capcast.sources.files import File, Format, stem
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.times import parse_times
 from capcast.sources.tables.zones import zone_for_offset
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.perfmon.counters import Counter, host_series
 from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Series, assemble, damage_notes, stem
+from capcast.sources.tools.series import Series, assemble, damage_notes
 
 _MARK = r'(?i)^\s*"?\(PDH-[CT]SV 4\.0\)'
 _SEPARATOR = re.compile(r'([,;\t|]) ?"?\\')
@@ -42,7 +41,8 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
 
 def _series(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Series]:
     if _is_binary(file):
-        raise CapcastError(f"{file.name}: convert it on Windows: relog FILE.blg -f csv -o FILE.csv")
+        notes.append(f"{file.name}: a binary log is not read; convert it with relog -f csv")
+        return
     cells = Cells(_unquoted(file), _BREAK)
     stamps = cells.field(0)
     is_header = stamps.str.contains(_MARK)
@@ -53,7 +53,7 @@ def _series(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Seri
     times = _times(stamps.set(~is_row, None), options.date_order, file.name)
     for header, rows in groups(headers, np.flatnonzero(times.is_not_null())):
         corner, *paths, _ = cells.lines[header].split(_BREAK)
-        counters = [Counter.of(path, stem(file)) for path in paths]
+        counters = [Counter.of(path, stem(file.name)) for path in paths]
         while counters and not counters[-1]:  # a Data Collector Set may end in a description
             counters.pop()
         if not counters:

@@ -28,7 +28,7 @@ class Banner:
 
     @classmethod
     def of(cls, line: str, file: str) -> "Banner | None":
-        if not (found := BANNER.match(line)):
+        if not (found := BANNER.match(line[:512])):
             return None
         readings = _readings(found["date"], found["mark"])
         host = found["host"] or found["unix"]

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.sources.tools.series import Rows
-from capcast.sources.tools.sysstat.banners import Banner
+from capcast.sources.tools.series import Rows, Values
+from capcast.sources.tools.sysstat.banners import Banner, cpus_in
 from capcast.sources.tools.sysstat.scanner import Lines
 
-_COLUMN_NAME = re.compile(r"/s\b|%[a-zA-Z]|sck\b|MHz|\b(?:dentunusd|runq-sz|rpm|idvendor|freemem)")
+Mask = NDArray[np.bool_]
+
+_COLUMN_NAME = re.compile(r"/s\b|%[a-zA-Z]|sck\b|MHz|\b(?:INTR|BUS|FAN|dentunusd|runq-sz|freemem)")
 _HALF_DAY = 43200
 
 
@@ -39,13 +41,19 @@ class Layout:
         self.reports = latest(self.roles == Role.BANNER)  # each line's banner
         self.headers = self._headers()  # each line's header, or -1
 
-    def stray_lines(self) -> Rows:
+    def stray_lines(self) -> Mask:
         """Lines that cannot be read, whatever their table's columns are."""
         is_row = self.roles == Role.ROW
         next_line = self.roles[::-1][latest(self.roles[::-1] != Role.SUMMARY)][::-1]
         inside_table = (self.roles == Role.SUMMARY) & (next_line == Role.ROW)
-        orphan = is_row & ((self.headers < 0) | (self.reports < 0))
-        return np.flatnonzero(inside_table | orphan | (self.roles == Role.DAMAGED))
+        return inside_table | (is_row & (self.headers < 0)) | (self.roles == Role.DAMAGED)
+
+    def cpu_counts(self) -> Values:
+        """At each line: as the banner says, and then as each restart does."""
+        counts, is_banner = np.full(len(self.roles), np.nan), self.roles == Role.BANNER
+        stating = np.flatnonzero(is_banner | (self.roles == Role.RESTART))
+        counts[stating] = [cpus_in(self.lines.body(line)) for line in stating.tolist()]
+        return counts[latest(is_banner | (counts > 0))]
 
     def seconds(self) -> Rows:
         """Each row's time since the midnight that began its report.
@@ -80,7 +88,7 @@ class Layout:
         return np.where(within, self.examples[opener], -1)
 
 
-def latest(marked: NDArray[np.bool_]) -> Rows:
+def latest(marked: Mask) -> Rows:
     """For each position, the last marked one up to it, or -1."""
     return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), -1))
 
@@ -93,7 +101,8 @@ def _role(lines: Lines, line: int) -> Role:
             return Role.BLANK
         if Banner.of(body, ""):
             return Role.BANNER
-        return Role.DAMAGED if re.search(r"\d:\d|^\d\d$", words[0]) else Role.SUMMARY
+        had_clock_or_date = re.search(r"\d:\d|^\d\d$", words[0]) or "CPU)" in body
+        return Role.DAMAGED if had_clock_or_date else Role.SUMMARY
     if "RESTART" in words or "restarts" in words:
         return Role.RESTART
     if "COM" in words[:2]:

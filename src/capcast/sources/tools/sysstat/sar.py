@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from capcast.clock import DAY, SECOND
 from capcast.compiled import in_parallel
-from capcast.errors import CapcastError
+from capcast.durations import DAY, SECOND
 from capcast.sources.files import File
 from capcast.sources.tools.cells import groups
 from capcast.sources.tools.series import Rows, Values, damage_notes
-from capcast.sources.tools.sysstat.banners import Banner, cpus_in, dates_of
-from capcast.sources.tools.sysstat.layout import Layout, Role, latest
+from capcast.sources.tools.sysstat.banners import Banner, dates_of
+from capcast.sources.tools.sysstat.layout import Layout, Mask, Role
 from capcast.sources.tools.sysstat.scanner import scan
 from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
 
 _BATCH_BYTES = 8 << 20
+_NO_DATE = "the report has no date, so is not read; keep sar's first line, which starts with Linux"
 _COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?[%BkMGTP]?", re.ASCII)
 
@@ -63,76 +63,53 @@ class _Batch:
         self.layout = Layout(self.lines)
 
     def read(self) -> _Undated:
-        layout = self.layout
-        banner_lines = np.flatnonzero(layout.roles == Role.BANNER)
-        banners = self._banners(banner_lines)
+        layout, files = self.layout, np.arange(len(self.files)).repeat(np.diff(self.first_lines))
+        is_banner = layout.roles == Role.BANNER
+        undated = sorted(set(range(len(self.files))) - set(files[is_banner].tolist()))
+        notes = [f"{self.files[index].name}: {_NO_DATE}" for index in undated]
+        banners = [
+            banner
+            for line in np.flatnonzero(is_banner).tolist()
+            if (banner := Banner.of(self.lines.body(line), self.files[files[line]].name))
+        ]
+        is_row = layout.roles == Role.ROW
+        damaged = layout.stray_lines() | (is_row & (layout.reports < self.first_lines[files]))
+        damaged[[line for line in self.first_lines[1:] - 1 if self._is_cut(line)]] = True
+        sections = list(self._sections(banners, is_row & ~damaged, damaged)) if banners else []
+        for index in np.unique(files[damaged]):
+            lines = np.flatnonzero(damaged[self.first_lines[index] : self.first_lines[index + 1]])
+            notes += damage_notes(self.files[index].name, lines.tolist())
+        return _Undated(banners, sections, notes)
+
+    def _sections(
+        self, banners: list[Banner], readable: Mask, damaged: Mask
+    ) -> Iterator[tuple[Section, Rows]]:
+        """Rows that do not fit their header are added to `damaged`."""
+        layout, lines = self.layout, self.lines
         report = (layout.roles == Role.BANNER).cumsum() - 1
         hosts, host_of = np.unique([banner.host for banner in banners], return_inverse=True)
-        times, cpus = layout.seconds() * SECOND, self._cpu_counts()
-        damaged = [layout.stray_lines(), self._cut_lines(), self._undated_rows()]
-        readable = (layout.roles == Role.ROW) & (layout.headers >= 0)
-        readable[np.concatenate(damaged)] = False
+        times, cpus = layout.seconds() * SECOND, layout.cpu_counts()
         keys = pl.DataFrame([host_of[report], layout.headers, layout.examples], orient="col")
-        sections = []
         for host, header, example, rows in groups(keys, np.flatnonzero(readable)):
-            table = _Table(self.lines.body(header))
-            if not table.heading.names:
+            table = _Table(lines.body(header))
+            if not (heading := table.heading).names:
                 continue
-            numbers = sliding_window_view(self.lines.numbers, self.lines.count(example))
-            found = table.read(self.lines.body(example), numbers[self.lines.offsets[rows]])
-            damaged += [] if found else [rows]
+            numbers = sliding_window_view(lines.numbers, lines.count(example))[lines.offsets[rows]]
+            found = table.read(lines.body(example), numbers)
+            damaged[rows] = not found
             for instance, chosen, values in found:
-                at, heading = rows[chosen], table.heading
+                at = rows[chosen]
                 about = (str(hosts[host]), None, heading.key, instance, heading.names)
-                sections.append((Section(*about, times[at], values, cpus[at]), report[at]))
-        return _Undated(banners, sections, self._notes(np.concatenate(damaged)))
+                yield Section(*about, times[at], values, cpus[at]), report[at]
 
-    def _file_of(self, lines: Rows) -> Rows:
-        return np.searchsorted(self.first_lines, lines, side="right") - 1
-
-    def _banners(self, lines: Rows) -> list[Banner]:
-        owners = self._file_of(lines).tolist()
-        for index in sorted(set(range(len(self.files))) - set(owners)):
-            raise CapcastError(
-                f"{self.files[index].name}: the report has no date; keep sar's first line, "
-                "such as 'Linux 6.1.0 (web-1) 2026-03-28', or export with sadf -d"
-            )
-        texts = map(self.lines.body, lines.tolist())
-        found = map(Banner.of, texts, (self.files[index].name for index in owners))
-        return [banner for banner in found if banner]
-
-    def _cpu_counts(self) -> Values:
-        """As the banner says, and then as each restart does."""
-        roles = self.layout.roles
-        counts = np.full(len(roles), np.nan)
-        stating = np.flatnonzero((roles == Role.BANNER) | (roles == Role.RESTART))
-        counts[stating] = [cpus_in(self.lines.body(line)) for line in stating.tolist()]
-        return counts[latest((roles == Role.BANNER) | (counts > 0))]
-
-    def _cut_lines(self) -> Rows:
-        """Rows that end a file early, perhaps within a number: shorter than the first like them."""
-        last = self.first_lines[1:] - 1
-        last = last[self.layout.roles[last] == Role.ROW]
-        lengths = [len(self.lines.body(line).rstrip()) for line in last]
-        usual = [len(self.lines.body(line).rstrip()) for line in self.layout.examples[last]]
-        aligned = np.array(["  " in self.lines.body(line) for line in last], bool)
-        return last[np.less(lengths, usual) & aligned]
-
-    def _undated_rows(self) -> Rows:
-        """Rows above their own file's first banner."""
-        rows = np.flatnonzero(self.layout.roles == Role.ROW)
-        starts = np.repeat(self.first_lines[:-1], np.diff(self.first_lines))
-        return rows[self.layout.reports[rows] < starts[rows]]
-
-    def _notes(self, lines: Rows) -> list[str]:
-        owners = self._file_of(lines)
-        return [
-            note
-            for index in np.unique(owners)
-            for note in damage_notes(
-                self.files[index].name, (lines[owners == index] - self.first_lines[index]).tolist()
-            )
-        ]
+    def _is_cut(self, last: int) -> bool:
+        """Whether a file ends within a number: its last row is shorter than the one like it."""
+        if self.layout.roles[last] != Role.ROW:
+            return False
+        body, alike = self.lines.body(last), self.lines.shapes[:last] == self.lines.shapes[last]
+        before = np.flatnonzero(alike & (self.layout.reports[:last] == self.layout.reports[last]))
+        is_aligned = "  " in body and len(before) > 0
+        return is_aligned and len(body.rstrip()) < len(self.lines.body(before[-1]).rstrip())
 
 
 class _Table:

@@ -1,0 +1,75 @@
+"""Tables whose column names are known, so that the resources in them can be named.
+
+The table reader does the reading. Any other Grafana export needs nothing more than that.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from capcast.history import History
+from capcast.sources.files import File, Format
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.names import plain, split_unit
+from capcast.sources.tables.reading import read_tables
+from capcast.sources.tools.resources import Timeline
+from capcast.sources.tools.series import Series, Values, assemble, series_of, values_at
+from capcast.units import BYTES, PERCENT, base_of
+
+Columns = dict[str, Series]  # one host's, by plain name without a unit, but with "%" for a share
+
+
+def _read(
+    resources: Callable[[Columns], Iterator[Series]], files: Sequence[File], options: ReadOptions
+) -> History:
+    table = read_tables(files, options)
+    details = series_of(table)
+    hosts: dict[str, Columns] = defaultdict(dict)
+    for one in details:
+        hosts[one.host][plain(split_unit(one.metric)[0]) + "%" * ("%" in one.metric)] = one
+    found = [resource for columns in hosts.values() for resource in resources(columns)]
+    return assemble([*details, *found], files, options, table.notes)
+
+
+def _bitbrains(columns: Columns) -> Iterator[Series]:
+    """Use can pass what was provisioned, by the hypervisor's overhead. That counts as full."""
+    if (busy := columns.get("cpuusage%")) and (cores := columns.get("cpucores")):
+        yield from _timeline(busy).cpu(busy.values.clip(max=100), values_at(cores, busy.times))
+    if (used := columns.get("memoryusage")) and (total := columns.get("memorycapacityprovisioned")):
+        capacity = _bytes(total, used)
+        yield _timeline(used).space("memory", np.minimum(_bytes(used, used), capacity), capacity)
+
+
+def _node_exporter_dashboard(columns: Columns) -> Iterator[Series]:
+    """The states may be shares of 1, of 100, or of 100 for each CPU, so their sum is the whole."""
+    if (idle := columns.get("idle")) and {"busysystem", "busyuser"} <= columns.keys():
+        states = {n: values_at(s, idle.times) for n, s in columns.items() if n.startswith("busy")}
+        waiting = states.pop("busyiowait", 0)
+        busy = np.sum(list(states.values()), axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            yield _timeline(idle).share("cpu", 100 * busy / (busy + waiting + idle.values))
+    used, total = (columns.get(f"ram{name}", columns.get(name)) for name in ("used", "total"))
+    if used and total and used.unit != PERCENT:
+        yield _timeline(used).space("memory", _bytes(used, used), _bytes(total, used))
+
+
+def _timeline(series: Series) -> Timeline:
+    return Timeline(series.host, series.times, series.zone)
+
+
+def _bytes(series: Series, rows: Series) -> Values:
+    return values_at(series, rows.times) * base_of(series.unit or BYTES)[1]
+
+
+def _has_header(pattern: str, file: File) -> bool:
+    return re.search(pattern, file.head[:2048], re.IGNORECASE) is not None
+
+
+_PANELS = r"Busy System.*Busy User.*Idle|Total.*Used.*Cache \+ Buffer"
+_TRACE = r"CPU cores.*CPU capacity provisioned"
+
+GRAFANA = Format("Grafana", partial(_has_header, _PANELS), partial(_read, _node_exporter_dashboard))
+BITBRAINS = Format("Bitbrains", partial(_has_header, _TRACE), partial(_read, _bitbrains))
