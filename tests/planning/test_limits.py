@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from fleets import history
+from fleets import history, samples
 
 import capcast
-from capcast import CapcastError
+from capcast import CapcastError, History
 
 GIB = 2**30
 
@@ -86,6 +86,12 @@ def test_a_faulty_table_of_limits_is_refused(rows, words):
     table = pl.DataFrame(rows, ["host", "limit"], orient="row").with_columns(metric=pl.lit("used"))
     with pytest.raises(CapcastError, match=words):
         planned(1, {}, limits=table)
+
+
+def test_a_pattern_leaves_detail_columns_alone_where_it_fits_a_planned_series():
+    tables = [samples([1] * 48, metric=m, planned=m == "disk:/") for m in ("disk:/", "disk:/ io")]
+    plan = capcast.plan(History.from_samples(pl.concat(tables)), horizon="1d", limit="disk:*=9")
+    assert [series.metric for series in plan.series] == ["disk:/"]
 
 
 def test_a_detail_column_is_planned_only_once_a_limit_names_it():

@@ -50,6 +50,16 @@ def test_percentages_are_averaged():
     assert (series.now, series.limit) == (35, 50)
 
 
+@pytest.mark.parametrize(
+    ("other", "unit", "limit"), [("GiB", "GiB", 16), ("MiB", "bytes", 2**33 + 2**23)]
+)
+def test_a_pool_keeps_its_members_unit_if_they_agree(other, unit, limit):
+    units = {"a": "GiB", "b": other}
+    tables = [samples(BY_DAY, host=h, unit=u, capacity=8.0, tier="x") for h, u in units.items()]
+    (series,) = capcast.plan(History.from_samples(pl.concat(tables)), pool_by="tier").series
+    assert (series.unit, series.limit) == (unit, limit)
+
+
 def test_a_full_disk_is_not_hidden_in_its_pool():
     plan = pool(np.full(600, 8), np.full(600, 1), metric="disk:/")
     assert (plan["h0", "disk:/"].status, plan["web", "disk:/"].status) == ("over", "ok")

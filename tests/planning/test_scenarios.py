@@ -70,6 +70,13 @@ def test_a_resource_can_be_changed_gradually_in_its_own_unit():
     assert abs(scenario.series[0].run_out.likely - datetime(2026, 6, 10)) < timedelta(hours=6)
 
 
+def test_a_jump_past_the_limit_runs_out_on_its_own_date():
+    disk = history(np.full(500, 50), capacity=100.0)
+    for day in range(10, 15):
+        _, scenario = under(f"used=+51 from 2026-06-{day}", (), disk, model="seasonal-naive")
+        assert scenario.series[0].run_out.early == datetime(2026, 6, day)
+
+
 def test_a_driver_that_has_stopped_gives_no_verdict():
     _, scenario = under("users=2x", source=fleet(users=np.where(HOURS < -100, USERS, np.nan)))
     assert scenario["a", "busy"].status == "unknown"

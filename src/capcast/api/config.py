@@ -20,8 +20,11 @@ _KEYS = (
     *("sources", "read", "horizon", "risk", "percentile", "target", "model", "limits", "metrics"),
     *("pool_by", "spare", "relationships", "scenarios", "prices", "currency"),
 )
-_READ_ONE = ("date_order", "timezone", "since", "preset", "span", "resolution")
-_READ_MANY = ("host", "metric", "exclude", "query", "match")
+_READ_ONE = (
+    *("since", "timezone", "date_order", "decimal", "sheet", "preset", "span", "resolution"),
+    *("time_column", "host_column", "metric_column"),
+)
+_READ_MANY = ("host", "metric", "exclude", "value_column", "query", "match")
 _LISTS = ("rules", "links", "scenarios", "prices")
 
 

@@ -74,7 +74,7 @@ def command(
     from capcast.atomic import refuse_overwriting
     from capcast.planning.plan import known_statuses
     from capcast.report.files import check_format
-    from capcast.report.plan import render, staleness, summary
+    from capcast.report.plan import render, summary
     from capcast.report.plan_files import PLAN_FORMATS, write_plan
 
     failing = known_statuses(fail_on.split(",")) if fail_on else []
@@ -103,8 +103,6 @@ def command(
     for each in (result, *result.scenarios.values()):
         for note in each.notes:
             say(note)
-    for note in staleness(result):
-        say(note)
     if out:
         write_plan(result, out)
         say(summary(result))

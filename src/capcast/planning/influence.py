@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from capcast.clock import from_datetime, to_datetime
 from capcast.errors import CapcastError
@@ -26,9 +27,9 @@ class Shift:
     start: int
     end: int
 
-    def applied(self, paths: Floats) -> Floats:
-        done = (np.arange(paths.shape[1]) + 1 - self.start) / max(self.end - self.start, 1)
-        return paths + done.clip(0, 1) * ((self.change.factor - 1) * paths + self.extra)
+    def applied(self, use: Floats, after_steps: NDArray[np.int64]) -> Floats:
+        done = ((after_steps - self.start) / max(self.end - self.start, 1)).clip(0, 1)
+        return use + done * ((self.change.factor - 1) * use + self.extra)
 
 
 @dataclass(frozen=True)

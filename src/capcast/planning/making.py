@@ -13,6 +13,7 @@ from capcast.planning.orders import priced
 from capcast.planning.patterns import like
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.scenarios import Change, Scenario
+from capcast.planning.supposing import Learned, Supposition
 
 
 def make_plan(
@@ -22,20 +23,19 @@ def make_plan(
         metric = case.terms["metric"][0]
         raise CapcastError(f"nothing to plan; give a series a limit, as in --limit '{metric}=100'")
     plan = Plan(case.outcomes(progress), basis, case.forecast_of)
-    beside = {}
+    beside: dict[str, Plan] = {}
+    learned: Learned = {}
     for done, scenario in enumerate(scenarios):
         if progress:
             progress(done, len(scenarios))
-        beside[scenario.name] = _under(scenario, plan, case)
+        beside[scenario.name] = _under(scenario, plan, case, learned)
     return replace(plan, scenarios=beside, notes=tuple(_price_notes(plan)))
 
 
-def _under(scenario: Scenario, baseline: Plan, case: Case) -> Plan:
-    from capcast.planning.supposing import Supposition
-
+def _under(scenario: Scenario, baseline: Plan, case: Case, learned: Learned) -> Plan:
     for change in scenario.changes:
         _refuse_part_of_a_pool(change, case.terms)
-    supposition = Supposition.of(case, scenario, baseline.basis.links)
+    supposition = Supposition.of(case, scenario, baseline.basis.links, learned)
     now = baseline.start.replace(tzinfo=None)
     plan = Plan(
         supposition.outcomes(baseline.outcomes),

@@ -77,7 +77,7 @@ def lead_time(text: str) -> int:
 
 
 def orders_for(rows: pl.DataFrame, prices: Sequence[Price], horizon: Horizon) -> tuple[Order, ...]:
-    """A schedule that keeps each series within its risk, with at most one order in 30 days."""
+    """A schedule that keeps each series within its risk, where an order covers 30 days' growth."""
     if not prices:
         return ()
     needed_by, count = pl.col("needed_by"), pl.col("count")

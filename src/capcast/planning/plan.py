@@ -91,9 +91,11 @@ class Plan:
 
     @property
     def oversized(self) -> SeriesPlans:
-        """Those with capacity to give back, the largest share first."""
+        """Those with capacity to give back, first those that free most of their resource."""
         rows = self.table.filter(pl.col("surplus").is_not_null())
-        return SeriesPlans(rows.sort(-pl.col("surplus") / pl.col("capacity"), *KEY))
+        share = pl.col("surplus") / pl.col("capacity").sum().over("size_unit")
+        is_relative = pl.col("size_unit").eq_missing(PERCENT)
+        return SeriesPlans(rows.sort(is_relative, -share.round_sig_figs(9), *KEY))
 
     @property
     def changed(self) -> SeriesPlans:

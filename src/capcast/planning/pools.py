@@ -52,6 +52,7 @@ def _members(case: Case, label: str) -> pl.DataFrame:
     base, scale = bases(unit, case.terms["unit"])
     size_base, size_scale = bases(size_unit, case.terms["size_unit"])
     pool = ["pool", "metric"]
+    is_mixed = pl.when(pl.struct(unit, size_unit).n_unique().over(pool) > 1)
     members = (
         case.terms.with_row_index("row")
         .with_columns(
@@ -64,7 +65,10 @@ def _members(case: Case, label: str) -> pl.DataFrame:
         .filter(pl.col("pool").is_not_null(), ~pl.col("metric").str.contains(_NOT_A_LOAD))
         .filter(base.ne_missing("s"), ~pl.col("stopped").all().over(pool))
         .with_columns(
-            unit=base, size_unit=size_base, weight=scale, capacity=pl.col("capacity") * size_scale
+            unit=is_mixed.then(base).otherwise(unit),
+            size_unit=is_mixed.then(size_base).otherwise(size_unit),
+            weight=is_mixed.then(scale).otherwise(1.0),
+            capacity=pl.col("capacity") * is_mixed.then(size_scale).otherwise(1.0),
         )
     )
     # Percentages of unknown sizes say nothing that the same pool's cores do not say better.

@@ -72,7 +72,7 @@ def _warning(horizon: Horizon) -> pl.Expr:
         .when(~status.is_in(["over", "at_risk"]))
         .then(None)
         .when(pl.col("days_over") > 0)
-        .then(pl.format("at its limit on {} of the last {} days", "days_over", "days_seen"))
+        .then(pl.format("at its limit on {} of {} days", "days_over", "days_seen"))
         .when(pl.col("span") * DAY < horizon.length / 3)
         .then(pl.lit("a short history widens the range"))
     )

@@ -56,7 +56,7 @@ class SeriesPlan:
             for name, value in row.items()
             if name.startswith(LABEL) and value is not None
         }
-        whole = row | {"run_out": RunOut(*dates), "labels": labels}
+        whole: dict[str, Any] = row | {"run_out": RunOut(*dates), "labels": labels}
         return cls(**{name: whole[name] for name in FIELDS})
 
 

@@ -28,11 +28,15 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
         .then(pl.when(is_container | (capacity * scale % 1 > 0)).then(0.01).otherwise(1))
         .when(base == BYTES)
         .then(pl.when(is_container | (need < 2**30)).then(2**20).otherwise(2**30))
+        .when(base == "Hz")
+        .then(1e8)
         .otherwise(10 ** (need.clip(1e-300).log10().floor() - 2))
     )
     # The allowance for rounding keeps 7.000000001 cores from becoming 8.
     grains = (
-        (need / grain - 1e-9).ceil().clip(base.is_in([CORES, BYTES]).fill_null(False).cast(int))
+        (need / grain - 1e-9)
+        .ceil()
+        .clip(base.is_in([CORES, BYTES, "Hz"]).fill_null(False).cast(int))
     )
     rounded = (grains * grain / scale).round_sig_figs(14)
     surplus = (capacity - size).round_sig_figs(14)

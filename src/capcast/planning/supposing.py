@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from capcast.compiled import in_parallel
 from capcast.errors import CapcastError
-from capcast.forecasting.distributions import FromPaths
+from capcast.forecasting.demand import knots
+from capcast.forecasting.distributions import Distribution, FromPaths
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Floats
@@ -24,6 +25,9 @@ from capcast.planning.scenarios import Link, Scenario
 
 _GLANCE = 16  # paths that tell how far the drivers go
 
+Learned = dict[tuple[str, ...], Follower]
+"""By host and metric. A plan's scenarios share it, so that each response is fitted once."""
+
 
 @dataclass(frozen=True, eq=False)
 class Supposition:
@@ -32,40 +36,38 @@ class Supposition:
     case: Case
     influences: dict[int, Influence]
     reaches: dict[int, Reach]
+    learned: Learned
 
     @classmethod
-    def of(cls, case: Case, scenario: Scenario, links: Sequence[Link]) -> Self:
+    def of(cls, case: Case, scenario: Scenario, links: Sequence[Link], learned: Learned) -> Self:
         found = influences(case, scenario, links)
         part = case.take(np.array(with_drivers(found, reaches(found)), dtype=np.int64))
         found = influences(part, scenario, links, among=case.terms)
-        return cls(part, found, reaches(found))
+        return cls(part, found, reaches(found), learned)
 
     def outcomes(self, baseline: pl.DataFrame) -> pl.DataFrame:
         """The baseline's rows, with those that the scenario bears on worked out again."""
-        rows = [row for row in sorted(self.reaches) if self.case.terms["planned"][row]]
+        rows = [row for row in self.case.terms["planned"].arg_true() if row in self.reaches]
         if not rows:
             return baseline
+        forecast = self._forecast(rows)
         beyond = pl.Series([self._overreach(row) for row in rows], dtype=pl.String)
-        begins = self.case.horizon.start + self.case.horizon.step * self._starts(rows)
-        changed = outcomes(self._forecast(rows), self.case.terms[rows]).with_columns(
-            changed=True, extrapolated=beyond.is_not_null(), begins=pl.Series(begins)
-        )
-        told = pl.Series([self.reaches[row].cause for row in rows])
-        reason = pl.concat_str(told, beyond, separator="; ", ignore_nulls=True)
-        # Dates are read between knots, which must not move one to before the change.
-        dates = (
-            pl.when(pl.col(name) < pl.col("begins"))
-            .then(pl.min_horizontal("begins", f"{name}_right"))
-            .otherwise(name)
-            .alias(name)
-            for name in DATES
-        )
+        cause = pl.Series([self.reaches[row].cause for row in rows])
+        reason = pl.concat_str(cause, beyond, separator="; ", ignore_nulls=True)
+        starts = np.array([self.reaches[row].start for row in rows])
         changed = (
-            changed.join(baseline.select(*KEY, *DATES), KEY, "left", maintain_order="left")
-            .with_columns(*dates, reason=pl.when(status="unknown").then("reason").otherwise(reason))
-            .select(baseline.columns)
+            outcomes(forecast, self.case.terms[rows])
+            .join(
+                baseline.select(*KEY, *DATES), KEY, "left", suffix="_usual", maintain_order="left"
+            )
+            .with_columns(
+                *_dates_at_change(forecast, starts),
+                changed=True,
+                extrapolated=beyond.is_not_null(),
+                reason=pl.when(status="unknown").then("reason").otherwise(reason),
+            )
         )
-        return pl.concat([baseline.join(changed, KEY, "anti"), changed])
+        return pl.concat([baseline.join(changed, KEY, "anti"), changed.select(baseline.columns)])
 
     def forecast(self, keys: pl.DataFrame) -> Forecast:
         """Of those among `keys` that the scenario bears on."""
@@ -77,10 +79,18 @@ class Supposition:
         return self.case.forecast()
 
     @cached_property
+    def _failures(self) -> pl.Series:
+        return self._baseline.failures
+
+    @cached_property
+    def _floors(self) -> Floats:
+        return self._baseline.past.floors
+
+    @cached_property
     def _followers(self) -> dict[int, Follower | str]:
         """For each series that follows a changed driver: how, or why that cannot be told."""
         rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
-        unfit = objections(self.case.history, self.case.horizon).fill_null(self._baseline.failures)
+        unfit = objections(self.case.history, self.case.horizon).fill_null(self._failures)
 
         def learn(part: slice) -> Follower | str:
             row = rows[part.start]
@@ -89,10 +99,13 @@ class Supposition:
             for name, driver in zip(link.drivers, drivers, strict=True):
                 if unfit[driver]:
                     return f"its driver {name}: {unfit[driver]}"
+            key = past.series.select(KEY).row(row)
             try:
-                return Follower.of(past, row, drivers, link)
+                if key not in self.learned:
+                    self.learned[key] = Follower.of(past, row, drivers, link)
             except CapcastError as error:
                 return str(error)
+            return self.learned[key]
 
         return dict(zip(rows, in_parallel(learn, len(rows), 1), strict=True))
 
@@ -100,21 +113,21 @@ class Supposition:
         follower = self._followers.get(row)
         if isinstance(follower, Follower):
             return next(filter(None, map(self._failure, self.influences[row].drivers)), None)
-        return follower or self._baseline.failures[row]
+        return follower or self._failures[row]
 
     def _forecast(self, rows: list[int]) -> Forecast:
         failures = pl.Series("failure", [self._failure(row) for row in rows], pl.String)
-        own, steps = self.case.take(np.array(rows, dtype=np.int64)).forecast(), self._baseline.steps
+        usual = self.case.take(np.array(rows, dtype=np.int64)).forecast()
 
         def draw(part: slice, count: int, seed: int) -> Floats:
-            drawn = np.zeros((len(rows[part]), count, steps))
+            drawn = np.zeros((len(rows[part]), count, usual.steps))
             for i, (row, failure) in enumerate(zip(rows[part], failures[part], strict=True)):
                 drawn[i] = 0 if failure else self._paths(row, count, seed)
             return drawn
 
-        directions = np.array([self.reaches[row].direction for row in rows])
-        distribution = _BesideBaseline(draw, own, self._starts(rows), directions)
-        return Forecast(own.model, own.past, distribution, failures.to_frame())
+        effects = [(self.influences[row], self.reaches[row]) for row in rows]
+        distribution = _BesideBaseline(draw, usual.distribution, effects)
+        return Forecast(usual.model, usual.past, distribution, failures.to_frame())
 
     def _paths(self, row: int, count: int, seed: int) -> Floats:
         follower = self._followers.get(row)
@@ -123,12 +136,8 @@ class Supposition:
         else:
             drawn = self._baseline.distribution.paths(slice(row, row + 1), count, seed)[0]
         for shift in self.influences[row].shifts if row in self.influences else ():
-            drawn = shift.applied(drawn)
+            drawn = shift.applied(drawn, np.arange(drawn.shape[1]) + 1)
         return np.maximum(drawn, self._floors[row])
-
-    @cached_property
-    def _floors(self) -> Floats:
-        return self._baseline.past.floors
 
     def _drivers(self, row: int, count: int, seed: int) -> Floats:
         return np.stack([self._paths(each, count, seed) for each in self.influences[row].drivers])
@@ -139,20 +148,38 @@ class Supposition:
             return None
         return follower.overreach(self._drivers(row, _GLANCE, 0))
 
-    def _starts(self, rows: list[int]) -> NDArray[np.int64]:
-        return np.array([self.reaches[row].start for row in rows], dtype=np.int64)
-
 
 @dataclass(frozen=True, eq=False)
 class _BesideBaseline(FromPaths):
     """Demand is the baseline's until the change, and then moves only the way that load does."""
 
-    baseline: Forecast
-    starts: NDArray[np.int64]
-    directions: NDArray[np.int64]
+    baseline: Distribution
+    effects: list[tuple[Influence, Reach]]
 
     def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
-        own = super().highs(rows, knots, ranks)
-        usual = self.baseline.distribution.highs(rows, knots, ranks)
-        opposed = (own - usual) * self.directions[rows, None, None] < 0
-        return np.where(opposed | (knots <= self.starts[rows, None])[..., None], usual, own)
+        highs = self.baseline.highs(rows, knots, ranks).copy()
+        for i, (influence, reach) in enumerate(self.effects[rows]):
+            usual = own = highs[i]
+            if reach.follows:
+                row = rows.start + i
+                own = super().highs(slice(row, row + 1), knots, ranks[i : i + 1])[0]
+            else:  # a series that is changed directly keeps its model's own idea of its highs
+                for shift in influence.shifts:
+                    own = shift.applied(own, knots[:, None])
+            opposed = (own - usual) * reach.direction < 0
+            highs[i] = np.where(opposed | (knots <= reach.start)[:, None], usual, own)
+        return highs
+
+
+def _dates_at_change(forecast: Forecast, starts: NDArray[np.int64]) -> list[pl.Expr]:
+    """Dates are read between knots, so one in the same stretch as a change is the change's."""
+    ends = knots(forecast.steps)
+    around = np.c_[starts, ends[np.searchsorted(ends, starts, side="right")]]
+    begins, next_knot = map(pl.Series, forecast.past.instants(around).T)
+    return [
+        pl.when(pl.col(name) < next_knot)
+        .then(pl.min_horizontal(begins, f"{name}_usual"))
+        .otherwise(name)
+        .alias(name)
+        for name in DATES
+    ]

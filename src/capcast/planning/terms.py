@@ -5,6 +5,7 @@ import polars as pl
 
 from capcast.errors import CapcastError
 from capcast.history import KEY, History
+from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule, Settings
 from capcast.planning.wording import quantities
 from capcast.units import BYTES, CORES, PERCENT, base_of, format_quantity, parse_quantity
@@ -70,10 +71,16 @@ def _under_rule(terms: pl.DataFrame, rule: Rule) -> pl.DataFrame:
             "given_unit": pl.lit(unit, pl.String),
             "for_host": pl.lit("*" not in rule.series.host),
         }
-    matches = terms.select(rule.series.matches).to_series()
+    matches = terms.select(_meant_by(rule.series)).to_series()
     return terms.with_columns(
         pl.when(matches).then(value).otherwise(name).alias(name) for name, value in changes.items()
     )
+
+
+def _meant_by(series: Selector) -> pl.Expr:
+    """A pattern reaches a host's detail columns only if it fits none of its planned series."""
+    matches, planned = series.matches, pl.col("planned")
+    return matches & (planned | ~(matches & planned).any().over("host"))
 
 
 def _under_table(terms: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:

@@ -12,13 +12,13 @@ from capcast.durations import format_duration
 from capcast.planning.orders import Order, Saving
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
+from capcast.planning.terms import CPU_PERCENTILE
 from capcast.report.columns import Row, paragraph, section
 from capcast.units import PERCENT, format_quantity
 
 Item = TypeVar("Item")
 
 _MOST_URGENT, _MOST_OTHERS = 15, 5
-_LONG_AGO = timedelta(days=7)
 _STYLES = {"over": "bold red", "at_risk": "yellow"}
 _COUNTED = {
     "over": "at the limit now",
@@ -44,14 +44,6 @@ def summary(plan: Plan) -> str:
         assert when
         line += f" Next to run out: {_name(first)}, {how} on {_full_date(when)}."
     return line
-
-
-def staleness(plan: Plan) -> list[str]:
-    """A note, if the plan starts long before today."""
-    age = datetime.now(plan.start.tzinfo) - plan.start
-    if age < _LONG_AGO:
-        return []
-    return [f"The history ended {age.days:,} days ago, and the plan starts there, not today."]
 
 
 @dataclass(frozen=True)
@@ -108,6 +100,10 @@ class _Page:
         title = f"{_full_date(plan.start)} to {_full_date(plan.end)} ({length})"
         title += f", at a risk of {100 * settings.risk:g}%"
         title += f", within {100 * settings.target:g}% of each limit" * (settings.target < 1)
+        if settings.percentile not in (None, 100):
+            title += f", for percentile {settings.percentile:g}"
+        elif not settings.percentile and CPU_PERCENTILE in plan.table["percentile"]:
+            title += f", for peaks (CPU: P{CPU_PERCENTILE:g})"
         title += f", pooled by {plan.basis.pool_by}" * bool(plan.basis.pool_by)
         return title + f" with {plan.basis.spare} spare" * bool(plan.basis.spare)
 

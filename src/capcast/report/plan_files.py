@@ -70,7 +70,7 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
 def _series(table: pl.DataFrame) -> list[dict[str, Any]]:
     labels = [table[n].alias(n.removeprefix(LABEL)) for n in table.columns if n.startswith(LABEL)]
     nested = table.with_columns(
-        run_out=pl.struct(**{name: iso(pl.col(name), table) for name in DATES}),
+        run_out=pl.struct(iso(pl.col(name), table).alias(name) for name in DATES),
         labels=pl.struct(labels) if labels else pl.lit({}),
     )
     return nested.select(name for name in FIELDS if name != "outline").to_dicts()
