@@ -1,9 +1,11 @@
 """`capcast.backtest`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
+from capcast.api.limits import Limits
 from capcast.api.reading import Source, read
 from capcast.durations import Duration
 from capcast.errors import CapcastError
@@ -43,8 +45,11 @@ def backtest(
     if not 0 < level < 1:
         raise CapcastError(f"--level is a fraction between 0 and 1, such as 0.8, not {level:g}")
     chosen = with_baseline(models, options)
-    settings = Settings(risk=risk, percentile=percentile, limits=limits)
-    history = read(source)
+    history, listed = read(source), None if limits is None else Limits.read(limits)
+    notes = listed.notes(history.series) if listed else []
+    settings = Settings(risk=risk, percentile=percentile)
+    if listed:
+        settings = replace(settings, rules=listed.rules, limits=listed.exact)
     width = step_to_show(history.steps, horizon) if step is None else step
     schedule = Schedule.of(history, horizon, width, origins=origins, every=every)
     if schedule.too_short:
@@ -70,7 +75,7 @@ def backtest(
             history, horizon, chosen[0], settings, origins=origins, every=every, progress=planning
         )
     skipped = history.series.select(KEY).join(trials, on=KEY, how="anti", maintain_order="left")
-    return Backtest(schedule, level, trials, skipped, record)
+    return Backtest(schedule, level, trials, skipped, record, (*notes,))
 
 
 def with_baseline(models: Sequence[str | Model] | str, options: ModelOptions | None) -> list[Model]:

@@ -17,6 +17,10 @@ MODEL_NAMES = (
     "spline, polynomial, backprop, chronos"
 )
 ModelName = Annotated[str, Option("--model", metavar="NAME", help=f"One of {MODEL_NAMES}.")]
+Length = Annotated[str, Option(metavar="DURATION", help="How far ahead, such as 12h, 30d or 1y.")]
+Step = Annotated[
+    str | None, Option(metavar="DURATION", help="Such as 5m, 1h or 1d (chosen from the horizon).")
+]
 
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:

@@ -23,6 +23,7 @@ class Backtest:
     trials: pl.DataFrame
     skipped: pl.DataFrame  # host and metric of the series that no cut-off could score
     decisions: TrackRecord | None = None
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         horizons, series = self.schedule.horizons, self.trials.n_unique(KEY)

@@ -40,7 +40,7 @@ def trials_at(
     edges = np.maximum(past.instants(np.arange(horizon.steps + 1)), horizon.start)
     actual = peaks_between(same_series(history, known), edges)
     actual[edges[:, 1:] > schedule.end + _UNFINISHED * horizon.step] = np.nan
-    shared = known.series.select(*KEY, "unit", cutoff=pl.lit(horizon.start, pl.Int64))
+    shared = known.series.select(*KEY, "unit", "zone", cutoff=pl.lit(horizon.start, pl.Int64))
     shared = shared.with_columns(naive_error=pl.Series(_naive_errors(past), nan_to_null=True))
 
     def rows_of(model: Model) -> pl.DataFrame:

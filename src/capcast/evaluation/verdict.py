@@ -10,7 +10,8 @@ from capcast.history import KEY
 
 _CONFIDENCE = 0.95
 _MOST_FAILED = 0.1  # a model that fails more of its trials than this cannot win
-_WIDEST = math.log(100)  # no one series counts for more than a hundredfold
+_WIDEST = math.log(10)  # no one series counts for more than tenfold
+_TRIFLE = 1e-3  # a loss below this share of use tells models apart no more than a constant does
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Contest:
 def contest(trials: pl.DataFrame, model: str, rival: str, overlap: float = 1) -> Contest:
     """Series share their cut-offs, so the margin is the wider of those by series and by cut-off."""
     fitted = trials.filter(pl.col("failure").is_null())
-    floor = ROUNDING * pl.col("size").mean().over(KEY) + 1e-300  # two perfect forecasts tie
+    floor = _TRIFLE * pl.col("size").mean().over(KEY) + 1e-20
     ours, theirs = (
         fitted.filter(model=name).select(*KEY, "cutoff", loss=pl.col("loss") + floor)
         for name in (model, rival)

@@ -1,9 +1,8 @@
 """Amazon's pretrained Chronos-2, as a second opinion. It needs the `chronos` extra."""
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib.util import find_spec
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ class Chronos:
             quantiles[rows] = self._predict(values[rows, -span:], past.horizon.steps)
         reason = pl.lit(f"{self.name} cannot fit: it needs {_LEAST_SAMPLES} steps with samples")
         details = pl.select(failure=pl.when(pl.Series(~usable)).then(reason))
-        return Forecast(self.name, past, FromQuantiles(past, partial(getitem, quantiles)), details)
+        return Forecast(self.name, past, FromQuantiles(past, quantiles.__getitem__), details)
 
     def _predict(self, values: Floats, steps: int) -> Floats:
         sizes = np.fmax.reduce(np.abs(values), axis=1, keepdims=True).clip(1e-300)

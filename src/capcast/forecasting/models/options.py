@@ -34,7 +34,9 @@ class ModelOptions:
                 raise CapcastError(f"{flag(name)}: {error}") from None
         for name, (least, most) in _WHOLE_NUMBERS.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and least <= value <= most):
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) <= most
+            ):
                 raise CapcastError(
                     f"{flag(name)} is a whole number from {least} to {most:,}, not {value!r}"
                 )

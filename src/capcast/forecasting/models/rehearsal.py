@@ -11,12 +11,13 @@ from capcast.forecasting.distributions import FromQuantiles, rows_at_once
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Floats, Grid
 from capcast.forecasting.models.columns import Counts, spans_of
-from capcast.forecasting.models.spread import error_quantiles
+from capcast.forecasting.models.spread import error_quantiles, student_t
 
 Predictor = Callable[[slice, Counts], Floats]
 """[series, cut, step] for some rows, each from the columns before `cuts[series, cut]`; or NaN."""
 
 _LEAST_ERRORS = 3
+_LEAN_FREEDOM = np.array([4])
 _CHUNK = 64
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -50,9 +51,7 @@ class Rehearsal:
             errors = self.errors(rows)
             now = np.full((len(errors), 1), past.values.shape[1])
             sizes = _sizes_by_lead(errors)
-            standard = (errors / np.maximum(sizes, 1e-300)[:, None]).reshape(len(errors), -1)
-            counts = (~np.isnan(standard)).sum(1)
-            shapes = error_quantiles(standard, counts, counts)
+            shapes, counts = _shapes(errors / np.maximum(sizes, 1e-300)[:, None])
             return self.predict(rows, now)[:, 0], sizes, shapes, counts
 
         chunk = min(_CHUNK, rows_at_once(self.cuts * past.horizon.steps))
@@ -74,6 +73,18 @@ class _Spread:
 
     def __call__(self, rows: slice) -> Floats:
         return self.points[rows, :, None] + self.sizes[rows, :, None] * self.shapes[rows, None]
+
+
+def _shapes(standard: Floats) -> tuple[Floats, Counts]:
+    """[series, LEVELS] of the standardised errors, and how many there are.
+
+    Errors that leaned one way are few errors, really, and may next lean the other.
+    """
+    pooled = standard.reshape(len(standard), -1)
+    counts = (~np.isnan(pooled)).sum(1)
+    lean = np.abs(np.nansum(pooled, axis=1)) / np.maximum(counts, 1)
+    own, leaning = error_quantiles(pooled, counts, counts), lean[:, None] * student_t(_LEAN_FREEDOM)
+    return np.sign(leaning + own) * np.maximum(np.abs(own), np.abs(leaning)), counts
 
 
 def _sizes_by_lead(errors: Floats) -> Floats:

@@ -10,6 +10,7 @@ from capcast.forecasting.models.columns import Counts
 
 MOST_FREEDOM = 100  # beyond this, Student's t hardly changes
 _ENOUGH_IN_A_TAIL = 3
+_TAIL_DOUBT = 0.75  # the worst error so far understates the next, the more so the heavier the tail
 
 
 def error_quantiles(errors: Floats, counts: Counts, freedom: Counts) -> Floats:
@@ -26,7 +27,9 @@ def error_quantiles(errors: Floats, counts: Counts, freedom: Counts) -> Floats:
     side = np.sign(LEVELS - 0.5)
     reach = np.maximum(side * (low + (places - below) * (high - low)), 0)
     thin = counts[:, None] * np.minimum(LEVELS, 1 - LEVELS) < _ENOUGH_IN_A_TAIL
-    return side * np.maximum(reach, thin * side * student_t(freedom))
+    reach = np.maximum(reach, thin * side * student_t(freedom))
+    reach[:, [0, -1]] += _TAIL_DOUBT * (reach[:, [0, -1]] - reach[:, [1, -2]])
+    return side * reach
 
 
 def student_t(freedom: Counts) -> Floats:

@@ -1,6 +1,5 @@
 """What fitting a curve leaves for each series, and the futures that follow from it."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
@@ -17,6 +16,7 @@ from capcast.forecasting.models.curves.least_squares import BLOCKS
 from capcast.forecasting.models.curves.scales import Scale
 from capcast.forecasting.models.curves.shapes import Shape
 from capcast.forecasting.models.spread import student_t
+from capcast.forecasting.paths import generators
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +60,7 @@ class AroundCurve:
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         fits, (table, which) = self.fits, self._future_terms(rows)
         terms, (size, steps) = table[which], table.shape[1:]
-        # Seeding by name keeps a series' paths the same whatever else is in the batch.
-        names = self.past.series[rows].select("host", "metric").iter_rows()
-        own = [np.random.default_rng([seed, zlib.crc32(repr(name).encode())]) for name in names]
+        own = generators(self.past.series[rows], seed + 1)  # the noise has `seed` itself
         drawn = np.array([rng.standard_normal((count, BLOCKS + size + steps)) for rng in own])
         doubt, errors, moves = np.split(drawn, [BLOCKS, BLOCKS + size], axis=2)
 

@@ -64,6 +64,8 @@ class Curve:
         noise = np.maximum(squares - walk * design.walk_residue, 0) / freedom
         shape = error_quantiles(residuals, design.counts, freedom)
         varies = total > design.counts * (1e-12 * weights[:, 0]) ** 2
+        lowest = np.fmin.reduce(values, axis=1) if self.scale.positive else np.zeros(len(values))
+        weights[~varies, 1:] = 0
         return Fits(
             spans=design.spans,
             tops=tops[:, 0],
@@ -74,8 +76,8 @@ class Curve:
             noise=np.sqrt(noise)[:, None] * np.nan_to_num(shape),
             freedom=design.freedom,
             r_squared=np.maximum(1 - squares / np.where(varies, total, np.nan), 0),
-            standard_error=np.sqrt(own_squares / freedom),
-            negative=(values < 0).any(1) if self.scale.positive else np.zeros(len(values), bool),
+            standard_error=np.where(varies, np.sqrt(own_squares / freedom), 0),
+            negative=lowest < 0,
         )
 
     def _design(self, values: Floats, step: int) -> Design:

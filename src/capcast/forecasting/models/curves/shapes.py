@@ -123,7 +123,8 @@ class Spline(Shape):
 
 
 def number(values: Floats, digits: int = 7) -> pl.Expr:
-    return pl.lit(pl.Series(values)).round_sig_figs(digits).cast(pl.String).str.strip_suffix(".0")
+    rounded = pl.lit(pl.Series(values)).round_sig_figs(digits).cast(pl.Float32)
+    return rounded.cast(pl.String).str.strip_suffix(".0")
 
 
 def _written(terms: list[tuple[Floats, str]]) -> pl.Expr:

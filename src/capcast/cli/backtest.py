@@ -1,0 +1,91 @@
+"""`capcast backtest`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from capcast.cli.console import announcing_compilation, results, say
+from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.model_options import MODEL_NAMES, Length, ModelFlags, Step, takes_model_flags
+from capcast.cli.progress import progress
+from capcast.durations import parse_duration
+from capcast.errors import CapcastError
+
+
+def _deciding(metavar: str | None, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Checking decisions")
+
+
+@takes_inputs
+@takes_model_flags
+def command(
+    inputs: Inputs,
+    flags: ModelFlags,
+    horizon: Length = "7d",
+    step: Step = None,
+    models: Annotated[
+        str, Option("--models", "--model", metavar="A,B", help=f"Any of {MODEL_NAMES}.")
+    ] = "default,linear,exponential,s-curve,backprop",
+    origins: Annotated[int, Option(metavar="N", help="The most cut-offs to forecast from.")] = 8,
+    every: Annotated[
+        str | None, Option(metavar="DURATION", help="Between cut-offs (a horizon or more).")
+    ] = None,
+    level: Annotated[
+        float, Option(metavar="FRACTION", help="Of the intervals whose coverage is counted.")
+    ] = 0.8,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write scores per model and series: .csv, .parquet, .json."),
+    ] = None,
+    decisions: Annotated[bool, _deciding(None, "Also plan with the first model.")] = True,
+    risk: Annotated[float, _deciding("FRACTION", "Accepted chance of running out.")] = 0.05,
+    percentile: Annotated[
+        float | None, _deciding("P", "Percentile of use to size for (100; 99 for CPU).")
+    ] = None,
+    limits: Annotated[Path | None, _deciding("FILE", "A table of host, metric, limit.")] = None,
+    decisions_out: Annotated[Path | None, _deciding("FILE", "Write every past decision.")] = None,
+) -> None:
+    """Compare models, and sizing rules, on what your own history went on to do.
+
+    Example: capcast backtest usage.csv --horizon 7d --models default,linear,backprop
+    """
+    from capcast.api.backtesting import backtest, with_baseline
+    from capcast.atomic import refuse_overwriting
+    from capcast.report.backtest import notes, render
+    from capcast.report.files import check_format, write_table
+
+    chosen = with_baseline(models, flags.options())
+    parse_duration(horizon)
+    if decisions_out and (not decisions or (out and out.resolve() == decisions_out.resolve())):
+        raise CapcastError("--decisions-out needs a file of its own, and not --no-decisions")
+    for path in (out, decisions_out):
+        check_format(path)
+        refuse_overwriting(path, [*(inputs.sources or ()), limits])
+    with announcing_compilation():
+        history = inputs.read()
+        with progress("Backtesting") as advance:
+            result = backtest(
+                history,
+                horizon=horizon,
+                step=step,
+                models=chosen,
+                origins=origins,
+                every=every,
+                level=level,
+                # Files hold decisions only on request, so without one the work would be lost.
+                decisions=decisions and bool(decisions_out or not out),
+                risk=risk,
+                percentile=percentile,
+                limits=limits,
+                progress=advance,
+            )
+    for note in notes(result):
+        say(note)
+    if decisions_out and result.decisions:
+        write_table(result.decisions.to_frame(), decisions_out)
+    if out:
+        write_table(result.to_frame(), out)
+        say(str(result.verdict))
+    else:
+        results.print(render(result, results.width), soft_wrap=True)
