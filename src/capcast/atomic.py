@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from capcast.errors import CapcastError
@@ -12,7 +12,7 @@ from capcast.errors import CapcastError
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path that takes the place of `path` only if the block ends well."""
     target = path.resolve()
-    scratch = target.with_name(f".{target.name}.{os.getpid()}.part")
+    scratch = target.with_name(f".{target.name[:50]}.{os.getpid()}.part")
     try:
         scratch.touch()
         if target.exists():
@@ -22,7 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise CapcastError(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 

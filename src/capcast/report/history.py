@@ -11,7 +11,7 @@ from capcast.clock import to_datetime
 from capcast.durations import DAY, format_duration
 from capcast.history import History
 from capcast.report.columns import Row, paragraph, section
-from capcast.units import format_quantity
+from capcast.units import counted, format_quantity
 
 _LONG_AGO = 7 * DAY
 _MOST_ROWS = 60
@@ -23,8 +23,8 @@ def summary(history: History) -> str:
     zone = _zone(history)
     span = f"{_moment(history.firsts.min(), zone)} to {_moment(history.lasts.max(), zone)}"
     parts = [
-        f"Read {len(history):,} series of {_counted(hosts, 'host')}: "
-        f"{_counted(len(history.times), 'sample')}",
+        f"Read {len(history):,} series of {counted(hosts, 'host')}: "
+        f"{counted(len(history.times), 'sample')}",
         span + (f" {zone}" if zone else "") + (f" ({len(zones)} zones)" if len(zones) > 1 else ""),
     ]
     if steps := _steps(history.steps):
@@ -108,7 +108,3 @@ def _zone(history: History) -> str | None:
 
 def _moment(instant: int, zone: str | None) -> str:
     return f"{to_datetime(instant, zone):%Y-%m-%d %H:%M}"
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -23,9 +23,9 @@ from capcast.sources.options import ReadOptions
 STDIN = "stdin"
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ\0": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
 }
 _EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
 _CURE = "split it, or save it as Parquet"
@@ -48,11 +48,11 @@ class File:
                 data = path.read_bytes()
             else:
                 with path.open("rb") if path else sys.stdin.buffer as stream:
-                    data, path = read_at_most(limits.MAX_SIZE, stream, name), None
+                    data, path = _read_within_limit(stream, name), None
             for magic, unpacker in _UNPACKERS.items():
-                if data.startswith(magic):
-                    limit = limits.unpacked_limit(len(data))
-                    data, path = read_at_most(limit, unpacker(io.BytesIO(data)), name), None
+                if re.match(magic, data):
+                    packed = io.BytesIO(data)
+                    data, path = _read_within_limit(unpacker(packed), name, packed), None
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
             raise CapcastError(f"{name}: cannot be read: {cause}") from None
@@ -84,13 +84,15 @@ def stem(name: str) -> str:
     return re.sub(_EXTENSIONS, "", PurePath(name).name)
 
 
-def read_at_most(limit: int, stream: IO[bytes], name: str) -> bytes:
+def _read_within_limit(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
+    """`packed` is the stream that this one unpacks."""
     whole = io.BytesIO()
-    while chunk := stream.read(16 * limits.MIB):
+    while chunk := stream.read(4 * limits.MIB):
+        limit = limits.unpacked_limit(packed.tell()) if packed else limits.MAX_SIZE
         if whole.tell() + len(chunk) > limit:
+            cure = "unpack it first" if limit < limits.MAX_SIZE else _CURE
             raise CapcastError(
-                f"{name}: holds over {limit // limits.MIB:,} MiB unpacked, which is the limit "
-                f"for it; unpack it first, {_CURE}"
+                f"{name}: grows past its limit of {limit // limits.MIB:,} MiB when read; {cure}"
             )
         whole.write(chunk)
     return whole.getvalue()

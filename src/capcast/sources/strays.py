@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.clock import Times, to_datetime
+from capcast.clock import Times
 from capcast.durations import DAY
 from capcast.history import History
+from capcast.units import counted
 
 _GAP = 180  # days without a sample anywhere in the fleet, which part one era from the next
 _FAR = 20 * 365  # days
@@ -24,9 +25,9 @@ def without_strays(history: History) -> History:
         return history
     count, example = int((~kept).sum()), int(kept.argmin())
     series = history.series.row(int(history.offsets.searchsorted(example, "right")) - 1, named=True)
-    day = to_datetime(np.clip(times[example], -700_000 * DAY, 2_900_000 * DAY), None).date()
+    day = np.datetime64(int(times[example]) // DAY, "D")
     return history.keep(kept).noting(
-        f"dropped {count:,} sample{'s' * (count > 1)} dated far from all the others, "
+        f"dropped {counted(count, 'sample')} dated far from all the others, "
         f"such as {day} in {series['metric']} of {series['host']}"
     )
 

@@ -87,11 +87,12 @@ def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
     return rows, ends
 
 
-def _fit(rows: Sequence[Row]) -> tuple[int, int]:
+def _fit(rows: Sequence[Row]) -> tuple[int, int, int]:
     """How well a separator splits: the rows it gives one width, and the values it lays bare."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    values = sum(is_value(cell) for row in rows if len(row) > 1 for cell in row[:50])
-    return round(4 * max(widths.values(), default=0) / max(len(rows), 1)), values
+    split = [row for row in rows if len(row) > 1]
+    alike = max(Counter(map(len, split)).values(), default=0)
+    values = sum(is_value(cell) for row in split[-40:] for cell in row[:20])
+    return round(4 * alike / max(sum(map(any, rows)), 1)), values, alike
 
 
 def _is_aligned_by_spaces(lines: Sequence[str], separator: str) -> bool:

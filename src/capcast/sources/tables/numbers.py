@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from capcast.errors import CapcastError
+from capcast.sources.tables.names import split_unit
 from capcast.units import BYTES, base_of, unit_named
 
 MISSING = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "undefined")
@@ -109,7 +110,7 @@ def _suffixes(suffixes: pl.Series, column: str) -> pl.DataFrame:
 def _meaning(suffix: str, column: str) -> tuple[str | None, float | None]:
     if not suffix:
         return None, 1
-    if unit := unit_named(suffix):
+    if unit := unit_named(suffix, binary=split_unit(column)[1] is not None):
         return base_of(unit) if str(base_of(unit)[0]).startswith(BYTES) else (unit, 1)
     if suffix in _POWERS and _SIZE_NAME.search(column):  # as df -h and free -h write sizes
         return BYTES, 1024 ** _POWERS[suffix]

@@ -36,7 +36,7 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
         elif is_empty(table, name) or holds_numbers(table, name):
             values, units[name] = parse_numbers(cells, table.decimal, where=table.name)
             clean = (values.is_not_null() | is_missing(cells)).all()
-            columns.append(values.alias(name) if clean else cells)
+            columns.append(values.fill_nan(None).alias(name) if clean else cells)
         elif holds_times(table, name):
             columns.append(_times_if_clear(cells, options))
         else:

@@ -7,6 +7,7 @@ from capcast.history import KEY, History
 from capcast.sources.tables.numbers import is_missing
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
+from capcast.units import counted
 
 
 def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Table, pl.DataFrame]:
@@ -53,7 +54,7 @@ def noting_unreadable(table: Table, measure: str, value: pl.Series, roles: Roles
 def noting_repeats(history: History, given: int, name: str) -> History:
     """`given` is the number of samples before exact repeats were dropped."""
     if repeats := given - len(history.times):
-        history = history.noting(f"{name}: counted {repeats:,} repeated samples once")
+        history = history.noting(f"{name}: counted {counted(repeats, 'repeated sample')} once")
     ties = np.flatnonzero(history.times[1:] == history.times[:-1]) + 1
     owners = history.offsets.searchsorted(ties, "right") - 1
     if not len(owners := owners[history.offsets[owners] != ties]):
@@ -63,6 +64,6 @@ def noting_repeats(history: History, given: int, name: str) -> History:
     if 5 * len(owners) > len(history.times):
         cure = "if they are of different hosts, name that column with --host-column"
     return history.noting(
-        f"{name}: kept {len(owners):,} samples that share their time with another, as in "
+        f"{name}: kept {counted(len(owners), 'sample')} with the same time as another, as in "
         f"{metric} of {host}; {cure}"
     )

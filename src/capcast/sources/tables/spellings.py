@@ -1,4 +1,4 @@
-"""Names that differ only in letter case, such as `DB-1` and `db-1`."""
+"""Names that differ only in case or a final dot, such as `DB-1` and `db-1`."""
 
 from dataclasses import replace
 
@@ -14,7 +14,8 @@ def with_one_spelling(history: History) -> History:
     for kind in KEY:
         name = pl.col(kind)
         # What follows a colon is a path or the like, in which case matters.
-        folded = name.str.extract("^([^:]*)").str.to_lowercase() + name.str.replace("^[^:]*", "")
+        head = name.str.extract("^([^:]*)").str.normalize("NFKC").str.to_lowercase()
+        folded = head.str.strip_suffix(".") + name.str.replace("^[^:]*", "")
         sizes = history.series.select(name, size=history.counts).group_by(kind).sum().sort(kind)
         usual = name.get(pl.col("size").arg_max()).over(folded)
         rare = sizes.select(name, usual=usual).filter(name != pl.col("usual"))

@@ -9,6 +9,7 @@ import polars as pl
 from capcast.errors import CapcastError, unknown_name
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
+from capcast.units import counted
 
 SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
 
@@ -99,7 +100,7 @@ class Table:
         lines = [str(line) for line in origins.head(5).filter(file=file)["line"]]
         where = ("lines " if count > 1 else "line ") + ", ".join(lines)
         where += ", ..." if count > len(lines) else ""
-        note = f"{file}: skipped {count:,} {thing}{'s' * (count > 1)} {why}: {where}"
+        note = f"{file}: skipped {counted(count, thing)} {why}: {where}"
         return replace(self, notes=(*self.notes, note))
 
     def sample(self, column: str) -> pl.Series:

@@ -8,7 +8,7 @@ import polars as pl
 
 from capcast.errors import CapcastError, unknown_name
 from capcast.sources import limits
-from capcast.sources.files import File, read_at_most
+from capcast.sources.files import File
 from capcast.sources.tables import names
 from capcast.sources.tables.header import TOP_ROWS, find_header
 from capcast.sources.tables.table import SHEET, NotHistory, Table
@@ -60,7 +60,7 @@ def _refuse_oversize(file: File) -> None:
         limits.refuse_over(limit, size, "bytes unpacked", file.name, "save it as CSV")
         for member in archive.infolist():
             if member.filename.startswith("xl/worksheets/"):
-                xml = read_at_most(limit, archive.open(member), file.name).decode(errors="replace")
+                xml = archive.read(member).decode(errors="replace")
                 cure = "delete the cells far from the table, or save it as CSV"
                 limits.refuse_over(limits.MAX_SHEET_CELLS, _area(xml), "cells", file.name, cure)
 
