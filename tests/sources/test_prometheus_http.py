@@ -133,6 +133,14 @@ def test_a_server_that_has_gone_is_explained(serve):
         read_server(server.url, OPTIONS)
 
 
+def test_this_computer_is_not_sought_through_a_proxy(serve, monkeypatch):
+    proxy = serve()
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "")
+    read_server(serve().url, OPTIONS)
+    assert proxy.requests == []
+
+
 def test_get_is_used_where_post_is_not_allowed(serve):
     server = serve(lambda request: (405, "", {}) if request.method == "POST" else None)
     assert len(read_server(server.url, OPTIONS).times) == 72
@@ -270,8 +278,7 @@ def test_an_unreadable_address_is_not_repeated(rest):
         ({"user": "ops", "token_file": __file__}, "not both"),
         ({"token_file": __file__}, "token alone"),
         ({"token_file": "missing"}, "missing: cannot be read"),
-        ({"ca_file": __file__}, "no PEM certificate"),
-        ({"client_cert": __file__}, "certificate and its"),
+        ({"ca_file": __file__}, "needs an https"),
     ],
 )
 def test_a_bad_option_is_refused_before_any_request(serve, options, complaint):
@@ -279,3 +286,9 @@ def test_a_bad_option_is_refused_before_any_request(serve, options, complaint):
     with pytest.raises(CapcastError, match=complaint) as refusal:
         read_server(server.url, replace(OPTIONS, **options))
     assert server.requests == [] and SECRET not in str(refusal.value)
+
+
+@pytest.mark.parametrize("option", ["ca_file", "client_cert"])
+def test_a_file_that_is_no_certificate_is_named(serve, option):
+    with pytest.raises(CapcastError, match=r"test_prometheus_http\.py: .*PEM"):
+        read_server(serve().url.replace("http", "https"), replace(OPTIONS, **{option: __file__}))

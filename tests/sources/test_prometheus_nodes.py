@@ -248,7 +248,7 @@ def test_a_bad_query_is_named(url, query, complaint):
 
 def test_behind_tls_a_password_a_prefix_and_a_low_sample_limit(program, folder, url, monkeypatch):
     folder, certificate = folder / "guarded", str(folder / "certificate.pem")
-    new = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test"]
+    new = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
     files = ["-keyout", certificate, "-out", certificate, "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([program("openssl"), *new, *files], check=True, capture_output=True)
     tls = dict.fromkeys(["cert_file", "key_file", "client_ca_file"], certificate)

@@ -36,7 +36,7 @@ class Access:
             secrets.append(secret)
         secrets.append(headers.get("authorization", "").rpartition(" ")[2])
         longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-        return cls(headers, _WHOLE_AND_EXACT | given, _tls(options), tuple(longest_first))
+        return cls(headers, _WHOLE_AND_EXACT | given, _tls(address, options), (*longest_first,))
 
     def redact(self, text: str) -> str:
         """A server's words without the secrets that it may have echoed."""
@@ -108,7 +108,11 @@ def _headers(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
                 )
 
 
-def _tls(options: ReadOptions) -> ssl.SSLContext:
+def _tls(address: Address, options: ReadOptions) -> ssl.SSLContext:
+    if address.base.startswith("http:"):
+        if options.ca_file or options.client_cert:
+            raise CapcastError(f"{address.base}: a certificate needs an https:// address")
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, and quick to make
     try:
         context = ssl.create_default_context(cafile=options.ca_file)
     except OSError as error:

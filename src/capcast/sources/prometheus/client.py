@@ -16,6 +16,7 @@ PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry
 _LONGEST_PAUSE = 30.0
 _MOST_REDIRECTS = 5
 _TIMEOUT = httpx.Timeout(150, connect=10)  # a server gives up on a query after two minutes
+_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 _TOO_MUCH = re.compile(
     r"too many (samples|points)|cannot select more|query timed out"
     r"|exceed(ed|s) (the )?(max|limit)|limit \S+ violated"
@@ -49,9 +50,17 @@ class Client:
         self._has_answered = False
         try:
             self._endpoint = httpx.URL(f"{base}/api/v1/query_range")
-        except httpx.InvalidURL as error:
-            raise CapcastError(f"{base}: is not an address: {error}") from None
-        self._http = httpx.Client(headers=access.headers, verify=access.tls, timeout=_TIMEOUT)
+            self._http = httpx.Client(
+                headers=access.headers,
+                verify=access.tls,
+                timeout=_TIMEOUT,
+                trust_env=not _LOOPBACK.fullmatch(self._endpoint.host),  # no proxy can reach it
+            )
+        except (httpx.InvalidURL, ImportError, ValueError):
+            raise CapcastError(
+                f"{base}: cannot be used; check it, and that any proxy in the environment "
+                "(HTTPS_PROXY, ALL_PROXY) is an http:// or https:// address"
+            ) from None
 
     def close(self) -> None:
         self._http.close()
@@ -78,7 +87,7 @@ class Client:
             if response.next_request is None:
                 return response
             url = response.next_request.url.copy_with(query=None, fragment=None, userinfo=b"")
-            if not _same_server(self._endpoint, url):
+            if (url.scheme, url.netloc) != (self._endpoint.scheme, self._endpoint.netloc):
                 raise CapcastError(
                     f"{self.base}: redirects to {self._access.redact(str(url))}, which is not "
                     "followed; if that is the server, give its address, and if it is a login "
@@ -141,14 +150,6 @@ class Client:
 def _json_object(response: httpx.Response) -> dict[str, Any]:
     try:
         document = response.json()
-    except ValueError:
+    except (RecursionError, ValueError):
         return {}
     return document if isinstance(document, dict) else {}
-
-
-def _same_server(ours: httpx.URL, other: httpx.URL) -> bool:
-    """The same scheme, host and port, or a move from plain http to https on the usual ports."""
-    secured = other.scheme == "https" and other.port is None
-    return (other.host, other.port) == (ours.host, ours.port) and (
-        other.scheme == ours.scheme or secured
-    )

@@ -81,3 +81,11 @@ def equals(label: str, value: str) -> str:
 def one_of(label: str, values: Iterable[str]) -> str:
     pattern = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in values)
     return equals(label, pattern).replace("=", "=~", 1)
+
+
+def set_label(vector: str, label: str, value: str) -> str:
+    return f'label_replace({vector}, "{label}", "{value}", "{label}", ".*")'
+
+
+def copy_label(vector: str, label: str, source: str) -> str:
+    return f'label_replace({vector}, "{label}", "$1", "{source}", "(.*)")'

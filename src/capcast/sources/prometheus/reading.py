@@ -166,12 +166,11 @@ def _summary(server: Server, history: History, asked: Steps) -> str:
     """What really came back, which retention often makes less than was asked for."""
     first, last = int(history.firsts.min()), int(history.lasts.max())
     zone = history.series["zone"][0]
-    got, wanted = (
-        format_duration(last - first + asked.step),
-        format_duration(len(asked) * asked.step),
-    )
+    step = max(asked.step, int(history.steps.min()))  # longer where scrapes are rare
+    got = format_duration(last - first + asked.step)
+    wanted = format_duration(len(asked) * asked.step)
     return (
         f"{server.name}: got {got}{'' if got == wanted else f' of the {wanted} asked for'}, from "
         f"{show_time(first, zone)} to {show_time(last, zone)}, as peaks per "
-        f"{format_duration(asked.step)}"
+        f"{format_duration(step)}"
     )

@@ -1,0 +1,45 @@
+"""PromQL that says which workload each pod belongs to, from kube-state-metrics."""
+
+from capcast.durations import MINUTE
+from capcast.sources.prometheus.preset import Scope
+from capcast.sources.prometheus.promql import copy_label, set_label, window
+
+POD = "cluster, namespace, pod"
+_OWNER = "cluster, namespace, owner_kind, owner_name"
+_NOBODY = '"<none>|Node|"'  # a node owns its static pods
+_MIDDLEMEN = {
+    "ReplicaSet": ("kube_replicaset_owner", "replicaset"),
+    "Job": ("kube_job_owner", "job_name"),
+}
+
+
+def owners(scope: Scope) -> str:
+    """1 for each pod, labelled with the `kind` and name (`workload`) of its topmost owner."""
+    owned = f"max by(pod, {_OWNER})({state(scope, 'kube_pod_owner', f'owner_kind!~{_NOBODY}')})"
+    middlemen = " or ".join(_middlemen(scope, kind) for kind in _MIDDLEMEN)
+    through = f"{owned} * on({_OWNER}) group_left(kind, workload) {_one_per(_OWNER, middlemen)}"
+    bare = state(scope, "kube_pod_owner", f"owner_kind=~{_NOBODY}")
+    alone = set_label(copy_label(bare, "workload", "pod"), "kind", "Pod")
+    return _one_per(POD, f"{through} or on({POD}) {_as_workload(owned)} or on({POD}) {alone}")
+
+
+def state(scope: Scope, metric: str, matcher: str) -> str:
+    """What kube-state-metrics last said. It must outlast the pod's last sample of use."""
+    lasting = window(scope.pace.step + 2 * scope.pace.scrape + 10 * MINUTE)
+    return f"last_over_time({scope.select(metric, matcher)}{lasting})"
+
+
+def _middlemen(scope: Scope, kind: str) -> str:
+    """Owners of pods that have an owner themselves, labelled as their pods name them."""
+    metric, name = _MIDDLEMEN[kind]
+    workloads = _as_workload(state(scope, metric, f"owner_kind!~{_NOBODY}"))
+    return copy_label(set_label(workloads, "owner_kind", kind), "owner_name", name)
+
+
+def _as_workload(owned: str) -> str:
+    return copy_label(copy_label(owned, "kind", "owner_kind"), "workload", "owner_name")
+
+
+def _one_per(labels: str, workloads: str) -> str:
+    """Just one workload each, as a join demands, even while something changes hands."""
+    return f"topk by({labels})(1, max by({labels}, kind, workload)({workloads}))"
