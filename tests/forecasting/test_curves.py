@@ -73,6 +73,13 @@ def test_an_s_curve_finds_a_ceiling_that_is_not_given_but_claims_none_without_ca
     np.testing.assert_allclose(median(result), [levelling[PAST:], growing[PAST:]], rtol=0.05)
 
 
+def test_a_given_ceiling_is_used_unless_the_series_has_passed_it():
+    curve = EXACT["s-curve"][:PAST]
+    result = forecast("s-curve", curve, 2 * curve, unit=None, ceiling=100)
+    assert result.details["equation"][0] == "y = 100 / (exp(-0.015·x + 3) + 1)"
+    assert "above --ceiling" in result.failures[1]
+
+
 @pytest.mark.parametrize("model", ["exponential", "s-curve", "weibull", "power"])
 def test_a_zero_or_a_full_value_hardly_moves_a_curve(model):
     clean = 50 + np.random.default_rng(0).normal(0, 3, PAST)

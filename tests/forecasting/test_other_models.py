@@ -39,6 +39,7 @@ def test_an_option_that_no_chosen_model_heeds_is_refused():
     [
         {"window": "soon"},
         {"smooth": "0h"},
+        {"ceiling": 0},
         {"order": 0},
         {"order": 2.5},
         {"lags": 10**6},

@@ -35,6 +35,9 @@ class ModelFlags:
     smooth: Annotated[
         str | None, _option("DURATION", "Curves: fit to a moving average this wide, such as 6h.")
     ] = None
+    ceiling: Annotated[
+        float | None, _option("NUMBER", "s-curve, weibull: where it levels off (the capacity).")
+    ] = None
     order: Annotated[
         int | None, _option("N", "Degree of polynomial (2), harmonics of fourier or knots (3).")
     ] = None

@@ -1,5 +1,6 @@
 """What a user can say about how a model is fitted."""
 
+import math
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,6 +18,7 @@ class ModelOptions:
 
     window: Duration | None = None  # how much of the latest history to fit
     smooth: Duration | None = None  # the width of a moving average, taken before the fit
+    ceiling: float | None = None  # a bounded curve's, in the series' unit
     order: int | None = None  # a polynomial's degree, Fourier harmonics, or a spline's inner knots
     lags: int | None = None  # the network's n
     patterns: int | None = None  # the network's k
@@ -40,6 +42,8 @@ class ModelOptions:
                 raise CapcastError(
                     f"{flag(name)} is a whole number from {least} to {most:,}, not {value!r}"
                 )
+        if self.ceiling is not None and not 0 < self.ceiling < math.inf:
+            raise CapcastError(f"--ceiling is a number above 0, such as 100, not {self.ceiling!r}")
         rate = self.learning_rate
         if rate is not None and not (isinstance(rate, Real) and 0 < rate <= _FASTEST_LEARNING):
             raise CapcastError(

@@ -18,4 +18,7 @@ def build(name: str, options: ModelOptions) -> Curve:
         "spline": (Plain(), Spline(options.order or 3)),
         "polynomial": (Plain(), Powers(options.order or 2)),
     }
-    return Curve(name, *curves[name], window=options.window, smooth=options.smooth)
+    scale, shape = curves[name]
+    return Curve(
+        name, scale, shape, window=options.window, smooth=options.smooth, ceiling=options.ceiling
+    )

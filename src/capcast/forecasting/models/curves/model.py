@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from capcast.compiled import in_parallel
 from capcast.durations import Duration
@@ -32,10 +33,10 @@ class Curve:
     _: KW_ONLY
     window: Duration | None = None
     smooth: Duration | None = None
+    ceiling: float | None = None
 
     def forecast(self, past: Grid) -> Forecast:
-        values = in_window(past, self.window)
-        tops = past.ceilings if self.scale.bounded else np.zeros(len(past))
+        values, tops = in_window(past, self.window), self._known_tops(past)
 
         def work(rows: slice) -> Fits:
             return self._fit(past, values[rows], tops[rows, None])
@@ -45,11 +46,17 @@ class Curve:
         futures = AroundCurve(past, self.scale, self.shape, fits)
         return Forecast(self.name, past, futures, self._details(fits, past.horizon.step))
 
+    def _known_tops(self, past: Grid) -> Floats:
+        """Infinite where a ceiling is needed and has to be fitted."""
+        if not self.scale.bounded:
+            return np.zeros(len(past))
+        tops = np.full(len(past), float(self.ceiling)) if self.ceiling else past.ceilings
+        return np.where(tops > 0, tops, np.inf)
+
     def _fit(self, past: Grid, values: Floats, tops: Floats) -> Fits:
         design = self._design(values, past.horizon.step)
-        if np.isinf(tops).any() or (self.scale.bounded and (tops <= 0).any()):
-            known = np.isfinite(tops) & (tops > 0)
-            tops = np.where(known, tops, self._fitted_tops(design, values))
+        if np.isinf(tops).any():
+            tops = np.where(np.isinf(tops), self._fitted_tops(design, values), tops)
         scaled = target = self.scale.forward(values, tops)
         if self.smooth:
             target = self.scale.forward(smoothed(values, steps_in(self.smooth, past)), tops)
@@ -78,7 +85,13 @@ class Curve:
             r_squared=np.maximum(1 - squares / np.where(varies, total, np.nan), 0),
             standard_error=np.where(varies, np.sqrt(own_squares / freedom), 0),
             negative=lowest < 0,
+            overflows=self._overflows(values),
         )
+
+    def _overflows(self, values: Floats) -> NDArray[np.bool_]:
+        if self.ceiling and self.scale.bounded:
+            return np.fmax.reduce(values, axis=1) > self.ceiling
+        return np.zeros(len(values), bool)
 
     def _design(self, values: Floats, step: int) -> Design:
         seen = np.ascontiguousarray(~np.isnan(values))
@@ -108,6 +121,8 @@ class Curve:
             .then(pl.lit(f"it needs {weights.shape[1] + _LEAST_FREEDOM} steps with samples"))
             .when(pl.Series(fits.negative))
             .then(pl.lit("it has negative values"))
+            .when(pl.Series(fits.overflows))
+            .then(pl.lit("it has values above --ceiling"))
             .otherwise(self.shape.objection(weights, fits.spans, step))
         )
         facts = pl.select(

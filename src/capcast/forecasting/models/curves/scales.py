@@ -13,6 +13,7 @@ import polars as pl
 from capcast.forecasting.grid import Floats
 
 _MARGIN = 0.005  # a zero or a full value is moved inwards by at most this share of the range
+_OVERSHOOT = 9  # a tenth of the way into the margin, demand passes the ceiling
 _LARGEST_EXPONENT = 200.0
 
 
@@ -35,7 +36,9 @@ class Scale:
     def demand(self, scaled: Floats, tops: Floats) -> Floats:
         """A bounded curve never reaches its ceiling, so it counts as full within the margin."""
         values = self.inverse(scaled, tops)
-        return values + np.maximum(values - (1 - _MARGIN) * tops, 0) * 9 if self.bounded else values
+        if not self.bounded:
+            return values
+        return values + _OVERSHOOT * np.maximum(values - (1 - _MARGIN) * tops, 0)
 
 
 class Plain(Scale):
