@@ -149,8 +149,10 @@ def test_clock_steps_lose_nothing_and_only_old_days_are_dropped(monkeypatch, tmp
     taken = [(at, [Measurement("used", value)]) for value, at in enumerate(instants)]
 
     def samples(_):
+        others = set(psutil.Process().children())
         yield from taken[:-1]
-        wait_for(lambda: all(child.status() == "zombie" for child in psutil.Process().children()))
+        sealers = set(psutil.Process().children()) - others
+        wait_for(lambda: all(sealer.status() == psutil.STATUS_ZOMBIE for sealer in sealers))
         yield taken[-1]
 
     monkeypatch.setattr(collecting, "samples", samples)

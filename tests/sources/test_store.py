@@ -120,10 +120,16 @@ def test_pieces_join_as_histories_do(batches):
 
 @pytest.mark.parametrize(
     "options",
-    [{"host": "h1"}, {"metric": "used", "host": "h*"}, {"since": "2d"}, {"since": "2026-06-01"}],
+    [
+        {"host": "h1"},
+        {"metric": "used", "host": "h*"},
+        {"since": "2d"},
+        {"since": "2d", "host": "h0"},
+        {"since": "2026-06-01"},
+    ],
 )
 def test_a_selection_is_the_same_as_from_any_source(store, options):
-    kept = history(range(200), range(300), zone="Pacific/Auckland")
+    kept = history([*range(200), *[np.nan] * 200], range(300), zone="Pacific/Auckland")
     append(kept, store.path)
     assert (
         capcast.read(store.path, **options)

@@ -12,7 +12,7 @@ import polars as pl
 from capcast.clock import from_datetime
 from capcast.durations import DAY
 from capcast.errors import CapcastError
-from capcast.history import History, with_facts
+from capcast.history import KEY, History, with_facts
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces
 from capcast.sources.selection import matching, since
@@ -34,13 +34,33 @@ def read_store(path: str | Path, options: ReadOptions) -> History:
     # Journals first: one that is sealed meanwhile is in the days before it disappears.
     journals = [read_journal(journal) for journal in store.journals()]
     notes = tuple(note for journal in journals for note in journal.damage)
-    days, unsealed = _days_since(store.days(), options), [p for j in journals for p in j.pieces]
-    wanted = _wanted(store, days, unsealed, options)
-    pieces = chain((piece for day in days for piece in read_day(store, day)), unsealed)
+    unsealed = [piece for journal in journals for piece in journal.pieces]
+    wanted, days = _series_wanted(store, unsealed, options)
+    sealed = (piece for day in _days_since(days, options) for piece in read_day(store, day))
+    pieces = chain(sealed, unsealed)
     if not (chosen := [table.filter(wanted) for table in pieces]):
         cause = notes[0] if notes else "wait for `capcast collect` to take one"
         raise CapcastError(f"{path}: the store has no samples; {cause}")
     return replace(join_pieces(chosen), sources=(str(path),), notes=notes)
+
+
+def _series_wanted(
+    store: Store, unsealed: list[pl.DataFrame], options: ReadOptions
+) -> tuple[pl.Expr, list[int]]:
+    """A test for the series that `--host` and `--metric` select, and the days that have some."""
+    everything = pl.lit(True), (days := store.days())
+    if not (days and (options.host or options.metric)):
+        return everything
+    keys = {day: table for day in days for table in read_day(store, day, KEY)}
+    series = pl.concat(table.select(KEY) for table in (*keys.values(), *unsealed)).unique()
+    wanted = pl.lit(True)
+    for column, patterns in zip(KEY, (options.host, options.metric), strict=True):
+        names = series.filter(wanted)[column]
+        if not all(matching(names, [pattern]).any() for pattern in patterns):
+            return everything  # so that the error can suggest a name
+        if patterns:
+            wanted &= pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
+    return wanted, [day for day, table in keys.items() if len(table.filter(wanted))]
 
 
 def _days_since(days: list[int], options: ReadOptions) -> list[int]:
@@ -49,21 +69,6 @@ def _days_since(days: list[int], options: ReadOptions) -> list[int]:
     first = since(options, min(days[-1] * DAY, time.time_ns() // 1000))
     instant = first if isinstance(first, int) else from_datetime(first, "UTC")
     return [day for day in days if day >= instant // DAY - 1] or days[-1:]  # in any time zone
-
-
-def _wanted(
-    store: Store, days: list[int], unsealed: list[pl.DataFrame], options: ReadOptions
-) -> pl.Expr:
-    """A pattern that fits nothing rules out nothing, so that its error can suggest a name."""
-    wanted = pl.lit(True)
-    for column, patterns in (("host", options.host), ("metric", options.metric)):
-        if patterns:
-            sealed = [table for day in days for table in read_day(store, day, [column])]
-            tables = [table[column] for table in (*sealed, *unsealed)]
-            names = pl.concat([pl.Series(dtype=pl.String), *tables]).unique()
-            if all(matching(names, [pattern]).any() for pattern in patterns):
-                wanted &= pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
-    return wanted
 
 
 def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[pl.DataFrame]:
