@@ -63,9 +63,8 @@ def list_shards(url: str, options: ReadOptions) -> tuple[ReadOptions, list[str]]
     if not preset or options.query:
         return pinned, []
     with _connected(url, options) as server:
-        return pinned, sorted(
-            Census(server, preset, _matchers(options, preset, None), steps).count()
-        )
+        census = Census(server, preset, _matchers(options, preset, None), steps)
+        return pinned, sorted(census.count())
 
 
 @contextmanager

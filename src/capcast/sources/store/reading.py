@@ -48,17 +48,15 @@ def _series_wanted(
     store: Store, unsealed: list[pl.DataFrame], options: ReadOptions
 ) -> tuple[pl.Expr, list[int]]:
     """A test for the series that `--host` and `--metric` select, and the days that have some."""
-    everything = pl.lit(True), (days := store.days())
+    wanted, days = pl.lit(True), store.days()
     if not (days and (options.host or options.metric)):
-        return everything
+        return wanted, days
     keys = {day: table for day in days for table in read_day(store, day, KEY)}
     series = pl.concat(table.select(KEY) for table in (*keys.values(), *unsealed)).unique()
-    wanted = pl.lit(True)
     for column, patterns in zip(KEY, (options.host, options.metric), strict=True):
         names = series.filter(wanted)[column]
-        if not all(matching(names, [pattern]).any() for pattern in patterns):
-            return everything  # so that the error can suggest a name
-        if patterns:
+        # A pattern that fits nothing rules out nothing, so that its error can suggest a name.
+        if patterns and all(matching(names, [pattern]).any() for pattern in patterns):
             wanted &= pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
     return wanted, [day for day, table in keys.items() if len(table.filter(wanted))]
 
