@@ -15,7 +15,7 @@ from capcast.planning.placement.metrics import CPU_CORES, is_percent, placeable_
 from capcast.planning.placement.problem import Mask
 from capcast.planning.placement.request import Declared, Hosts
 from capcast.sources.files import File
-from capcast.sources.tables.names import tidy
+from capcast.sources.tables.names import split_unit, tidy
 from capcast.sources.tables.table import Table
 from capcast.units import PERCENT, convert
 
@@ -33,11 +33,7 @@ def read_hosts(source: Source, history: History) -> tuple[Hosts, tuple[str, ...]
     key = table.column(*_HOST)
     cost, count, target = table.find("cost", "price"), table.find("count"), table.find("target")
     columns = _metric_columns(table, placeable_metrics(history), [key, cost, count, target])
-    units = {
-        metric: unit_of(history, metric)
-        or (table.unit(column) if is_percent(history, metric) else None)
-        for metric, column in columns.items()
-    }
+    units = {metric: _unit(history, metric, table.unit(name)) for metric, name in columns.items()}
     names = _names(table, key)
     capacity = np.ones((len(names), len(columns)))
     for at, (metric, column) in enumerate(columns.items()):
@@ -130,6 +126,12 @@ def _metric_columns(
             mistake = unknown_name("metric", cells.name, metrics)
             raise CapcastError(f"{table.name}: {mistake} (or remove that column)")
     return {found[column]: column for column in table.frame.columns if column in found}
+
+
+def _unit(history: History, metric: str, given: str | None) -> str | None:
+    """The history's unit, or the one in the metric's name. Percentages take the hosts' own."""
+    fallback = given if is_percent(history, metric) else split_unit(metric)[1]
+    return unit_of(history, metric) or fallback
 
 
 def _ignored(table: Table, used: list[str | None]) -> list[str]:

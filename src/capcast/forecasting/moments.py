@@ -15,19 +15,18 @@ from math import gcd
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from capcast.clock import Times
 from capcast.compiled import in_parallel, kernel
 from capcast.durations import DAY, MINUTE
+from capcast.forecasting import bounds
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.paths import (
-    NINTH,
     Draws,
     Indices,
     Replay,
@@ -37,13 +36,12 @@ from capcast.forecasting.paths import (
     stand_ins,
 )
 
+_REPLAYED_DAYS = 14  # what is older speaks through the model
 _MOST_PARTS = 60
 _MOST_PATHS = 4096
 _KEPT_CELLS = 2_000_000  # series times steps; a larger fleet keeps a sample of the horizon's steps
 _HOURS_A_WEEK = 168
 _FULL = 255
-_PAST_RECORD = 1.05
-_LARGE = 0.9  # any series may grow as large as this quantile of the fleet's records
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +63,18 @@ class Sampler:
     times: Times  # when those start
     weekend: NDArray[np.bool_]  # [past column]
     replay: Replay
-    ceilings: Singles  # [series, kept step]
+    ceilings: Singles  # [series, kept step]: the most that the model's draw counts for
+    lifts: Singles  # [series, kept step]: the factor on the replayed use
     peaks: Singles  # [series, past column]
     shapes: NDArray[np.uint8]  # [series, past column, part]: the share of its peak, out of _FULL
 
     @classmethod
     def empty(cls, horizon: Horizon, series: int = 0, parts: int = 1, clock: int = 0) -> Self:
         """Room for that many series, whose horizon starts at a time on their `clock`."""
-        steps, width = _kept_steps(horizon.steps, series), replayed_steps(DAY // horizon.step)
+        steps, width = (
+            _kept_steps(horizon.steps, series),
+            replayed_steps(DAY // horizon.step, _REPLAYED_DAYS),
+        )
         days = (clock + np.arange(-width, 0) * horizon.step) // DAY
         ahead, behind = (series, len(steps)), (series, width)
         replay = Replay(
@@ -87,6 +89,7 @@ class Sampler:
             ~np.is_busday(days.astype("datetime64[D]")),
             replay,
             np.empty(ahead, np.float32),
+            np.empty(ahead, np.float32),
             np.empty(behind, np.float32),
             np.empty((*behind, parts), np.uint8),
         )
@@ -97,7 +100,7 @@ class Sampler:
         horizon, day, parts = past.horizon, past.steps_a_day, _parts(past)
         made = cls.empty(horizon, len(past), parts, int(past.origins[0]))
         width, origin = len(made.weekend), int(past.instants(np.zeros(1))[0, 0])
-        records, large = _records(past, width)
+        records, large = bounds.records(past)
 
         def fill(rows: slice) -> None:
             batch = past.history.take(rows)
@@ -111,10 +114,11 @@ class Sampler:
             made.shapes[rows] = np.ceil(shares * _FULL)[lent]
             made.peaks[rows] = np.nan_to_num(peaks[lent]).clip(0)
 
-            quantiles = replay.quantiles[:, made.steps]
-            ceilings = _ceilings(quantiles, records[rows], large[rows])
-            made.ceilings[rows] = ceilings
-            made.replay.quantiles[rows] = np.minimum(quantiles, ceilings[..., None])
+            ceilings, lifts = bounds.of(replay.quantiles, records[rows], large[rows], day)
+            made.ceilings[rows], made.lifts[rows] = ceilings[:, made.steps], lifts[:, made.steps]
+            made.replay.quantiles[rows] = np.minimum(
+                replay.quantiles[:, made.steps], made.ceilings[rows, :, None]
+            )
             made.replay.lasting[rows] = replay.lasting[:, made.steps]
             made.replay.ranks[rows] = replay.ranks
 
@@ -144,25 +148,9 @@ class Sampler:
         use = Replay(kept.quantiles[rows], kept.lasting[rows], kept.ranks[rows]).read(
             draws, columns
         )
-        known = (self.ceilings[rows], peaks, self.shapes[rows])
+        known = (self.ceilings[rows], self.lifts[rows], peaks, self.shapes[rows])
         _bound_and_shape(*known, draws.steps, columns, moments.parts, use)
         return use
-
-
-def _records(past: Grid, width: int) -> tuple[Floats, Floats]:
-    """Each series' highest recent use, and what is a large one among its kind."""
-    records = np.nan_to_num(np.fmax.reduce(past.values[:, -width:], axis=1)).clip(0)
-    large = pl.col("record").quantile(_LARGE, "lower").over("metric", "unit")
-    return records, past.series.with_columns(record=records).select(large).to_series().to_numpy()
-
-
-def _ceilings(quantiles: Singles, records: Floats, large: Floats) -> Floats:
-    """[series, step]: where the upper tail is cut, which beyond all data is only extrapolation.
-
-    A large series passes its record by little unless it is growing; a small one may leap.
-    """
-    growth = np.maximum(quantiles[..., NINTH] - records[:, None], 0)
-    return np.maximum(_PAST_RECORD * records[:, None] + 2 * growth, large[:, None])
 
 
 def _parts(past: Grid) -> int:
@@ -192,6 +180,7 @@ def _busier(levels: Singles, pairs: Indices, columns: Indices) -> None:
 @kernel
 def _bound_and_shape(
     ceilings: Singles,
+    lifts: Singles,
     peaks: Singles,
     shapes: NDArray[np.uint8],
     steps: Indices,
@@ -201,6 +190,6 @@ def _bound_and_shape(
 ) -> None:
     for row in range(len(use)):
         for i in range(use.shape[1]):
-            column = np.uint32(columns[row, i])
-            peak = max(peaks[row, column], min(use[row, i], ceilings[row, np.uint32(steps[i])]))
+            column, step = np.uint32(columns[row, i]), np.uint32(steps[i])
+            peak = max(peaks[row, column] * lifts[row, step], min(use[row, i], ceilings[row, step]))
             use[row, i] = peak * shapes[row, column, np.uint32(parts[i])] * np.float32(1 / _FULL)

@@ -26,13 +26,13 @@ _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
 _FINENESS = 2**15  # how many normal scores there are to choose from
 _REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
-_TENTH, NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
+TENTH, NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
 
 
 def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
     """`count` paths a series, as [series, path, step], from `quantiles[series, step, LEVELS]`."""
     day, steps = past.steps_a_day, quantiles.shape[1]
-    width = replayed_steps(day)
+    width = replayed_steps(day, _REPLAYED_DAYS)
     chance = np.random.default_rng(seed)
     starts = ((chance.random() + np.arange(count)) * width / count).astype(np.int32)
     path, step = np.indices((count, steps), dtype=np.int32).reshape(2, -1)
@@ -47,8 +47,9 @@ def generators(series: pl.DataFrame, seed: int) -> list[np.random.Generator]:
     return [np.random.default_rng([seed, zlib.crc32(name)]) for name in names]
 
 
-def replayed_steps(steps_a_day: int) -> int:
-    return max(_REPLAYED_DAYS * steps_a_day, 8 * 7)
+def replayed_steps(steps_a_day: int, days: int) -> int:
+    """That many days, or whole weeks enough to rank where steps are long."""
+    return max(days * steps_a_day, 8 * 7)
 
 
 def latest(values: Floats, width: int) -> Floats:
@@ -155,7 +156,7 @@ def _ranks(surprises: Floats, chance: Floats) -> Indices:
 
 def _lasting_share(quantiles: Singles, day: int) -> Singles:
     """The share of each step's variance that the same time of the first day does not have."""
-    spread = quantiles[..., NINTH] - quantiles[..., _TENTH]
+    spread = quantiles[..., NINTH] - quantiles[..., TENTH]
     first = spread[:, np.arange(spread.shape[1]) % day]
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.ascontiguousarray(np.nan_to_num(1 - (first / spread) ** 2).clip(0.05, 0.99))

@@ -76,15 +76,15 @@ class Balancer:
     def _neighbours(self, host: int, hosts: Ints) -> tuple[Ints, Ints, Ints]:
         """The other host, the workload that goes there, and the one that comes back or NONE."""
         packing = self.packing
-        free = packing.problem.pins == NONE
+        free, sizes = packing.problem.pins == NONE, packing.problem.sizes
         others = self._promising(hosts)
-        leavers = self._some(np.flatnonzero(free & (packing.where == host)), _LEAVERS_TRIED)
-        partners = self._some(
-            np.flatnonzero(free & np.isin(packing.where, others)), _PARTNERS_TRIED
-        )
-        other = np.tile(np.r_[others, packing.where[partners]], len(leavers))
-        arriving = np.tile(np.r_[np.full(len(others), NONE), partners], len(leavers))
-        leaving = leavers.repeat(len(others) + len(partners))
+        members = np.flatnonzero(free & (packing.where == host))
+        leavers = self._some(members, _LEAVERS_TRIED, sizes[members])
+        nearby = np.flatnonzero(free & np.isin(packing.where, others))
+        partners = self._some(nearby, _PARTNERS_TRIED, sizes[nearby])
+        other = np.r_[others, packing.where[partners]].repeat(len(leavers))
+        arriving = np.r_[np.full(len(others), NONE), partners].repeat(len(leavers))
+        leaving = np.tile(leavers, len(others) + len(partners))
         legal = packing.admits(other, leaving, arriving) & packing.admits(host, arriving, leaving)
         return other[legal], leaving[legal], arriving[legal]
 
@@ -96,8 +96,9 @@ class Balancer:
         ranked = hosts[self.packing.scores()[1][hosts].argsort(kind="stable")]
         return np.r_[ranked[:half], self._some(ranked[half:], half)]
 
-    def _some(self, items: Ints, count: int) -> Ints:
-        return items if len(items) <= count else self._chance.choice(items, count, replace=False)
+    def _some(self, items: Ints, count: int, sizes: Floats | float = 1) -> Ints:
+        """A sample that leans to the large, since most workloads are too small to matter."""
+        return items[np.argsort(self._chance.exponential(size=len(items)) / (sizes + 1e-9))[:count]]
 
     def _penalty(self, breach: Floats, strain: Floats, weights: Floats | float = 1) -> Floats:
         return strain + weights * breach * self.packing.loads.shape[2]

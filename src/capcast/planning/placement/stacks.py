@@ -1,0 +1,46 @@
+"""A host's load over time, workload upon workload, thinned to what a chart can show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from capcast.forecasting.grid import Floats
+from capcast.forecasting.sketches import peak_places, width_for
+from capcast.planning.placement.result import HostLoad, Placement
+
+MOST_LAYERS = 8
+
+_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Each time is the one at which the total is highest in its stretch."""
+
+    load: HostLoad
+    metric: str
+    unit: str | None
+    times: pl.Series
+    layers: tuple[str, ...]  # workloads, the largest first
+    others: int  # how many small ones share one more layer
+    values: Floats  # [layer, time]
+
+
+def stacks_of(placement: Placement, load: HostLoad) -> list[Stack]:
+    """One for each metric."""
+    use = placement.typical_use
+    rows = np.flatnonzero(np.isin(use.workloads, load.workloads))
+    instants = use.times.dt.epoch("us").to_numpy()
+    width = width_for(placement.horizon.length, _POINTS)
+    stacks = []
+    for column, metric in enumerate(use.metrics):
+        values = np.nan_to_num(use.values[rows, column]).astype(float)
+        kept = peak_places(instants, values.sum(0), width)
+        order = np.argsort(-values.mean(1), kind="stable")
+        named, small = np.split(order, [MOST_LAYERS - (len(order) > MOST_LAYERS)])
+        layers = np.vstack([values[named], *([values[small].sum(0)] if len(small) else [])])
+        names = tuple(use.workloads[row] for row in rows[named])
+        unit = placement.units[metric]
+        stacks.append(Stack(load, metric, unit, use.times[kept], names, len(small), layers[:, kept]))
+    return stacks
