@@ -33,6 +33,8 @@ def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
     for source in sources:
         if isinstance(source, History):
             parts.append(source)
+        elif isinstance(source, File):
+            files.append(source)
         elif is_frame(source):
             parts.append(read_frame(source, options))
         elif is_url(source):
@@ -105,7 +107,7 @@ def _inside(folder: Path) -> Iterator[Path]:
 def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
     by_format: dict[Format, list[File]] = defaultdict(list)
     for file in files:
-        by_format[_format_of(file)].append(file)
+        by_format[format_of(file)].append(file)
     tables = by_format.pop(TABLE, [])
     parts = [format_.read(its_files, options) for format_, its_files in by_format.items()]
     if not tables:
@@ -118,7 +120,7 @@ def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
         return [parts[0].noting(f"passed over {str(error).partition('; ')[0]}"), *parts[1:]]
 
 
-def _format_of(file: File) -> Format:
+def format_of(file: File) -> Format:
     if is_binary_table(file):
         return TABLE
     from capcast.sources.tools import FORMATS

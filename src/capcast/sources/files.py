@@ -27,6 +27,8 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
 }
+# Offered more, charset-normalizer takes the ° or µ in a short file for Korean.
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "latin_1"]
 _EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
 _CURE = "split it, or save it as Parquet"
 
@@ -104,4 +106,4 @@ def _in_utf8(data: bytes) -> bytes:
             return data if data.isascii() or data.decode() else b""
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(data).best() or "").encode()
+    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=2).best() or "").encode()

@@ -92,6 +92,19 @@ def test_frames_read_like_files(frame):
     assert capcast.read(frame).to_frame().rows() == ROWS
 
 
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *[(name, "cp1252") for name in ("Temp °C", "µs", "São Paulo", "Århus", "Größe")],
+        *[("Загрузка процессора", "cp1251"), ("服务器", "utf-16-le"), ("服务器", "utf-8")],
+    ],
+)
+def test_names_survive_their_encoding(read, name, encoding, rows):
+    text = f"time;{name}\n" + "2026-03-14 10:00;1,5\n" * rows
+    assert read(text.encode(encoding)).series["metric"][0] == name
+
+
 def test_an_empty_frame_is_refused():
     with pytest.raises(CapcastError, match="no rows"):
         capcast.read(pd.DataFrame())

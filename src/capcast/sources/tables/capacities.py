@@ -14,7 +14,7 @@ _SAME_THING = {"mem": "memory", "ram": "memory"}
 def with_capacities(history: History) -> History:
     """Such a series gives its latest value to the one it measures, and is not planned itself."""
     metrics = history.series["metric"].unique()
-    if not metrics.str.contains_any(names.CAPACITY, ascii_case_insensitive=True).any():
+    if not metrics.str.contains_any([*names.CAPACITY], ascii_case_insensitive=True).any():
         return history
     meanings = pl.DataFrame(
         [(metric, *_meaning(metric)) for metric in metrics],
@@ -45,7 +45,7 @@ def with_capacities(history: History) -> History:
 def with_leftovers_aside(history: History) -> History:
     """What is free or idle falls as a host fills up, so it must not be planned like use."""
     metrics = history.series["metric"].unique().sort()
-    metrics = metrics.filter(metrics.str.contains_any(names.LEFT, ascii_case_insensitive=True))
+    metrics = metrics.filter(metrics.str.contains_any([*names.LEFT], ascii_case_insensitive=True))
     left = [m for m in metrics if set(names.words(m.partition(":")[0])) & set(names.LEFT)]
     if not left:
         return history

@@ -24,13 +24,13 @@ _SPARE = ("\0", "\0\0")  # columns beyond the header's, which catch cells that s
 def read_delimited(file: File) -> Table:
     _refuse_long_lines(file.data, file.name)
     text = file.utf8
-    if not text or text.isspace() or b"\0\0" in text[:1024]:
+    if not text or text.isspace() or len(re.findall(rb"[\0-\x08]", text[:1024])) > 8:
         blank = not file.data or file.data.isspace()
         raise NotHistory(
             f"{file.name}: is {'empty' if blank else 'in no format that capcast reads'}"
         )
     top = _top_lines(text)
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(_split(top, candidate)[0]))
+    separator = _separator(top)
     if _is_aligned_by_spaces(top, separator):
         text, separator = re.sub(rb"(?m)(?<=\S) +(?=\S)", b"\t", text), "\t"
         top = _top_lines(text)
@@ -85,6 +85,11 @@ def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
             rows.append(row[: limits.MAX_COLUMNS + 1])
             ends.append(reader.line_num)
     return rows, ends
+
+
+def _separator(lines: Sequence[str]) -> str:
+    seen = [separator for separator in _SEPARATORS if separator in "".join(lines)] or [","]
+    return seen[0] if len(seen) == 1 else max(seen, key=lambda s: _fit(_split(lines, s)[0]))
 
 
 def _fit(rows: Sequence[Row]) -> tuple[int, int, int]:

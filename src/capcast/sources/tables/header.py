@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from statistics import median
 
 from capcast.sources import limits
@@ -13,6 +13,7 @@ from capcast.sources.tables.numbers import MISSING
 from capcast.units import unit_named
 
 TOP_ROWS = 100  # the header is among so many
+_STEADY_ROWS = 24
 
 Row = Sequence[str]
 
@@ -36,7 +37,7 @@ def is_value(cell: str) -> bool:
 
 def find_header(top: Sequence[Row], where: str) -> Header:
     """Pass over titles and comments. A table without a header gets `column 1` and so on."""
-    rows = [[_tidy(cell) for cell in row] for row in top]
+    rows = [[_tidy(cell) for cell in row] for row in _until_steady(top)]
     filled = [index for index, row in enumerate(rows) if any(row)]
     data = [index for index in filled if any(map(is_value, rows[index]))]
     widths = Counter(len(rows[index]) for index in data or filled)
@@ -62,6 +63,16 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     if best + 1 in filled and _is_unit_row(units := rows[best + 1]):
         return Header(_distinct(_with_units(columns, units), where), best + 2)
     return Header(_distinct(columns, where), best + 1)
+
+
+def _until_steady(rows: Sequence[Row]) -> Sequence[Row]:
+    """The rows up to where there has been so much data that no header can follow."""
+    steady = 0
+    for index, (before, row) in enumerate(pairwise(rows)):
+        steady = steady + 1 if len(row) == len(before) and any(map(is_value, row)) else 0
+        if steady == _STEADY_ROWS:
+            return rows[:index]
+    return rows
 
 
 def _tidy(cell: str) -> str:
@@ -96,11 +107,11 @@ def _with_units(columns: Row, units: Row) -> list[str]:
 def _under_groups(columns: Row, groups: Row) -> list[str]:
     """Tell repeated names apart by the merged cells above them."""
     padded = [*groups, *[""] * len(columns)]
-    spread = accumulate(padded, lambda before, group: group or before)
+    spread = accumulate(padded, lambda before, group: group or before, initial="")
     counts = Counter(columns)
     return [
         f"{group} {name}".strip() if name and counts[name] > 1 else name
-        for name, group in zip(columns, spread, strict=False)
+        for name, group in zip(columns, [*spread][1:], strict=False)
     ]
 
 

@@ -39,5 +39,10 @@ def holds_times_of_day(table: Table, column: str) -> bool:
     return 2 * cells.str.contains(_CLOCK).sum() > len(cells)
 
 
+def is_epoch(table: Table, column: str) -> bool:
+    cells = table.sample(column).cast(pl.String).str.strip_chars()
+    return 2 * cells.str.contains(r"^1\d{9}(\d{3})*(\.|$)").sum() > len(cells)
+
+
 def _mostly(parsed: pl.Series) -> bool:
     return 2 * parsed.null_count() <= len(parsed) > 0

@@ -72,8 +72,10 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     if text.is_empty():
         return None
     rows = text.gather_every(text.height * text.width // 5000 | 1)
-    cells = pl.concat(rows.get_columns()).drop_nulls()
-    return decimal_mark(cells) or (table.decimal if cells.str.contains(r"\d,\d").any() else None)
+    cells = rows.select(pl.concat_list(pl.all()).explode()).to_series().drop_nulls()
+    if not cells.str.contains(r"\d,\d").any():
+        return None
+    return decimal_mark(cells) or table.decimal
 
 
 def _scan_parquet(file: File) -> pl.LazyFrame:

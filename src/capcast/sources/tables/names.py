@@ -65,6 +65,10 @@ def words(name: str) -> list[str]:
     return re.findall(r"%|[^\W_]+", spaced.casefold())
 
 
+def speaks_of_time(name: str) -> bool:
+    return not set(words(name)).isdisjoint(TIME_WORD)
+
+
 def split_unit(header: str) -> tuple[str, str | None]:
     """`Memory [MB]` as ("Memory", "MiB"), and `mem_mb` as ("mem_mb", "MiB")."""
     match = _BRACKETED.fullmatch(unicodedata.normalize("NFKC", header))

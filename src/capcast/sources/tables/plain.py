@@ -9,7 +9,7 @@ import polars.selectors as cs
 from capcast.errors import CapcastError
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
-from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty
+from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty, is_epoch
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 from capcast.sources.tables.table import Table
 from capcast.sources.tables.times import parse_times
@@ -31,6 +31,8 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
         name = cells.name
         if name in kept_as_text:
             columns.append(names.tidy(cells))
+        elif names.speaks_of_time(name) and is_epoch(table, name):
+            columns.append(parse_times(cells, where=table.name))
         elif cells.dtype != pl.String:
             columns.append(cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells)
         elif is_empty(table, name) or holds_numbers(table, name):
@@ -38,7 +40,11 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
             clean = (values.is_not_null() | is_missing(cells)).all()
             columns.append(values.fill_nan(None).alias(name) if clean else cells)
         elif holds_times(table, name):
-            columns.append(_times_if_clear(cells, options))
+            try:
+                columns.append(parse_times(cells, options.date_order, where=table.name))
+            except CapcastError as error:  # a plain table seldom needs its dates
+                columns.append(cells)
+                table = replace(table, notes=(*table.notes, f"{error}; {name} stays text"))
         else:
             columns.append(names.tidy(cells))
     return replace(table, frame=pl.DataFrame(columns), cell_units=units)
@@ -60,11 +66,3 @@ def _data_rows(table: Table) -> Table:
     total = is_last & first.str.contains(r"(?i)^((grand )?totals?|sum|summe):?$").fill_null(False)
     totals = table.frame.select(total).to_series()
     return table.noting_skipped(totals, "row", "of totals").keep(~totals)
-
-
-def _times_if_clear(cells: pl.Series, options: ReadOptions) -> pl.Series:
-    """A plain table seldom needs its dates, so ambiguous ones stay text and stop nothing."""
-    try:
-        return parse_times(cells, options.date_order, where=cells.name)
-    except CapcastError:
-        return cells

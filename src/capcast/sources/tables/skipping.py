@@ -33,14 +33,13 @@ def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Ta
 
 def noting_unreadable(table: Table, measure: str, value: pl.Series, roles: Roles) -> Table:
     """An empty cell is a gap, which in a wide table needs no word."""
-    cells, unusable = table.frame[measure], ~value.is_finite().fill_null(False)
-    if len(roles.measures) > 1:
-        unusable &= cells.is_not_null()
-    if not unusable.any():
+    cells, finite, is_wide = table.frame[measure], value.is_finite(), len(roles.measures) > 1
+    if finite.sum() == len(cells) - is_wide * cells.null_count():
         return table
+    unusable = ~finite.fill_null(False) & (cells.is_not_null() | (not is_wide))
     rows = unusable.arg_true()
     empty = is_missing(cells.gather(rows))
-    if len(roles.measures) == 1:
+    if not is_wide:
         table = table.noting_skipped(
             unusable.clone().scatter(rows, empty), "row", "without a value"
         )

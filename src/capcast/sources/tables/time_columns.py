@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from capcast.sources.tables import names
-from capcast.sources.tables.kinds import holds_numbers, holds_times, holds_times_of_day
+from capcast.sources.tables.kinds import holds_numbers, holds_times, holds_times_of_day, is_epoch
 from capcast.sources.tables.table import NotHistory, Table
 
 _DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}-\d\d$|[A-Za-z]{3,9}[ -]\d{4}$)"
@@ -17,13 +17,13 @@ def time_columns(table: Table, free: Sequence[str], asked: str | None) -> tuple[
     """The column of times, and the one with the time of day if that stands apart."""
     ranks = {names.plain(name): rank for rank, name in reversed(list(enumerate(names.TIME)))}
     named = sorted((c for c in free if _bare(c) in ranks), key=lambda c: ranks[_bare(c)])
-    likely = [*named, *filter(_speaks_of_time, free)]
+    likely = [*named, *filter(names.speaks_of_time, free)]
     clock = next((c for c in (*likely, *free[:4]) if holds_times_of_day(table, c)), None)
     candidates = (
         column
         for column in dict.fromkeys((*likely, *free))
         if column != clock
-        and (column in named or not holds_numbers(table, column) or _is_epoch(table, column))
+        and (column in named or not holds_numbers(table, column) or _may_be_epoch(table, column))
         and holds_times(table, column)
     )
     time = table.column(asked) if asked else next(candidates, None)
@@ -54,14 +54,7 @@ def _bare(column: str) -> str:
     return names.plain(names.without_brackets(column))
 
 
-def _speaks_of_time(column: str) -> bool:
-    return not set(names.words(column)).isdisjoint(names.TIME_WORD)
-
-
-def _is_epoch(table: Table, column: str) -> bool:
+def _may_be_epoch(table: Table, column: str) -> bool:
     """Sizes in bytes look like epochs too, so it takes a telling name or the first place."""
     is_first = column == table.frame.columns[0] and not names.split_unit(column)[1]
-    if not (is_first or _speaks_of_time(column)):
-        return False
-    cells = table.sample(column).cast(pl.String).str.strip_chars()
-    return 2 * cells.str.contains(r"^1\d{9}(\d{3})*(\.|$)").sum() > len(cells)
+    return (is_first or names.speaks_of_time(column)) and is_epoch(table, column)
