@@ -140,7 +140,9 @@ def test_a_faulty_settings_file_is_refused(cli, usage, text, message):
 
 
 def test_the_example_settings_give_orders_and_scenarios(cli):
-    plan = planned(cli, EXAMPLES / "capcast.toml", "--host", "db-1", "--host", "web-1")
+    plan = planned(
+        cli, EXAMPLES / "capcast.toml", "--host", "db-1", "--host", "web-1", "--horizon", "90d"
+    )
     assert "250 GiB volume" in {order["item"] for order in plan["orders"]}
     assert [each["name"] for each in plan["scenarios"]] == ["Spring campaign", "New customer"]
     assert any(row["extrapolated"] for row in plan["scenarios"][0]["series"])

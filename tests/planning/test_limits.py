@@ -67,7 +67,7 @@ def test_the_more_particular_limit_wins():
 
 def test_a_limits_file_may_mix_units_and_leave_cells_empty(tmp_path):
     path = tmp_path / "limits.csv"
-    path.write_text("Host;Metric;Limit\nh0;used;1,5 GiB\nh1;used;50%\nh2;used;\ngone;used;1\n")
+    path.write_text("Host;Metric;Limit\nh0;used;1,5 GiB\nH1;Used;50%\nh2;used;\ngone;used;1\n")
     fleet = history(*np.full((3, 48), 100), unit="MiB", capacity=1000.0)
     plan = capcast.plan(fleet, horizon="1d", limits=path)
     assert [plan[f"h{i}", "used"].limit for i in range(3)] == [1536, 500, 1000]
@@ -78,7 +78,8 @@ def test_a_limits_file_may_mix_units_and_leave_cells_empty(tmp_path):
     ("rows", "words"),
     [
         ([("h0", 1), ("h0", 2)], "two different limits"),
-        ([("h0", 0)], "not above 0"),
+        ([("h0", 0)], "above 0"),
+        ([("h0", 1), (None, 2)], "lacks its host"),
         ([("other", 1)], "no row names a series"),
     ],
 )

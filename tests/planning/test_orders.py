@@ -74,6 +74,17 @@ def test_containers_sizes_are_kubernetes_resources(tmp_path, kind, way_down):
     assert patch["containers"] == [{"name": "007", "resources": sizes}]
 
 
+def test_one_clusters_sizes_never_stand_for_anothers(tmp_path):
+    labels = dict.fromkeys(("kind", "namespace", "workload", "container"), "x")
+    tables = [samples([1] * 300, host=c, metric="cpu_cores", cluster=c, **labels) for c in "ab"]
+    with pytest.raises(CapcastError, match="spans clusters"):
+        write_plan(exactly(*tables), tmp_path / "sizes.yaml")
+
+
+def test_a_wild_value_does_not_break_the_schedule():
+    assert exactly(samples([1e30] * 300, capacity=1.0), prices="used=1,1").orders[0].count > 0
+
+
 def test_yaml_without_containers_is_refused(tmp_path):
     with pytest.raises(CapcastError, match="no container"):
         write_plan(capcast.plan(DISK), tmp_path / "sizes.yaml")

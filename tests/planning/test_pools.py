@@ -66,6 +66,12 @@ def test_a_full_disk_is_not_hidden_in_its_pool():
     assert plan.totals[0].capacity == 16
 
 
+def test_a_mount_that_only_some_members_have_is_not_pooled():
+    tables = [samples(BY_DAY, host=h, metric=m, tier="x") for h, m in ("au", "bu", ("a", "disk:/"))]
+    plan = capcast.plan(History.from_samples(pl.concat(tables)), pool_by="tier")
+    assert {(each.host, each.metric) for each in plan.series} == {("x", "u"), ("a", "disk:/")}
+
+
 @given(seed=st.integers(0, 999))
 def test_the_sum_carries_each_member_over_its_gaps(seed):
     rng = np.random.default_rng(seed)

@@ -10,6 +10,7 @@ from capcast.errors import CapcastError
 from capcast.history import KEY
 from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule
+from capcast.planning.terms import FOLDED_KEY
 from capcast.units import unit_named
 
 
@@ -17,23 +18,30 @@ from capcast.units import unit_named
 class Limits:
     name: str
     exact: pl.DataFrame  # host, metric, limit, unit
-    rules: tuple[Rule, ...]  # from the rows that hold a pattern, or no host
+    rules: tuple[Rule, ...]  # from the rows that hold a pattern
 
     @classmethod
     def read(cls, source: Source) -> Self:
         table = load_table(source)
         limit, host = table.column("limit", "capacity"), table.find("host", "server", "instance")
         rows = table.frame.select(
-            host=(pl.col(host).cast(pl.String) if host else pl.lit(None, pl.String)).fill_null("*"),
-            metric=pl.col(table.column("metric", "resource")).cast(pl.String).fill_null("*"),
+            host=pl.col(host).cast(pl.String) if host else pl.lit("*"),
+            metric=pl.col(table.column("metric", "resource")).cast(pl.String),
             limit=table.numbers(limit).fill_nan(None),
             unit=table.units(limit).cast(pl.String),
         )
         if column := table.find("unit"):
             rows = rows.with_columns(pl.col("unit").fill_null(_units(table.frame[column])))
         rows = rows.drop_nulls("limit").unique(maintain_order=True)
+        for row in rows.filter(pl.any_horizontal(pl.col(KEY).is_null())).iter_rows():
+            raise CapcastError(
+                f"{table.name}: the limit {row[2]:g} lacks its host or metric; write * for all"
+            )
         for problem, wrong in (
-            ("a limit that is not above 0", (pl.col("limit") <= 0) | pl.col("limit").is_infinite()),
+            (
+                "a limit that is not a number above 0",
+                (pl.col("limit") <= 0) | pl.col("limit").is_infinite(),
+            ),
             ("two different limits", pl.struct(KEY).is_duplicated()),
         ):
             for key in rows.filter(wrong).select(KEY).iter_rows():
@@ -47,7 +55,7 @@ class Limits:
 
     def notes(self, series: pl.DataFrame) -> list[str]:
         """Say which rows name no series. If none does, it is the wrong table."""
-        unused = self.exact.join(series, KEY, "anti")
+        unused = self.exact.with_columns(FOLDED_KEY).join(series.select(FOLDED_KEY), KEY, "anti")
         if unused.is_empty():
             return []
         example = " ".join(unused.select(KEY).row(0))

@@ -20,6 +20,7 @@ from capcast.planning.sizes import capacity_for
 from capcast.units import base_of, parse_quantity, parse_quantity_in
 
 ONE_ORDER_COVERS = 30 * DAY
+_MOST_UNITS = 1e15  # whole numbers must not overflow
 _PURCHASE = ["offer", "host", "serves"]
 
 
@@ -107,12 +108,16 @@ def savings_for(rows: pl.DataFrame, prices: Sequence[Price]) -> tuple[Saving, ..
     """Whole units that can go. One that adds to several metrics must be spare in all of them."""
     if not prices:
         return ()
-    units = (pl.col("surplus").fill_null(0) / pl.col("unit_size") + 1e-9).floor().cast(pl.Int64)
+    units = (pl.col("surplus").fill_null(0) / pl.col("unit_size") + 1e-9).clip(0, _MOST_UNITS)
     listed = (
         priced(rows, prices)
         .sort(units, *KEY)
         .group_by(_PURCHASE)
-        .agg(pl.first("item", "metric", "price", "parts"), count=units.min(), found=pl.len())
+        .agg(
+            pl.first("item", "metric", "price", "parts"),
+            count=units.min().cast(pl.Int64),
+            found=pl.len(),
+        )
         .filter(pl.col("count") > 0, pl.col("found") >= pl.col("parts"))
         .select("item", *KEY, "count", amount=pl.col("count") * pl.col("price"))
         .sort(-pl.col("amount"), *KEY)
@@ -151,7 +156,10 @@ def _units_needed(rows: pl.DataFrame, horizon: Horizon) -> pl.DataFrame:
     lacking = (capacity_for(pl.col("rising")) - pl.col("capacity")) / pl.col("unit_size")
     return (
         rows.explode("rising")
-        .with_columns(opens=pl.Series(opens), count=(lacking - 1e-9).ceil().cast(pl.Int64))
+        .with_columns(
+            opens=pl.Series(opens),
+            count=(lacking - 1e-9).clip(0, _MOST_UNITS).ceil().cast(pl.Int64),
+        )
         .with_columns(needed_by=pl.max_horizontal("opens", "early"))
         .filter(pl.col("count") > 0)
         .sort("needed_by", "opens", *KEY)

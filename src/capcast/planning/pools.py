@@ -23,21 +23,24 @@ from capcast.planning.terms import LABEL, bases
 from capcast.units import PERCENT
 
 _NOT_A_LOAD = rf"{ONE_CPU}|(?i)latency|await|duration|response.?time|temperature"
+_ON_ITS_HOST = pl.col("metric").str.contains(":")  # a mount or a device
 
 
 def pooled(case: Case, label: str, spare: int) -> Case:
     """The case with a series for each pool and metric in the place of the members'.
 
-    Hosts without the label stay, and so do series that cannot move to another host: a mount, a
-    single CPU. A member that has stopped counts in the past use but not in the capacity.
+    Hosts without the label stay. So does a mount, whose use cannot move to another host; it is
+    pooled as well if every member has it. A member that has stopped adds no capacity.
     """
     if label not in case.history.labels:
         if not case.history.labels:
             raise CapcastError(f"--pool-by {label}: the source has no labels; add a text column")
         raise unknown_name("label", label, case.history.labels)
     members = _members(case, label)
+    if members.is_empty():
+        raise CapcastError(f"--pool-by {label}: its hosts have no running series that add up")
     pools = _pools(members, spare).with_columns(pl.col("host").alias(LABEL + label))
-    moves = members.filter(~pl.col("stopped"), ~pl.col("metric").str.contains(":"))["row"]
+    moves = members.filter(~pl.col("stopped"), ~_ON_ITS_HOST)["row"]
     own = case.take(~np.isin(np.arange(len(case.history)), moves))
     for host in pools.join(own.terms, KEY, "semi")["host"]:
         raise CapcastError(f"--pool-by {label}: {host!r} names both a pool and a host; rename one")
@@ -52,6 +55,7 @@ def _members(case: Case, label: str) -> pl.DataFrame:
     base, scale = bases(unit, case.terms["unit"])
     size_base, size_scale = bases(size_unit, case.terms["size_unit"])
     pool = ["pool", "metric"]
+    is_common = pl.len().over(pool) == pl.col("host").n_unique().over("pool")
     is_mixed = pl.when(pl.struct(unit, size_unit).n_unique().over(pool) > 1)
     members = (
         case.terms.with_row_index("row")
@@ -63,7 +67,9 @@ def _members(case: Case, label: str) -> pl.DataFrame:
             last=pl.Series(case.history.lasts),
         )
         .filter(pl.col("pool").is_not_null(), ~pl.col("metric").str.contains(_NOT_A_LOAD))
-        .filter(base.ne_missing("s"), ~pl.col("stopped").all().over(pool))
+        .filter(
+            base.ne_missing("s"), ~pl.col("stopped").all().over(pool), ~_ON_ITS_HOST | is_common
+        )
         .with_columns(
             unit=is_mixed.then(base).otherwise(unit),
             size_unit=is_mixed.then(size_base).otherwise(size_unit),

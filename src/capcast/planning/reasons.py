@@ -26,6 +26,9 @@ def _behaviour() -> pl.Expr:
     usual, highest, before, after = map(pl.col, ("usual", "highest", "before", "after"))
     growth = pl.col("daily_growth")
     way = pl.when(growth > 0).then(pl.lit("grows")).otherwise(pl.lit("shrinks"))
+    is_brief = pl.when(pl.col("span") < 2)
+    rate = growth.abs() / is_brief.then(24).otherwise(1)
+    period = is_brief.then(pl.lit("an hour")).otherwise(pl.lit("a day"))
     shifted = pl.format(
         "stepped {} from {} to {} around {}",
         pl.when(after > before).then(pl.lit("up")).otherwise(pl.lit("down")),
@@ -47,7 +50,7 @@ def _behaviour() -> pl.Expr:
     )
     return (
         pl.when(growth.is_not_null())
-        .then(pl.format("{} {} a day", way, quantities(growth.abs().round_sig_figs(2))))
+        .then(pl.format("{} {} {}", way, quantities(rate.round_sig_figs(2)), period))
         .when(before.is_not_null())
         .then(shifted)
         .otherwise(pl.concat_str(shape, _trend(), separator=", ", ignore_nulls=True))

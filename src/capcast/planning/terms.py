@@ -12,6 +12,7 @@ from capcast.units import BYTES, CORES, PERCENT, base_of, format_quantity, parse
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
 CPU_PERCENTILE = 99.0
+FOLDED_KEY = pl.col(KEY).str.to_lowercase()
 
 _CPU = r"(?i)(^|[^a-z])v?cpu|processor time"
 _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other numbers than it is
@@ -84,13 +85,25 @@ def _meant_by(series: Selector) -> pl.Expr:
 
 
 def _under_table(terms: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
+    limits = limits.drop_nulls("limit")
     units = limits.get_column("unit", default=pl.repeat(None, limits.height, eager=True))
     base, size = bases(pl.lit(units.cast(pl.String)), units)
-    listed = limits.select(*KEY, listed=pl.col("limit") * size, listed_unit=base)
-    applies = pl.when(pl.col("listed").is_not_null() & ~pl.col("for_host"))
-    return terms.join(listed, on=KEY, how="left", maintain_order="left").with_columns(
-        given=applies.then("listed").otherwise("given"),
-        given_unit=applies.then("listed_unit").otherwise("given_unit"),
+    listed = limits.select(*KEY, listed=pl.struct(given=pl.col("limit") * size, given_unit=base))
+    # A name in another letter case fits too, unless the table tells the cases apart.
+    exactly, loosely = (
+        terms.select(keys).join(
+            listed.with_columns(keys).unique(KEY, keep="none"),
+            KEY,
+            "left",
+            maintain_order="left",
+        )["listed"]
+        for keys in (pl.col(KEY), FOLDED_KEY)
+    )
+    found = pl.coalesce(exactly, loosely)
+    applies = pl.when(found.is_not_null() & ~pl.col("for_host"))
+    return terms.with_columns(
+        applies.then(found.struct.field(name)).otherwise(name).alias(name)
+        for name in ("given", "given_unit")
     )
 
 

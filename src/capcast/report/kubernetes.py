@@ -31,13 +31,15 @@ def write_resources(plan: Plan, path: Path) -> None:
     """A document for each workload. A series that got no size is left out, so it stays as it is."""
     import yaml
 
+    containers = [series for series in plan.series if set(_LABELS) <= series.labels.keys()]
+    if len({series.labels.get("cluster") for series in containers}) > 1:
+        raise CapcastError(f"{path}: the plan spans clusters; pick one with --match cluster=NAME")
     workloads: dict[tuple[str, ...], dict[str, Resources]] = defaultdict(dict)
-    for series in plan.series:
-        if set(_LABELS) <= series.labels.keys() and (sizes := _resources(series)):
-            *workload, container = (series.labels[name] for name in _LABELS)
+    for series in containers:
+        *workload, container = (series.labels[name] for name in _LABELS)
+        for section, values in _resources(series).items():
             resources = workloads[tuple(workload)].setdefault(container, {})
-            for section, values in sizes.items():
-                resources[section] = resources.get(section, {}) | values
+            resources[section] = resources.get(section, {}) | values
     if not workloads:
         raise CapcastError(
             f"{path}: the plan sizes no container; read Prometheus with --preset kubernetes, "

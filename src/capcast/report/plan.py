@@ -38,12 +38,13 @@ def render(plan: Plan, screen: ConsoleOptions, *, every: bool = False) -> Text:
 def summary(plan: Plan) -> str:
     counts = ", ".join(f"{n:,} {_COUNTED[status]}" for status, n in plan.counts.items() if n)
     line = f"{len(plan.series):,} series: {counts}."
-    for first in plan.having("at_risk")[:1]:
-        run_out = first.run_out
-        how, when = ("likely", run_out.likely) if run_out.likely else ("possibly", run_out.early)
-        assert when
-        line += f" Next to run out: {_name(first)}, {how} on {_full_date(when)}."
-    return line
+    if not plan.at_risk:
+        return line
+    first = plan.at_risk[0]
+    when = "at its limit now"
+    if first.status == "at_risk" and (day := first.run_out.likely or first.run_out.early):
+        when = f"{'likely' if first.run_out.likely else 'possibly'} out on {_full_date(day)}"
+    return f"{line} Most urgent: {_name(first)}, {when}."
 
 
 @dataclass(frozen=True)
