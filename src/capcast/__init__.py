@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from capcast.api.placing import place
     from capcast.api.planning import plan
     from capcast.api.reading import read
-    from capcast.api.whatif import whatif
+    from capcast.api.whatif import compare_methods, suggest_drivers, whatif
     from capcast.forecasting.forecast import Forecast
     from capcast.forecasting.models import ModelOptions
     from capcast.history import History
+    from capcast.monotone.response import Response
     from capcast.report.plot import plot
 
 # Loaded on first use, so that `capcast --help` and `capcast collect` stay light.
@@ -24,6 +25,9 @@ _HOMES = {
     "Forecast": "forecasting.forecast",
     "History": "history",
     "ModelOptions": "forecasting.models",
+    "Response": "monotone.response",
+    "compare_methods": "api.whatif",
+    "suggest_drivers": "api.whatif",
     "collect": "api.collecting",
     "cpus": "api.cpus",
     "backtest": "api.backtesting",
@@ -39,14 +43,17 @@ __all__ = [
     "Forecast",
     "History",
     "ModelOptions",
+    "Response",
     "backtest",
     "collect",
+    "compare_methods",
     "cpus",
     "forecast",
     "place",
     "plan",
     "plot",
     "read",
+    "suggest_drivers",
     "whatif",
 ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +18,7 @@ from capcast.forecasting.distributions import Distribution, rows_at_once
 from capcast.forecasting.grid import Floats, Grid
 from capcast.forecasting.levels import LEVELS
 
-_CHUNK = 128
+_FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +53,7 @@ class Forecast:
         """[series, step]: the instant at which each step starts."""
         return self.past.instants(np.arange(self.steps))
 
-    @property
+    @cached_property
     def failures(self) -> pl.Series:
         """Why each series has no forecast; null where it has one."""
         empty = pl.Series(np.fmax.reduce(self.past.values, axis=1)).is_nan()
@@ -102,10 +103,8 @@ class Forecast:
         """`host, metric, time, quantile, value`, without the series that failed."""
         values, times = self.quantiles(levels), self.times
         # The hour that a clock skips has no step of its own.
-        exists = (
-            times
-            < np.minimum.accumulate(np.c_[times[:, 1:], times[:, -1] + 1][:, ::-1], 1)[:, ::-1]
-        )
+        earliest_from = np.minimum.accumulate(times[:, ::-1], axis=1)[:, ::-1]
+        exists = np.c_[times[:, :-1] < earliest_from[:, 1:], np.ones(len(times), bool)]
         rows, steps = np.nonzero(exists & self.failures.is_null().to_numpy()[:, None])
         return self.series.select("host", "metric")[rows.repeat(len(levels))].with_columns(
             time_column(times[rows, steps].repeat(len(levels)), self.series["zone"]),
@@ -122,7 +121,8 @@ class Forecast:
         def fill(rows: slice) -> None:
             np.maximum(work(rows), floors[rows], out=answers[rows])
 
-        in_parallel(fill, len(answers), min(_CHUNK, rows_at_once(cells)))
+        chunk = min(max(_FEWEST_ROWS, len(answers) // 16), rows_at_once(cells))
+        in_parallel(fill, len(answers), chunk)
         answers[self.failures.is_not_null().to_numpy()] = np.nan
         return answers
 

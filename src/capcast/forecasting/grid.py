@@ -1,6 +1,7 @@
 """History as models see it: peaks per step of each host's own clock."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -67,7 +68,7 @@ class Grid:
         """1 for steps of a day or more."""
         return max(DAY // self.horizon.step, 1)
 
-    @property
+    @cached_property
     def floors(self) -> Floats:
         """Use is not below zero, unless the series has shown that it can be."""
         return np.where(np.fmin.reduce(self.values, axis=1) < 0, -np.inf, 0.0)
