@@ -26,6 +26,11 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
     if output is None or not output.exists():
         return

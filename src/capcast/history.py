@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from capcast.clock import Times, time_column
 from capcast.durations import DAY, format_duration
 from capcast.errors import CapcastError
-from capcast.runs import Rows, ranks, run_rows, run_starts, stable_order
+from capcast.runs import Rows, ranks, run_rows, run_starts, stable_order, take_runs
 from capcast.units import base_of
 
 KEY = ["host", "metric"]
@@ -79,9 +79,9 @@ class History:
             runs, lengths = runs.filter(lengths > 0), lengths[lengths > 0]
         rank = ranks(runs.select(KEY))
         if (order := stable_order(rank)) is not None:
-            samples = run_rows(_offsets(lengths)[order], lengths[order])
+            starts = _offsets(lengths)[order]
             runs, rank, lengths = runs[order], rank[order], lengths[order]
-            times, values = times[samples], values[samples]
+            times, values = take_runs(times, starts, lengths), take_runs(values, starts, lengths)
         offsets = _offsets(lengths)
         if (rank[1:] == rank[:-1]).any():
             runs, values = _in_one_unit(runs, rank, lengths, values)

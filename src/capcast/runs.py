@@ -1,10 +1,14 @@
 """Rows in runs: stretches that follow one another and belong together."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Rows = NDArray[np.int64]
+
+_LONG_RUN = 200  # from about this length, copying a run whole beats listing its rows
 
 
 def run_starts(table: pl.DataFrame) -> Rows:
@@ -24,16 +28,22 @@ def run_rows(starts: Rows, lengths: Rows) -> Rows:
     return rows.cumsum(out=rows)
 
 
+def take_runs(samples: NDArray[Any], starts: Rows, lengths: Rows) -> NDArray[Any]:
+    """The samples of these runs, one run after another."""
+    if lengths.sum() <= _LONG_RUN * len(lengths):
+        return samples[run_rows(starts, lengths)]
+    return np.concatenate([samples[run] for run in map(slice, starts, starts + lengths)])
+
+
 def ranks(names: pl.DataFrame) -> Rows:
     """A number for each row of text columns: equal where they are, and in their sorted order."""
-    rank, size = np.zeros(names.height, np.int64), 1
-    for column in names.select(pl.all().cast(pl.String).fill_null("")):
-        distinct = column.unique().sort()
-        if size * len(distinct) >= 2**63:
-            rank, size = np.unique(rank, return_inverse=True)[1], len(rank)
-        rank *= len(distinct)
-        rank += column.cast(pl.Enum(distinct)).to_physical().to_numpy()
-        size *= len(distinct)
+    text = names.select(pl.all().cast(pl.String).fill_null(""))
+    distinct = text.select(pl.all().unique().sort().implode())
+    codes = text.select(pl.col(c.name).cast(pl.Enum(c[0])).to_physical() for c in distinct)
+    rank = np.zeros(names.height, np.int64)
+    for code, listed in zip(codes, distinct, strict=True):
+        rank *= len(listed[0])
+        rank += code.to_numpy()
     return rank
 
 

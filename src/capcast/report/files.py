@@ -8,10 +8,13 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from capcast.atomic import replacing
+from capcast.atomic import replacing, write_text
 from capcast.errors import CapcastError
+from capcast.report import markdown
+from capcast.report.workbook import write_workbook
 
-TABLE_FORMATS = (".csv", ".parquet", ".json")
+TABLE_FORMATS = (".csv", ".parquet", ".json", ".xlsx", ".md")
+PAGE_FORMATS = (".html", ".htm")
 
 _FORMULA = r"^('*[-=+@\t\r])"
 
@@ -26,19 +29,25 @@ def check_format(path: Path | None, formats: tuple[str, ...] = TABLE_FORMATS) ->
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     check_format(path)
+    if path.suffix.lower() == ".xlsx":
+        write_workbook({"capcast": table}, path)
+        return
     with replacing(path) as scratch:
         match path.suffix.lower():
             case ".csv":
-                _with_iso_times(without_formulas(table)).write_csv(scratch)
+                with_iso_times(without_formulas(table)).write_csv(scratch)
             case ".parquet":
                 table.write_parquet(scratch)
             case ".json":
-                _with_iso_times(table).write_json(scratch)
+                with_iso_times(table).write_json(scratch)
+            case ".md":
+                cells = with_iso_times(table).with_columns(cs.float().round_sig_figs(6))
+                rows = cells.cast(pl.String).fill_null("").iter_rows()
+                scratch.write_text(markdown.table(table.columns, rows) + "\n", encoding="utf-8")
 
 
 def write_json(document: dict[str, Any], path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
+    write_text(json.dumps(document, allow_nan=False) + "\n", path)
 
 
 def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
@@ -48,7 +57,7 @@ def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
     return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
 
 
-def _with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
+def with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(
         cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
         cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),

@@ -106,4 +106,9 @@ def _in_utf8(data: bytes) -> bytes:
             return data if data.isascii() or data.decode() else b""
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=2).best() or "").encode()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2)
+    return str(min(readings, key=_unlikeliness, default="")).encode()
+
+
+def _unlikeliness(reading: Any) -> tuple[float, bool]:
+    return reading.chaos, "cp1252" not in reading.could_be_from_charset

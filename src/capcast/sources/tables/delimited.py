@@ -18,7 +18,7 @@ from capcast.sources.tables.header import TOP_ROWS, Row, find_header, is_value
 from capcast.sources.tables.table import NotHistory, Table
 
 _SEPARATORS = "\t;|,"  # in a tie the comma comes last, as it also marks decimals
-_SPARE = ("\0", "\0\0")  # columns beyond the header's, which catch cells that should not be there
+_SPARE = "\0"  # a column beyond the header's, which catches cells that should not be there
 
 
 def read_delimited(file: File) -> Table:
@@ -51,7 +51,7 @@ def read_delimited(file: File) -> Table:
     table = Table.of(frame.drop(_SPARE), file.name, first_line=skipped + 1)
     if separator == ";":  # spreadsheets use it where the comma marks decimals
         table = replace(table, decimal=",")
-    return _without_long_rows(table, frame.select(_SPARE), separator)
+    return _without_long_rows(table, frame[_SPARE], separator)
 
 
 def _refuse_long_lines(data: bytes, name: str) -> None:
@@ -111,7 +111,7 @@ def _read(text: bytes, separator: str, columns: Sequence[str], skipped: int) -> 
         has_header=False,
         separator=separator,
         skip_lines=skipped,
-        schema=dict.fromkeys([*columns, *_SPARE], pl.String),
+        schema=dict.fromkeys([*columns, _SPARE], pl.String),
         missing_columns="insert",
         truncate_ragged_lines=True,
         raise_if_empty=False,
@@ -144,12 +144,11 @@ def _requoted(text: bytes, separator: str) -> bytes:
     return "\n".join(mended(line) if '"' in line else line for line in lines).encode()
 
 
-def _without_long_rows(table: Table, spare: pl.DataFrame, separator: str) -> Table:
+def _without_long_rows(table: Table, spare: pl.Series, separator: str) -> Table:
     """A cell too many shifts the others, so the row cannot be trusted."""
-    if all(column.null_count() == len(column) for column in spare):
+    if not spare.count():
         return table
-    filled = pl.all().str.strip_chars().fill_null("") != ""
-    long = spare.select(pl.any_horizontal(filled)).to_series()
+    long = spare.str.strip_chars().fill_null("") != ""
     long &= ~table.frame.to_series().str.starts_with("#").fill_null(False)
     if long.sum() > max(len(long) / 20, 1):
         raise CapcastError(

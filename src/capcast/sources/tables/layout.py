@@ -1,13 +1,15 @@
 """From a table's rows, long or wide, to series."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from capcast.errors import CapcastError
-from capcast.history import History
-from capcast.runs import Rows, ranks, run_starts, stable_order
+from capcast.history import KEY, History
+from capcast.runs import Rows, ranks, run_starts, stable_order, take_runs
 from capcast.sources import limits
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
@@ -26,33 +28,56 @@ def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     keys = _keys(table, roles)
     rows = keys.hstack(instants_of(table, roles, keys, options))
     table, rows = without_unplaced(table, roles, rows)
-    rows = rows.hstack(descriptions(table, roles))
-    values = []
-    for index, measure in enumerate(roles.measures):
-        value, unit = parse_numbers(table.frame[measure], table.decimal, where=table.name)
-        table = noting_unreadable(table, measure, value, roles)
-        values.append(value.to_numpy())
-        if unit.null_count() < len(unit):
-            rows = rows.hstack([unit.alias(f"unit {index}")])
-    if not (given := sum(np.count_nonzero(np.isfinite(column)) for column in values)):
+    order = _grouping_order(rows.select(keys.columns), table.name, len(roles.measures))
+    table, values, units = _measured(table, roles, order)
+    if not (given := np.count_nonzero(np.isfinite(values))):
         cause = table.notes[-1].partition(": ")[2] if table.notes else "no row has a number"
         raise CapcastError(f"{table.name}: holds no samples: {cause}")
 
-    order = _grouping_order(rows.select(keys.columns), table.name, len(values))
-    times, rows = rows["time"].to_numpy(), rows.drop("time")
-    if order is not None:
-        times, values = times[order], [column[order] for column in values]
-    starts = run_starts(rows if order is None else rows[order])
-    runs = rows[starts if order is None else order[starts]]
-    history = History.from_runs(
-        describe(runs, roles),
-        np.tile(np.diff(starts, append=len(times)), len(values)),
-        np.tile(times, len(values)) if len(values) > 1 else times,
-        np.concatenate(values) if len(values) > 1 else values[0],
-    )
+    rows = rows.hstack([*descriptions(table, roles), *units])
+    history = _series(rows if order is None else rows[order], values, roles)
     sources = table.origins["file"].unique(maintain_order=True)
     history = replace(history, sources=(*sources,), notes=table.notes)
     return with_leftovers_aside(with_capacities(noting_repeats(history, int(given), table.name)))
+
+
+def _measured(
+    table: Table, roles: Roles, order: Rows | None
+) -> tuple[Table, NDArray[np.float64], list[pl.Series]]:
+    """The table with its notes, a row of ordered values for each measure, and the cells' units."""
+    values = np.empty((len(roles.measures), table.frame.height))
+
+    def parse(index: int) -> pl.DataFrame:
+        numbers = parse_numbers(table.frame[roles.measures[index]], table.decimal, where=table.name)
+        values[index] = numbers["value"].to_numpy()[slice(None) if order is None else order]
+        return numbers
+
+    noted, units = table, []
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for index, (value, unit) in enumerate(pool.map(parse, range(len(values)))):
+            noted = noting_unreadable(noted, roles.measures[index], value, roles)
+            if unit.count():
+                units.append(unit.alias(f"unit {index}"))
+    return noted, values, units
+
+
+def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles) -> History:
+    """Runs go straight to their series' places, which spares a wide table two copies."""
+    times, rows = rows["time"].to_numpy(), rows.drop("time")
+    starts = run_starts(rows)
+    lengths = np.diff(starts, append=len(times))
+    runs = describe(rows[starts], roles)
+    if len(values) == 1:
+        return History.from_runs(runs, lengths, times, values[0])
+    order = np.argsort(ranks(runs.select(KEY)), kind="stable")
+    measures, places = np.divmod(order, len(starts))
+    starts, lengths = starts[places], lengths[places]
+    return History.from_runs(
+        runs[order],
+        lengths,
+        take_runs(times, starts, lengths),
+        take_runs(values.ravel(), measures * len(times) + starts, lengths),
+    )
 
 
 def _keys(table: Table, roles: Roles) -> pl.DataFrame:
@@ -69,13 +94,11 @@ def _keys(table: Table, roles: Roles) -> pl.DataFrame:
 
 def _grouping_order(keys: pl.DataFrame, name: str, measures: int) -> Rows | None:
     """The order that brings each series' rows together. None if they are, more or less."""
-    starts = run_starts(keys)
-    if len(starts) > keys.height / 8:
+    if len(run_starts(keys.head(100_000))) > min(keys.height, 100_000) / 8:
         rank = ranks(keys)
-        order = stable_order(rank)
-        series = 1 + int(np.count_nonzero(np.diff(rank if order is None else rank[order])))
+        order, series = stable_order(rank), pl.Series(rank).n_unique()
     else:
-        order, series = None, keys[starts].n_unique()
+        order, series = None, keys[run_starts(keys)].n_unique()
     cure = "check that the host and metric columns are the right ones, or split it"
     limits.refuse_over(limits.MAX_SERIES, series * measures, "series", name, cure)
     return order

@@ -110,7 +110,7 @@ def tidy(text: pl.Series) -> pl.Series:
     if text.dtype.is_float():
         text = text.cast(pl.String).str.strip_suffix(".0")
     text = text.cast(pl.String)
-    distinct = text.rle().struct.field("value").drop_nulls().unique()
+    distinct = text.unique().drop_nulls()
     clean = (
         distinct.str.normalize("NFC").str.replace_all("\u00a0", " ").str.strip_chars(" \t\r\n\0")
     )
