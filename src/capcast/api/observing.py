@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
@@ -13,9 +14,16 @@ from capcast.errors import CapcastError
 from capcast.history import History
 from capcast.monotone.alignment import align, beside
 from capcast.monotone.observations import Observations
-from capcast.monotone.relationship import Names, Relationship, columns_named
+from capcast.monotone.relationship import (
+    Names,
+    Relationship,
+    columns_named,
+    split_names,
+    without_unit,
+)
 from capcast.monotone.suggestion import Suggestion, suggest
-from capcast.sources.dispatch import TABLE, _format_of
+from capcast.provenance import Provenance
+from capcast.sources.dispatch import TABLE, format_of
 from capcast.sources.files import File
 from capcast.sources.tables.loading import is_frame, tables_in
 from capcast.sources.tables.plain import typed
@@ -48,19 +56,25 @@ class Evidence:
             raise
         return cls(history, _metrics(history, [response])[0])
 
+    @property
+    def provenance(self) -> Provenance:
+        if isinstance(self.content, History):
+            return Provenance.of(self.content)
+        return Provenance((self.content.name,))
+
     def observations(self, rises_with: Names, falls_with: Names) -> Observations:
         content = self.content
         relationship = Relationship(self.response, *map(self.names, (rises_with, falls_with)))
         if isinstance(content, History):
             seen = Observations.of_history(content, relationship)
-            return replace(seen, notes=(*content.notes, *seen.notes))
+            return replace(seen, notes=(*content.notes, *seen.notes), provenance=self.provenance)
         frame = content.frame.with_columns(_numbers(content, name) for name in relationship.columns)
         units = {name: content.unit(name) for name in relationship.columns}
         try:
             seen = Observations.of_table(frame, relationship, units=units)
         except CapcastError as error:
             raise CapcastError(f"{content.name}: {error}") from None
-        return replace(seen, notes=(*content.notes, *seen.notes))
+        return replace(seen, notes=(*content.notes, *seen.notes), provenance=self.provenance)
 
     def suggestion(self, among: Names = ()) -> Suggestion:
         names = self.names(among)
@@ -74,10 +88,7 @@ class Evidence:
         """The columns or metrics that the user's words stand for."""
         if isinstance(self.content, History):
             return _metrics(self.content, given)
-        words = [given] if isinstance(given, str) else given
-        known = self.content.frame.columns
-        names = (name for word in words for name in ([word] if word in known else word.split(",")))
-        return tuple(self.content.column(name.strip()) for name in names if name.strip())
+        return tuple(map(self.content.column, split_names(given, self.content.frame.columns)))
 
 
 def points_in(source: Source, seen: Observations, **options: Any) -> dict[str, Any]:
@@ -90,14 +101,14 @@ def _as_table(source: Source, options: dict[str, Any]) -> tuple[Source, Table | 
     """The source, opened in case it is a pipe, and its table unless a tool's format fits it."""
     if is_frame(source):
         return source, load_table(source, **options)
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | Path):
         return source, None
-    if source != "-" and (os.path.isdir(source) or not os.path.exists(source)):  # noqa: PTH110, PTH112
+    if source != "-" and (not os.access(source, os.F_OK) or Path(source).is_dir()):
         return source, None
-    file, settled = File.open(source), read_options(**options)  # type: ignore[arg-type]
+    file, settled = File.open(source), read_options(**options)
     source = source if file.path else file
     with suppress(NotHistory):
-        if _format_of(file) is TABLE:
+        if format_of(file) is TABLE:
             sheets = tables_in(file, settled)
             return source, typed(max(sheets, key=lambda t: t.frame.height * t.frame.width), settled)
     return source, None
@@ -118,7 +129,7 @@ def _numbers(table: Table, name: str) -> pl.Series:
 
 
 def _asked(table: Table, driver: str, unit: str | None) -> Any:
-    name = table.column(driver)
+    name = table.column(driver, without_unit(driver))
     column, own = _numbers(table, name), table.unit(name)
     if column.has_nulls():
         place = table.place(column.is_null().arg_true()[0])

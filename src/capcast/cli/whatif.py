@@ -8,10 +8,12 @@ from typer import Option
 from capcast.atomic import refuse_overwriting
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, Text, Texts, takes_inputs
+from capcast.cli.reporting import ReportFile, check_report, write_report
 from capcast.cli.whatif_question import Question
 
 if TYPE_CHECKING:
     from capcast.api.observing import Evidence
+    from capcast.report.briefings import WhatIfBriefing
     from capcast.report.whatif import Answer
 
 _MOST_NOTES = 20
@@ -50,7 +52,8 @@ def command(
         str, _option(_HOW, "NAME", "default, nimf, nimf-median or regression.")
     ] = "default",
     neighbours: Annotated[int | None, _option(_HOW, "M", "NIMF's rows a side; 20.")] = None,
-    out: Annotated[Path | None, Option(help="Write .csv, .parquet or .json.")] = None,
+    out: Annotated[Path | None, Option(help="Write .csv, .xlsx, .md, .parquet or .json.")] = None,
+    report: ReportFile = None,
 ) -> None:
     """Predict a response at another load, knowing only which way it moves with its drivers.
 
@@ -81,12 +84,31 @@ def command(
     )
     check_format(out)
     refuse_overwriting(out, [*(inputs.sources or ()), question.points_file])
+    check_report(report, *(inputs.sources or ()), question.points_file)
     with announcing_compilation():
-        answer = _answer(question, Evidence.read(inputs.sources or [], response, **inputs.options))
+        evidence = Evidence.read(inputs.sources or [], response, **inputs.options)
+        refuse_overwriting(out, evidence.provenance.sources)
+        answer = _answer(question, evidence)
         if out:
             write_table(answer.table, out)
         else:
             results.print(render(answer, results.options), soft_wrap=True)
+        if report:
+            write_report(_briefing(question, evidence, answer), report)
+
+
+def _briefing(question: Question, evidence: "Evidence", answer: "Answer") -> "WhatIfBriefing":
+    """A page always shows the response, even where the question needed no fit."""
+    from capcast.api.reporting import brief_whatif
+    from capcast.api.whatif import observe
+    from capcast.monotone.methods import fit
+
+    response = answer.response or fit(
+        observe(evidence, question.rises_with, question.falls_with, question.possible),
+        question.method,
+        neighbours=question.neighbours,
+    )
+    return brief_whatif(response, answer.result, question.level)
 
 
 def _answer(question: Question, evidence: "Evidence") -> "Answer":

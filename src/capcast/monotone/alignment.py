@@ -17,7 +17,6 @@ def align(history: History, metrics: Sequence[str]) -> pl.DataFrame:
     metric, one that a single host has, such as the orders of a whole shop, serves for all.
     """
     history = history.take(history.series["metric"].is_in(list(metrics)).to_numpy())
-    series = _series_by_host(history, metrics)
     samples = pl.DataFrame(
         {
             "series": np.arange(len(history)).repeat(history.counts),
@@ -25,6 +24,11 @@ def align(history: History, metrics: Sequence[str]) -> pl.DataFrame:
             "value": history.values,
         }
     )
+    # A short gap and not the usual one, so that a series with many holes does not pass for slow.
+    gaps = pl.col("time").diff()
+    step = gaps.filter(gaps > 0).quantile(0.1, "lower").fill_null(0).cast(pl.Int64)
+    steps = samples.group_by("series").agg(step=step, count=pl.len())
+    series = _series_by_host(history, metrics).join(steps, on="series", maintain_order="left")
     slowest = series.sort("step", "count", descending=[True, False], maintain_order=True)
     slowest = slowest.unique("host", keep="first")
     rows = slowest.join(samples, on="series").select("host", "step", "time").unique().sort("time")
@@ -48,9 +52,7 @@ def _series_by_host(history: History, metrics: Sequence[str]) -> pl.DataFrame:
     """The series that stand for the metrics on each host that has them all."""
     if clash := {"host", "time"} & {*metrics}:
         raise CapcastError(f"a metric named {clash.pop()!r} cannot be aligned; rename it")
-    series = history.series.select("host", "metric").with_columns(
-        series=np.arange(len(history)), step=history.steps, count=history.counts
-    )
+    series = history.series.select("host", "metric", series=np.arange(len(history)))
     if series.filter(pl.len().over("host") == len(metrics)).is_empty():
         alone = pl.len().over("metric") == 1
         hosts = series.filter(~alone | (pl.col("metric") == metrics[-1])).select("host").unique()

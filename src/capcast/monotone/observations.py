@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from capcast.history import History
 from capcast.monotone.alignment import align
 from capcast.monotone.columns import numbers_in
 from capcast.monotone.relationship import Relationship
+from capcast.provenance import Provenance
 from capcast.units import PERCENT
 
 MIN_ROWS = 3
@@ -38,6 +39,7 @@ class Observations:
     floor: float = -np.inf
     ceiling: float = np.inf
     notes: tuple[str, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
 
     @classmethod
     def of_table(

@@ -69,6 +69,10 @@ class Prediction:
         remarks = [
             (response.extrapolated(points), "extrapolated"),
             *response.model.remarks(response.load(points), level),
+            (
+                np.isfinite(upper) & (upper == response.ceiling),
+                f"held at the most that it can be, {response.ceiling:g}",
+            ),
             (lower > upper, "lower bound above upper: evidence against the stated relationship"),
             *(
                 (np.ones(len(self), bool), f"the data contradict the direction of {found.driver}")

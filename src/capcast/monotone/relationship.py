@@ -1,5 +1,6 @@
 """What a planner knows: which way a response moves with each of its drivers."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -62,17 +63,27 @@ class Relationship:
 
 
 def column_named(name: str, known: Sequence[str], kind: str = "column") -> str:
-    """The known name that is meant, in whatever letter case it was typed."""
+    """The known name that is meant, in any letter case, with or without its unit."""
     if name in known:
         return name
-    alike = [other for other in known if other.strip().casefold() == name.strip().casefold()]
-    if len(alike) != 1:
-        raise unknown_name(kind, name, known)
-    return alike[0]
+    wanted = name.strip().casefold()
+    for spelling in (str.strip, without_unit):
+        if len(alike := [other for other in known if spelling(other).casefold() == wanted]) == 1:
+            return alike[0]
+    raise unknown_name(kind, name, known)
+
+
+def without_unit(name: str) -> str:
+    """`memory (GiB)` as `memory`."""
+    return re.sub(r"(?<=\S)\s*[(\[][^()\[\]]*[)\]]\s*$", "", name.strip())
 
 
 def columns_named(given: Names, known: Sequence[str], kind: str = "column") -> tuple[str, ...]:
-    """Each of `given` is a name, or names with commas between them."""
+    return tuple(column_named(name, known, kind) for name in split_names(given, known))
+
+
+def split_names(given: Names, known: Sequence[str]) -> list[str]:
+    """Commas part names, unless the whole is a known name."""
     words = [given] if isinstance(given, str) else given
     names = (name for word in words for name in ([word] if word in known else word.split(",")))
-    return tuple(column_named(name, known, kind) for name in names if name.strip())
+    return [name if name in known else name.strip() for name in names if name.strip()]

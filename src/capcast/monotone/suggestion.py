@@ -16,6 +16,7 @@ from capcast.monotone.relationship import Relationship
 MAX_SUGGESTED = 4
 
 _LEAST_GAIN = 0.01
+_STRONG, _LOCKSTEP = 0.5, 0.9995
 _MAX_ROWS = 20_000
 
 
@@ -33,6 +34,7 @@ class Suggestion:
 
     response: str
     candidates: tuple[Candidate, ...]
+    others: tuple[tuple[str, float], ...]  # the strongest of the rest, with their correlations
 
     @property
     def relationship(self) -> Relationship:
@@ -51,32 +53,42 @@ def suggest(table: pl.DataFrame, response: str, among: Sequence[str] = ()) -> Su
     names = list(among) or [c.name for c in table if c.dtype.is_numeric() and c.name != response]
     table = table.filter(np.isfinite(numbers_in(table[response])))
     table = table.gather_every(max(-(-table.height // _MAX_ROWS), 1))
-    target = _ranks(table[response])
-    ranks = {name: _ranks(table[name]) for name in names}
-    left, errors = dict(ranks), target
-    explained: dict[str, float] = {}
-    while left and target.any() and (among or len(explained) < MAX_SUGGESTED):
-        gains = {name: (x @ errors) ** 2 / (x @ x + 1e-9) for name, x in left.items()}
-        best = max(gains, key=gains.__getitem__)
-        x = left.pop(best)
-        after = errors - x * (x @ errors) / (x @ x + 1e-9)
-        # Roughly the largest gain that so many columns of pure noise would show.
-        luck = (6 + 2 * np.log(len(names))) * (after @ after) * dependence(x * after) / len(x)
-        if not among and gains[best] < max(_LEAST_GAIN, luck):
-            break
-        errors, explained[best] = after, 1 - float(after @ after)
-        left = {name: other - x * (x @ other) / (x @ x + 1e-9) for name, other in left.items()}
-    if not explained:
+    target, ranks = _ranks(table[response]), {name: _ranks(table[name]) for name in names}
+    correlations = {name: float(ranks[name] @ target) for name in names}
+    # A column in lockstep is likely the response in another unit, so it is the last resort.
+    apart = {name: x for name, x in ranks.items() if abs(correlations[name]) < _LOCKSTEP}
+    explained = {} if among else _select(apart, target, every=False)
+    if not (explained := explained or _select(ranks, target, every=bool(among))):
         raise CapcastError(
             f"no column clearly moves with {response}; name its drivers with --rises-with and"
             " --falls-with"
         )
     slopes = np.linalg.lstsq(np.column_stack([ranks[name] for name in explained]), target)[0]
     candidates = (
-        Candidate(name, "rises" if slope >= 0 else "falls", float(ranks[name] @ target), share)
+        Candidate(name, "rises" if slope >= 0 else "falls", correlations[name], share)
         for (name, share), slope in zip(explained.items(), slopes, strict=True)
     )
-    return Suggestion(response, tuple(candidates))
+    others = [(n, r) for n, r in correlations.items() if n not in explained and abs(r) > _STRONG]
+    others.sort(key=lambda other: -abs(other[1]))
+    return Suggestion(response, tuple(candidates), tuple(others[: 2 * MAX_SUGGESTED]))
+
+
+def _select(ranks: dict[str, Floats], target: Floats, *, every: bool) -> dict[str, float]:
+    """Columns in the order that they help, each with the share explained once it is in."""
+    left, errors = dict(ranks), target
+    explained: dict[str, float] = {}
+    while left and target.any() and (every or len(explained) < MAX_SUGGESTED):
+        gains = {name: (x @ errors) ** 2 / (x @ x + 1e-9) for name, x in left.items()}
+        best = max(gains, key=gains.__getitem__)
+        x = left.pop(best)
+        errors = errors - x * (x @ errors) / (x @ x + 1e-9)
+        # Roughly the largest gain that so many columns of pure noise would show.
+        luck = (6 + 2 * np.log(len(ranks))) * (errors @ errors) * dependence(x * errors) / len(x)
+        if not every and gains[best] < max(_LEAST_GAIN, luck):
+            break
+        explained[best] = 1 - float(errors @ errors)
+        left = {name: other - x * (x @ other) / (x @ x + 1e-9) for name, other in left.items()}
+    return explained
 
 
 def _ranks(column: pl.Series) -> Floats:

@@ -12,6 +12,7 @@ from capcast.units import format_quantity
 
 _HEIGHT = 11
 _MOST_ROWS = 40
+_SKEWED = 0.15
 
 
 def picture(comparison: Comparison, width: int, *, ascii_only: bool) -> Iterator[Iterator[Text]]:
@@ -30,11 +31,18 @@ def picture(comparison: Comparison, width: int, *, ascii_only: bool) -> Iterator
     ends = np.clip([finite.min(), finite.max()], actual.min() - margin, actual.max() + margin)
     labels = [format_quantity(end, comparison.observations.unit) for end in ends]
     marks = list("|ox^v" if ascii_only else "│●x↑↓")
+    axis = ""
+    if actual.min() >= 0 and np.median(actual) < _SKEWED * actual.max():
+        everything, ends, axis = _root(everything), _root(ends), ", on a square-root scale"
     for method, rows in zip(panels, everything, strict=True):
         yield iter([Text(method, "bold"), *_panel(rows, ends, labels, marks)])
     bar, hit, miss, up, down = marks
     key = f"{bar} interval   {hit} measured, inside   {miss} outside   {up}{down} off the scale"
-    yield paragraph(f"{key}; {shown} held-out rows, lowest first", width, style="dim")
+    yield paragraph(f"{key}; {shown} held-out rows, lowest first{axis}", width, style="dim")
+
+
+def _root(values: Floats) -> Floats:
+    return np.sign(values) * np.sqrt(np.abs(values))
 
 
 def _panel(rows: Floats, ends: Floats, labels: list[str], marks: list[str]) -> Iterator[Text]:

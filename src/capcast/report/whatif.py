@@ -114,10 +114,9 @@ def _explanations(prediction: Prediction, support: pl.DataFrame, width: int) -> 
                     strict=False,
                 )
             ]
-            title = (
-                f"Point {point}, {bound} bound: {found.height or 'no'} nearest rows at this load"
-            )
-            title += f" or {kind}" + f", of which {len(rows)}" * (len(rows) < found.height)
+            count = f"{len(rows)} of the " * (len(rows) < found.height) + f"{found.height} nearest"
+            where = f"{count if rows else 'no'} rows at this load or {kind}"
+            title = f"Point {point}, {bound} bound: {where}"
             table = section(Row("Row", [*origins, *columns]), rows, width) if rows else ()
             yield iter([*paragraph(title, width, style="bold"), *table])
     if len(prediction) > _MOST_EXPLAINED:
@@ -172,6 +171,8 @@ def _suggestion(suggestion: Suggestion, width: int) -> Iterator[Block]:
     ]
     heading = Row("Driver", [suggestion.response, "rank correlation", "explained so far"])
     yield section(heading, rows, width)
+    others = ", ".join(f"{name} ({correlation:+.2f})" for name, correlation in suggestion.others)
+    yield paragraph(others and f"These move with it too: {others}.", width)
     relationship = suggestion.relationship
     sides = {"--rises-with": relationship.rises_with, "--falls-with": relationship.falls_with}
     options = " ".join(f"{flag} {shlex.quote(','.join(n))}" for flag, n in sides.items() if n)

@@ -77,7 +77,7 @@ def _knots(values: Floats, pieces: int) -> Floats:
     knots = np.unique(values)
     if len(knots) > pieces + 1:
         shares = np.linspace(0, 1, 201)
-        quantiles = np.quantile(values, shares)
+        quantiles = np.interp(shares * (len(values) - 1), np.arange(len(values)), np.sort(values))
         places = 0.7 * shares + 0.3 * (quantiles - knots[0]) / (knots[-1] - knots[0])
         knots = np.interp(np.linspace(0, 1, pieces + 1), places, quantiles)
     return knots[np.r_[True, np.diff(knots) > 1e-6 * (knots[-1] - knots[0])]]

@@ -12,7 +12,8 @@ from capcast.monotone.default.scales import Scale
 
 _KNOTS = 41
 _LOCAL_TAIL_ROWS = 4  # a neighbourhood speaks for the levels that leave this many rows beyond
-_TAIL_WEIGHT = 0.3  # past the rows, errors are taken to be as heavy as Student's t with 3 degrees
+_TAIL_WEIGHT = 0.4  # past the rows, errors are as heavy as Student's t with 2.5 degrees of freedom
+_PRIOR_ROWS = 300  # what the shape of all errors is worth beside a neighbourhood's own
 _FANNING = 0.3
 
 
@@ -44,11 +45,14 @@ class Curves:
         spreads += 0.05 * sizes.mean() + 1e-300
         errors /= np.interp(guesses, knots, spreads)
         nearby = errors[_windows(places, max(4 * count**0.6, 80), count)]
-        shared = (dependence - 1) / count
+        # Choosing the surfaces by these same errors flatters them, so each counts a little less.
+        shared = dependence / count
         edge = min(_LOCAL_TAIL_ROWS / nearby.shape[1], 0.5)
         inner, everywhere = levels.clip(edge, 1 - edge), errors[None]
-        tails = _ranked(everywhere, levels, shared) - _ranked(everywhere, inner, shared)
-        heights = knots[:, None] + spreads[:, None] * (_ranked(nearby, inner, shared) + tails)
+        local = _ranked(nearby, inner, shared) - _ranked(everywhere, inner, shared)
+        trust = nearby.shape[1] / (nearby.shape[1] + _PRIOR_ROWS)
+        shapes = _ranked(everywhere, levels, shared) + trust * local
+        heights = knots[:, None] + spreads[:, None] * shapes
 
         # Equal guesses are one knot, whose height is the mean of theirs.
         knots, firsts, repeats = np.unique(knots, return_index=True, return_counts=True)

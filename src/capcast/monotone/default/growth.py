@@ -9,9 +9,8 @@ from capcast.forecasting.grid import Floats
 from capcast.monotone.default.laws import Law, Queue, Sample
 from capcast.monotone.observations import Observations
 
-_POLES = np.geomspace(0.02, 4, 24)  # past the heaviest load, in ranges of the driver
+_POLES = 2.0 ** np.arange(-5, 4)  # past the heaviest load, in ranges of the driver
 _LEAST_DOUBT = 0.1
-_BETTER = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +36,8 @@ class Growth:
 
         # A law deserves the less trust, the further it is from the surface and the fewer its rows.
         fitted = laws[0](seen.load)
-        luck = (
-            2
-            * sample.size(seen.values - guesses)
-            * np.sqrt(dependence * sample.weights @ sample.weights)
-        )
+        rows = 1 / (sample.weights @ sample.weights) / dependence
+        luck = 2 * sample.size(seen.values - guesses) / rows**0.5
         error = float(np.hypot(sample.size(fitted - guesses), luck))
         effect = sample.size(fitted - sample.weights @ fitted)
         doubt = _LEAST_DOUBT + error / (np.hypot(error, effect) or 1)
@@ -77,11 +73,18 @@ def _plausible(laws: list[Law], sample: Sample, dependence: float) -> list[Law]:
 
 
 def _queues(power: Law, sample: Sample, ranges: Floats) -> list[Law]:
-    """Saturation laws for the strongest driver, one for each pole, best first."""
+    """Saturation laws for the strongest driver, best first, as a search for the pole met them."""
     driver = int((power.slopes * power.scaled(sample.load).std(0)).argmax())
     edge = sample.load[:, driver].max()
-    laws = [Law.power(sample, Queue(driver, edge, edge + gap * ranges[driver])) for gap in _POLES]
-    return sorted(laws, key=sample.error)
+    tried: dict[float, tuple[float, Law]] = {}
+    gaps = _POLES
+    for halving in range(1, 6):
+        for gap in gaps:
+            law = Law.power(sample, Queue(driver, edge, edge + gap * ranges[driver]))
+            tried[gap] = sample.error(law), law
+        best = min(tried, key=lambda gap: tried[gap][0])
+        gaps = best * 2 ** (np.array([-1, 1]) / 2**halving)
+    return [law for _, law in sorted(tried.values(), key=lambda found: found[0])]
 
 
 def _with_saturation(
@@ -92,4 +95,4 @@ def _with_saturation(
     found = _plausible([*queues, rival], sample, dependence)
     if rival not in found:
         return found
-    return [*laws, queues[0]] if sample.error(queues[0]) < _BETTER * sample.error(rival) else laws
+    return [*laws, queues[0]] if sample.error(queues[0]) < sample.error(rival) else laws

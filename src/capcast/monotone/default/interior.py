@@ -1,6 +1,7 @@
 """The distribution of the response inside the observed range of load."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ _LOW = np.r_[_LOW, 0.1, 0.125, 0.175, 0.25]
 _MIDDLE = np.array([0.4, 0.5, 0.6])
 _HIGH = 1 - _LOW[::-1]
 _LOGITS = logit(np.r_[_LOW, _MIDDLE, _HIGH])
+_TILTS = (0.1, 0.9)
 _ROWS_TO_TILT = 150
 _TILT_ROWS = 6000
 
@@ -37,11 +39,38 @@ class _Band:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """What the middle blend said of rows that it did not learn from, in the rows' own order."""
+    """What the surfaces said of rows that they did not learn from, in the rows' own order."""
 
     rows: NDArray[np.int64]
-    guesses: Floats
-    dependence: float
+    values: Floats
+    guesses: Floats  # [surface, row]
+    middle: Floats  # the weights of the surfaces for the median
+    scale: Scale
+
+    @cached_property
+    def medians(self) -> Floats:
+        return self.middle @ self.guesses
+
+    @cached_property
+    def dependence(self) -> float:
+        return dependence(np.sign(self.values - self.medians))
+
+    def band(self, levels: Floats, tilted: Floats, judged_at: float) -> _Band:
+        """Along the middle blend, the tilted one or their mean, whichever bounds the rows best."""
+        weights = self.middle
+        if (tilted != weights).any():
+            mixes = [weights, (weights + tilted) / 2, tilted]
+            weights = min(mixes, key=lambda mix: self._quantile_loss(mix, judged_at))
+        return self._band(weights, levels)
+
+    def _band(self, weights: Floats, levels: Floats) -> _Band:
+        guesses = weights @ self.guesses
+        return _Band(weights, Curves.fit(guesses, self.values, levels, self.scale, self.dependence))
+
+    def _quantile_loss(self, weights: Floats, level: float) -> float:
+        bounds = self._band(weights, np.array([level])).at(self.guesses, np.zeros((1, 1), int))
+        errors = self.values - bounds[:, 0].clip(self.values.min(), self.values.max())
+        return float(errors @ (level - (errors < 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,41 +82,20 @@ class Interior:
 
     @classmethod
     def fit(cls, load: Floats, values: Floats, *, timed: bool) -> tuple[Self, HeldOut]:
-        folds, scale = Folds.of(len(values), timed=timed), Scale("plain")
-        if values.min() >= 0:
-            scale = Scale("root")
+        folds = Folds.of(len(values), timed=timed)
+        scale = Scale("root" if values.min() >= 0 else "plain")
         surfaces, weights = choose(load, values, folds, scale)
-        count, order = len(surfaces), folds.judged.argsort()
         if len(values) >= _ROWS_TO_TILT and load.shape[1] > 1:
-            learnt = [rows[:_TILT_ROWS] for rows in folds.learnt]
-            jobs = [(surface, level) for level in (0.1, 0.9) for surface in surfaces]
-            surfaces += each(lambda j: j[0].polished(load, values, learnt, j[1]), jobs, len(load))
+            surfaces += _tilted(surfaces, load, values, folds)
+        # The weights of the middle surfaces and, if there are any, of the low and the high ones.
+        blends = np.kron(np.eye(len(surfaces) // len(weights)), weights)
+        middle, low, high = blends[0], blends[len(blends) // 2], blends[-1]
+
         guesses = np.array(each(lambda s: s.out_of_fold(load, folds.held), surfaces, len(load)))
-        rows, guesses = folds.judged[order], guesses[:, order]
-        blends = np.kron(np.eye(len(surfaces) // count), weights)
-        middle, actual = blends[0] @ guesses, values[rows]
-        held = HeldOut(rows, middle, dependence(np.sign(actual - middle)))
-
-        def curves(blend: Floats, levels: Floats) -> Curves:
-            return Curves.fit(blend @ guesses, actual, levels, scale, held.dependence)
-
-        def loss(blend: Floats, level: float) -> float:
-            bounds = curves(blend, np.array([level])).at(blend @ guesses, np.zeros((1, 1), int))
-            errors = actual - bounds[:, 0].clip(values.min(), values.max())
-            return float(errors @ (level - (errors < 0)))
-
-        def band(job: tuple[Floats, Floats, float]) -> _Band:
-            levels, tilted, level = job
-            blend = blends[0]
-            if (tilted != blend).any():
-                mixes = [blend, (blend + tilted) / 2, tilted]
-                blend = min(mixes, key=lambda mix: loss(mix, level))
-            return _Band(blend, curves(blend, levels))
-
-        low, high = blends[len(blends) // 2], blends[-1]
-        bands = each(
-            band, [(_LOW, low, 0.1), (_MIDDLE, blends[0], 0.5), (_HIGH, high, 0.9)], len(load)
-        )
+        rows, order = np.sort(folds.judged), folds.judged.argsort()
+        held = HeldOut(rows, values[rows], guesses[:, order], middle, scale)
+        jobs = [(_LOW, low, _TILTS[0]), (_MIDDLE, middle, 0.5), (_HIGH, high, _TILTS[1])]
+        bands = each(lambda job: held.band(*job), jobs, len(load))
         used = np.flatnonzero(sum(band.weights for band in bands))
         bands = [replace(band, weights=band.weights[used]) for band in bands]
         return cls(tuple(surfaces[i] for i in used), tuple(bands)), held
@@ -109,3 +117,10 @@ class Interior:
         found = middle.at(guesses, past_low)
         found = np.where(past_low < 0, np.minimum(found, low.at(guesses, columns)), found)
         return np.where(past_middle >= 0, np.maximum(found, high.at(guesses, past_middle)), found)
+
+
+def _tilted(surfaces: list[Surface], load: Floats, values: Floats, folds: Folds) -> list[Surface]:
+    """The surfaces fitted again, toward a low quantile and then toward a high one."""
+    learnt = [rows[:_TILT_ROWS] for rows in folds.learnt]
+    jobs = [(surface, level) for level in _TILTS for surface in surfaces]
+    return each(lambda job: job[0].polished(load, values, learnt, job[1]), jobs, len(load))

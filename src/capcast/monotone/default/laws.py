@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from capcast.forecasting.grid import Floats
-from capcast.monotone.default.bottleneck import least_bounded
+from capcast.monotone.default.descent import least_bounded
 from capcast.monotone.default.scales import Scale
 
 _NEAR_POLE = 0.9
@@ -84,7 +84,7 @@ class Law:
         if self.name == "linear":
             return values + pace * step
         factor = 1 + pace * np.expm1(np.abs(step).clip(max=100))
-        return values.clip(0) * np.where(step > 0, factor, 1 / factor)
+        return values * np.where(step > 0, factor, 1 / factor)
 
     def scaled(self, load: Floats) -> Floats:
         return np.column_stack([s.apply(x) for s, x in zip(self.scales, load.T, strict=True)])

@@ -14,7 +14,7 @@ from capcast.monotone.observations import Observations
 from capcast.monotone.remarks import Remark
 
 _CHUNK = 4096
-_GROWTH_ROWS = 3000
+_GROWTH_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Default:
     heaviest: Floats
     below: Growth
     above: Growth
+    floor: float
     independent_rows: float
 
     @classmethod
@@ -33,10 +34,11 @@ class Default:
         interior, held = Interior.fit(seen.load, seen.values, timed=seen.timed)
         every = -(-len(held.rows) // _GROWTH_ROWS)
         lightest, heaviest = seen.box
-        some, guesses = seen.take(held.rows[::every]), held.guesses[::every]
+        some, guesses = seen.take(held.rows[::every]), held.medians[::every]
         repeats = max(held.dependence / every, 1)
         below, above = (Growth.fit(s, some, guesses, repeats, heaviest - lightest) for s in (-1, 1))
-        return cls(interior, lightest, heaviest, below, above, len(held.rows) / held.dependence)
+        independent_rows = len(held.rows) / held.dependence
+        return cls(interior, lightest, heaviest, below, above, seen.floor, independent_rows)
 
     def __str__(self) -> str:
         return "a monotone surface, calibrated on rows that it did not learn from"
@@ -72,6 +74,7 @@ class Default:
         logits = np.broadcast_to(logits, found.shape)
         ends = np.minimum(load, inside), np.maximum(load, inside)
         for growth, end in zip((self.below, self.above), ends, strict=True):
+            found = found.clip(self.floor)  # a law that multiplies must not meet a negative number
             if (rows := (end != inside).any(1)).any():
                 found[rows] = growth.carry(found[rows], inside[rows], end[rows], logits[rows])
         return found

@@ -23,7 +23,8 @@ class Scale:
         sizes = np.abs(values[values != 0])
         if not len(sizes):
             return cls(kind)
-        return cls(kind, float(max(np.quantile(sizes, 0.1) / 2, 1e-9 * sizes.max())))
+        tenth = len(sizes) // 10
+        return cls(kind, float(max(np.partition(sizes, tenth)[tenth] / 2, 1e-9 * sizes.max())))
 
     def apply(self, values: Floats) -> Floats:
         if self.kind == "root":

@@ -10,6 +10,7 @@ from capcast.compiled import in_parallel
 from capcast.forecasting.grid import Floats
 from capcast.monotone.default.basis import Basis
 from capcast.monotone.default.bottleneck import Bottleneck
+from capcast.monotone.default.descent import Problem
 from capcast.monotone.default.folds import Folds, Rows
 from capcast.monotone.default.scales import KINDS, Kind, Scale
 
@@ -19,6 +20,7 @@ _PARTS = 4
 _ROUGH_ROWS = 1200  # a fit finds its shape on this many rows, and is then polished on all
 _ROWS_TO_SCREEN = 400  # one fold with this many held rows can tell the candidates apart
 _VOTES = 6
+_ENTRY_FEE = 0.003  # a surface that helps less than this is not worth its time
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +53,12 @@ class Surface:
         """Add a rough fit for each fold that has none. None starts from another fold's rows."""
         fits = list(self.fits)
         for rows in learnt[len(fits) :]:
-            terms, target, penalty = self._problem(load, values, rows[:_ROUGH_ROWS])
-            fit = Bottleneck(np.zeros((1, len(terms))))
-            fit = fit.improved(terms, target, penalty, steps=1 if self.sign else 6)
+            problem = self._problem(load, values, rows[:_ROUGH_ROWS])
+            fit = Bottleneck(np.zeros((1, len(problem.terms))))
+            fit = problem.improve(fit, steps=1 if self.sign else 6)
             if self.sign:
-                fit = fit.split(_PARTS, self.sign, self.basis.owners, terms, seed=len(fits))
-                fit = fit.improved(terms, target, penalty, steps=25)
+                fit = fit.split(_PARTS, self.sign, self.basis.owners, problem.terms, len(fits))
+                fit = problem.improve(fit, steps=25)
             fits.append(fit)
         return replace(self, fits=tuple(fits))
 
@@ -65,15 +67,15 @@ class Surface:
     ) -> Self:
         """Go on from the present fits, on all the rows of each fold, toward a quantile."""
         fits = (
-            fit.improved(*self._problem(load, values, rows), steps=8, level=level)
+            self._problem(load, values, rows, level).improve(fit, steps=8)
             for fit, rows in zip(self.fits, learnt, strict=True)
         )
         return replace(self, fits=tuple(fits))
 
-    def _problem(self, load: Floats, values: Floats, rows: Rows) -> tuple[Floats, Floats, Floats]:
+    def _problem(self, load: Floats, values: Floats, rows: Rows, level: float = 0.5) -> Problem:
         terms = self.basis.terms(load[rows])
         target = (self.scale.apply(values[rows]) - self.centre) / self.deviation
-        return terms, target, self.basis.penalty(terms)
+        return Problem(terms, target, self.basis.penalty(terms), level)
 
     def _restore(self, fitted: Floats) -> Floats:
         return self.scale.undo(self.centre + self.deviation * fitted)
@@ -120,5 +122,6 @@ def _vote(guesses: Floats, values: Floats, judging: Scale) -> Floats:
     votes, target = np.zeros(len(guesses)), judging.apply(values)
     for count in range(1, _VOTES + 1):
         errors = np.abs(judging.apply((votes @ guesses + guesses) / count) - target)
-        votes[(errors * np.sqrt(errors)).sum(1).argmin()] += 1
+        losses = (errors * np.sqrt(errors)).sum(1)
+        votes[(losses * np.where(votes, 1, 1 + _ENTRY_FEE)).argmin()] += 1
     return votes / _VOTES
