@@ -62,7 +62,9 @@ class Inputs:
     header: Annotated[Texts, _server("'NAME: VALUE'", "Or @FILE of such lines.")] = field(
         default=None, repr=False
     )
-    param: Annotated[Texts, _server("NAME=VALUE", "Sent with each query.")] = None
+    param: Annotated[Texts, _server("NAME=VALUE", "Sent with each query.")] = field(
+        default=None, repr=False
+    )
 
     @property
     def options(self) -> dict[str, Any]:

@@ -29,6 +29,8 @@ TABLE = Format("table", lambda _: True, read_tables)
 def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
     if not sources:
         raise CapcastError("name a SOURCE: a file, a folder, a Prometheus URL, or - for stdin")
+    if not any(is_url(source) or isinstance(source, History) for source in sources):
+        options.refuse_those_for_servers()
     parts, files = [], []
     for source in sources:
         if isinstance(source, History):

@@ -1,6 +1,6 @@
 """What a user can say about how to read their sources."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from capcast.sources.tables.times import DATE_ORDERS
 from capcast.sources.tables.zones import zone_named
 
 _DECIMALS = {".": ".", "point": ".", ",": ",", "comma": ","}
+_FOR_SERVERS = ("preset", "query", "match", "span", "until", "resolution")
 _REPEATABLE = ("host", "metric", "exclude", "value_column", "query", "match", "header", "param")
 
 
@@ -46,7 +47,7 @@ class ReadOptions:
     ca_file: str | Path | None = None
     client_cert: str | Path | None = None
     header: Sequence[str] = field(default=(), repr=False)
-    param: Sequence[str] = ()
+    param: Sequence[str] = field(default=(), repr=False)
     progress: Callable[[int, int], None] | None = None
 
     def __post_init__(self) -> None:
@@ -60,12 +61,20 @@ class ReadOptions:
             settled["timezone"] = zone_named(str(self.timezone))
         vars(self).update(settled)
 
+    def refuse_those_for_servers(self) -> None:
+        """With no server among the sources, they would be ignored without a word."""
+        if name := next((name for name in _FOR_SERVERS if vars(self)[name]), None):
+            cure = "; to end a file's history early, pass --exclude DATE.." * (name == "until")
+            raise CapcastError(f"--{name} applies only to a Prometheus URL{cure}")
 
-def _listed(name: str, given: str | Sequence[str] | Mapping[str, str] | None) -> tuple[str, ...]:
+
+def _listed(name: str, given: object) -> tuple[str, ...]:
     if isinstance(given, Mapping):
         between = ": " if name == "header" else "="
         return tuple(f"{key}{between}{value}" for key, value in given.items())
-    return (given,) if isinstance(given, str) else tuple(map(str, given or ()))
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return () if given is None else (str(given),)
+    return tuple(map(str, given))
 
 
 def _chosen(option: str, given: str, choices: Mapping[str, str]) -> str:

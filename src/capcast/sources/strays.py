@@ -10,16 +10,17 @@ from capcast.units import counted
 
 _GAP = 180  # days without a sample anywhere in the fleet, which part one era from the next
 _FAR = 20 * 365  # days
+_CHUNK = 2**20  # samples
 _FEW = 3  # different times
 
 
 def without_strays(history: History) -> History:
     """Drop an era that is only a few moments, or is decades away from most of the samples."""
-    times, first = history.times, history.firsts.min()
-    if history.lasts.max() - first <= _GAP * DAY:
+    times, first, last = history.times, int(history.firsts.min()), int(history.lasts.max())
+    if last - first <= _GAP * DAY:
         return history
     kept = np.ones(len(times), np.bool_)
-    for start, end in _stray_eras(times, int(first)):
+    for start, end in _stray_eras(times, first, last):
         kept &= (times < start) | (times >= end)
     if kept.all():
         return history
@@ -32,8 +33,8 @@ def without_strays(history: History) -> History:
     )
 
 
-def _stray_eras(times: Times, first: int) -> list[tuple[int, int]]:
-    counts = _counts_by_day(times, first)
+def _stray_eras(times: Times, first: int, last: int) -> list[tuple[int, int]]:
+    counts = _counts_by_day(times, first, last)
     days = np.flatnonzero(counts)
     breaks = np.flatnonzero(np.diff(days) > _GAP)
     starts, ends = days[np.r_[0, breaks + 1]], days[np.r_[breaks, -1]] + 1
@@ -49,7 +50,8 @@ def _stray_eras(times: Times, first: int) -> list[tuple[int, int]]:
     return strays
 
 
-def _counts_by_day(times: Times, first: int) -> NDArray[np.int64]:
-    days = times - first
-    days //= DAY
-    return np.bincount(days)
+def _counts_by_day(times: Times, first: int, last: int) -> NDArray[np.int64]:
+    counts = np.zeros((last - first) // DAY + 1, np.int64)
+    for start in range(0, len(times), _CHUNK):
+        counts += np.bincount((times[start : start + _CHUNK] - first) // DAY, minlength=len(counts))
+    return counts

@@ -53,6 +53,7 @@ def test_twelve_on_a_twelve_hour_clock():
 def test_what_is_no_time_is_null():
     cells = ["2004-09-18 16:00", "2004-02-30 10:00", "2004-09-18 25:00", "Total", "", None]
     assert times(*cells) == [FOUR, *[None] * 5]
+    assert times(cells[0], "0001-01-01 00:00", "9999-12-31 00:00") == [FOUR, None, None]
 
 
 @pytest.mark.parametrize(

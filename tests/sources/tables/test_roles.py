@@ -38,6 +38,9 @@ def facts(history, *columns):
         (days("time,host,cpu", "a,3", "b,4"), ["a cpu", "b cpu"]),
         (days("time,cpu (%),cpu (MHz)", "1,2"), ["usage cpu (%)", "usage cpu (MHz)"]),
         ("host,2026-01-31,2026-02-28,2026-03-31 / a,1,2,3 / b,4,,6", ["a value", "b value"]),
+        (days("time,*,^x$", "1,2"), ["usage (*)", "usage (^x$)"]),
+        (days("time,host,x", "NA,1"), ["NA x"]),
+        (days("time,metric,value", "a,up", "b,up", "x,1"), ["usage x"]),
         ("bytes,stamp / 1773480000,2026-03-14", ["usage bytes"]),
     ],
 )
@@ -62,9 +65,11 @@ def test_text_that_tells_no_series_apart_is_a_label(read):
     assert facts(history, "metric", "zone", "zone label", "version") == [("x", None, "eu", "v1")]
 
 
-def test_a_date_and_a_time_of_day_in_two_columns(read):
-    history = read("Date,Time,x / 14/03/2026,9:30 PM,1")
-    assert str(history.to_frame()["time"][0]) == "2026-03-14 21:30:00"
+@pytest.mark.parametrize(
+    "table", ["Date,Time,x / 14/03/26,9:00 PM,1", "day,hour,x / 2026-03-14,21,1"]
+)
+def test_a_date_and_a_time_of_day_in_two_columns(read, table):
+    assert str(read(table).to_frame()["time"][0]) == "2026-03-14 21:00:00"
 
 
 def test_units_come_from_cells_a_column_or_a_name(read):

@@ -47,6 +47,7 @@ def workbook(**sheets):
 SAVED = {
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
+    "commas and tabs": CLEAN.replace(",", ",\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": FRAME.write_csv(quote_style="always"),
@@ -108,6 +109,13 @@ def test_names_survive_their_encoding(read, name, encoding, rows):
 def test_cyrillic_from_windows(read):
     text = "time;host;x\n" + "2026-03-14;Главный сервер;1\n" * 5
     assert read(text.encode("cp1251")).series["host"][0] == "Главный сервер"
+
+
+def test_pandas_periods_and_fixed_offsets():
+    months = pd.Series([1, 2], pd.period_range("2026-01", periods=2, freq="M"))
+    assert capcast.read(months).to_frame()["time"][1] == datetime(2026, 2, 1)
+    india = pd.Series([1], pd.to_datetime(["2026-03-14T10:00+05:30"]))
+    assert str(capcast.read(india).to_frame()["time"][0]) == "2026-03-14 10:00:00+05:30"
 
 
 def test_an_empty_frame_is_refused():

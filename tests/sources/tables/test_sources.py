@@ -105,6 +105,7 @@ def test_times_are_chosen_on_the_hosts_clock(options, kept):
         ({"timezone": "Europe/Berln"}, "did you mean 'Europe/Berlin'"),
         ({"date_order": "dd"}, "dmy or mdy"),
         ({"decimal": ";"}, "point or comma"),
+        ({"until": "2026-06-01"}, "only to a Prometheus URL"),
         ({"hosts": "a"}, "did you mean 'host'"),
     ],
 )
@@ -119,7 +120,7 @@ def test_a_mistyped_address_is_not_repeated(address):
         capcast.read(address)
 
 
-@pytest.mark.parametrize("year", [1970, 2025, 2027, 2099, 9999])
+@pytest.mark.parametrize("year", [1970, 2025, 2027, 2099])
 @pytest.mark.parametrize("host", ["db-1", "ghost"])
 def test_a_stray_timestamp_moves_neither_span_nor_horizon(year, host):
     stray = samples([1], host=host, metric="load").with_columns(time=datetime(year, 6, 1))

@@ -88,7 +88,10 @@ def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    seen = [separator for separator in _SEPARATORS if separator in "".join(lines)] or [","]
+    text = "".join(lines)
+    if text.count("\t") == text.count(",\t") + text.count(";\t"):  # tabs that only line cells up
+        text = text.replace("\t", "")
+    seen = [separator for separator in _SEPARATORS if separator in text] or [","]
     return seen[0] if len(seen) == 1 else max(seen, key=lambda s: _fit(_split(lines, s)[0]))
 
 

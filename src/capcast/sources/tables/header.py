@@ -120,7 +120,7 @@ def _distinct(columns: Row, where: str) -> list[str]:
     limits.refuse_over(limits.MAX_COLUMNS, len(columns), "columns", where, cure)
     taken: dict[str, None] = {}
     for number, name in enumerate(columns, 1):
-        name = name or f"column {number}"
+        name = names.literal(name) or f"column {number}"
         while name in taken:
             name += f" (column {number})"
         taken[name] = None

@@ -19,7 +19,7 @@ def hosts_of(table: Table, roles: Roles) -> pl.Series:
         return names.tidy(table.frame[roles.host]).alias("host")
     files = table.origins["file"]
     listed = files.unique().to_list()
-    for naming in (_undated, _sheet_or_stem, _with_folder, str):
+    for naming in NAMINGS:
         hosts = {file: naming(file) for file in listed}
         named = files.replace_strict(hosts, return_dtype=pl.String).alias("host")
         if len(set(hosts.values())) == len(hosts) or not _clash(table, roles, named):
@@ -27,7 +27,7 @@ def hosts_of(table: Table, roles: Roles) -> pl.Series:
     return named
 
 
-def _undated(file: str) -> str:
+def undated(file: str) -> str:
     path = file.partition(SHEET)[0]
     return re.sub(_DATE_AT_END, "", stem(path)) or PurePath(path).parent.name or "host"
 
@@ -37,7 +37,11 @@ def _sheet_or_stem(file: str) -> str:
 
 
 def _with_folder(file: str) -> str:
-    return f"{PurePath(file).parent.name}/{_undated(file)}".lstrip("/")
+    return f"{PurePath(file).parent.name}/{undated(file)}".lstrip("/")
+
+
+NAMINGS = (undated, _sheet_or_stem, _with_folder, str)
+"""Ways to name a host after its file, each telling more files apart than the last."""
 
 
 def _clash(table: Table, roles: Roles, hosts: pl.Series) -> bool:

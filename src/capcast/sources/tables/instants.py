@@ -7,7 +7,7 @@ from capcast.errors import CapcastError
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
-from capcast.sources.tables.times import parse_clocks
+from capcast.sources.tables.times import parse_clocks, within_years
 from capcast.sources.tables.zones import localise, zone_named, zones_of
 
 
@@ -17,7 +17,7 @@ def instants_of(
     """Columns `time`, null where a row has none, and `zone`. `keys` name each row's series."""
     cells = _time_cells(table, roles)
     if zone := getattr(cells.dtype, "time_zone", None):
-        return _in_zone(cells.dt.epoch("us"), options.timezone or zone_named(zone))
+        return _in_zone(within_years(cells).dt.epoch("us"), options.timezone or zone_named(zone))
     clock, offset = parse_clocks(cells, options.date_order, where=table.name)
     instants = clock.dt.epoch("us")
     if offset.null_count() == len(offset) and not options.timezone:

@@ -3,11 +3,13 @@
 import polars as pl
 
 from capcast.errors import CapcastError
+from capcast.sources.tables import names
 from capcast.sources.tables.numbers import parse_numbers
 from capcast.sources.tables.table import Table
 from capcast.sources.tables.times import parse_clocks
 
 _CLOCK = r"(?i)^\s*(1899-12-3\d |1904-01-01 )?\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*$"
+_HOUR = r"^\s*([01]?\d|2[0-4])\s*$"
 
 
 def is_empty(table: Table, column: str) -> bool:
@@ -36,7 +38,8 @@ def holds_times(table: Table, column: str) -> bool:
 
 def holds_times_of_day(table: Table, column: str) -> bool:
     cells = table.sample(column).cast(pl.String)
-    return 2 * cells.str.contains(_CLOCK).sum() > len(cells)
+    spelling = _CLOCK + ("|" + _HOUR) * (names.plain(column) == "hour")
+    return 2 * cells.str.contains(spelling).sum() > len(cells)
 
 
 def is_epoch(table: Table, column: str) -> bool:

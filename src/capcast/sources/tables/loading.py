@@ -12,6 +12,7 @@ from capcast.errors import CapcastError
 from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.options import ReadOptions
+from capcast.sources.tables import names
 from capcast.sources.tables.delimited import read_delimited
 from capcast.sources.tables.numbers import decimal_mark
 from capcast.sources.tables.table import NotHistory, Table
@@ -56,7 +57,7 @@ def table_of(source: Any, options: ReadOptions, name: str = FRAME) -> Table:
     limits.refuse_over(limits.MAX_COLUMNS, width, "columns", name, "split it")
     cells = width * lazy.select(pl.len()).collect().item()
     limits.refuse_over(limits.MAX_CELLS, cells, "cells", name, "read fewer rows at a time")
-    lazy = lazy.select(~(cs.nested() | cs.binary() | cs.object()))
+    lazy = lazy.rename(names.literal).select(~(cs.nested() | cs.binary() | cs.object()))
     as_text = cs.categorical() | cs.enum() | cs.time() | cs.by_dtype(pl.Null)
     frame = lazy.with_columns(
         as_text.cast(pl.String), cs.duration().dt.total_seconds(fractional=True)
@@ -97,13 +98,21 @@ def _read_records(file: File) -> pl.DataFrame:
 
 def _polars(pandas_frame: Any) -> pl.DataFrame:
     frame = pandas_frame.to_frame() if pandas_frame.ndim == 1 else pandas_frame
-    if any(frame.index.names) or frame.index.dtype.kind == "M":
-        unnamed = [name or "time" for name in frame.index.names]
-        frame = frame.reset_index(names=unnamed, allow_duplicates=True)
-    frame = frame.rename(columns=str)
-    frame = frame.loc[:, ~frame.columns.duplicated()]
-    mixed = [name for name, kind in frame.dtypes.items() if str(kind) == "object"]
+    if any(frame.index.names) or frame.index.dtype.kind in "MO":
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame.set_axis([*map(_flat, frame.columns)], axis=1)
+    frame = frame.loc[:, ~frame.columns.duplicated(keep="last")]
+    # Polars has no type for mixed objects, periods, or times at a fixed offset.
+    foreign = re.compile(r"object|period.*|datetime.*[-+]\d\d:\d\d\]")
+    as_text = {
+        name: "string" for name, kind in frame.dtypes.items() if foreign.fullmatch(str(kind))
+    }
     try:
-        return pl.from_pandas(frame.astype(dict.fromkeys(mixed, "string")))
+        return pl.from_pandas(frame.astype(as_text))
     except ImportError:
         raise CapcastError("reading this pandas frame needs pyarrow; install it") from None
+
+
+def _flat(name: object) -> str:
+    """The levels of a pandas column's name as one."""
+    return ":".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)

@@ -101,6 +101,11 @@ def find(columns: Iterable[str], wanted: Iterable[str]) -> str | None:
     return None
 
 
+def literal(name: str) -> str:
+    """A column's name that Polars does not take for a pattern."""
+    return f"({name})" if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name
+
+
 def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
 

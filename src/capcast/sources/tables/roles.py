@@ -42,11 +42,12 @@ class Roles:
         )
         asked = [table.column(name) for name in options.value_column]
         free = [c for c in table.frame.columns if c not in (host, metric, *asked)]
-        free = [column for column in free if not is_empty(table, column)]
+        free = [column for column in free if not _is_blank(table, column)]
         time, time_of_day = time_columns(table, free, options.time_column)
         free = [column for column in free if column not in (time, time_of_day)]
 
         numeric = {column for column in free if holds_numbers(table, column)}
+        numeric |= {column for column in free if names.plain(column) == "value"}
         if not host and (host := names.find(free, names.HOST)):
             host = None if host in numeric and not _can_name_hosts(table, host) else host
         numbers = [c for c in free if c in numeric and c != host and not _is_bookkeeping(c)]
@@ -123,6 +124,12 @@ class Roles:
         moments = rows.n_unique(keys)
         per_moment = rows.n_unique([*keys, column]) / moments
         return per_moment >= 1.5 and rows[column].n_unique() <= 4 * per_moment
+
+
+def _is_blank(table: Table, column: str) -> bool:
+    """`NA` is no value, but it may well be a host."""
+    is_host = names.plain(column) in names.HOST
+    return is_empty(table, column) and not (is_host and names.tidy(table.frame[column]).count())
 
 
 def _can_name_hosts(table: Table, column: str) -> bool:

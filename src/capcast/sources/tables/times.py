@@ -11,6 +11,7 @@ from capcast.runs import run_starts
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
+_YEARS = 1900, 3000
 _CLOCK = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z?))?")
 _RESPELLINGS = {
@@ -53,7 +54,7 @@ def parse_clocks(text: pl.Series, date_order: str | None, *, where: str) -> pl.D
     if text.dtype.is_numeric():
         return _from_numbers(text)
     if text.dtype in (pl.Date, pl.Datetime) and not getattr(text.dtype, "time_zone", None):
-        return _with_offset(text.cast(_CLOCK), None)
+        return _with_offset(within_years(text.cast(_CLOCK)), None)
     text = text.cast(pl.String)
     if (clocks := _from_iso(text)) is not None:
         return clocks
@@ -63,6 +64,13 @@ def parse_clocks(text: pl.Series, date_order: str | None, *, where: str) -> pl.D
     rows = heads.cast(pl.Enum(distinct)).to_physical().to_numpy()
     clocks = _from_text(distinct, date_order, where)
     return clocks[rows.repeat(np.diff(starts, append=len(text)))]
+
+
+def within_years(times: pl.Series) -> pl.Series:
+    """A year such as 1 or 9999 stands for no date."""
+    first, last = (int(np.datetime64(str(year), "us").astype(np.int64)) for year in _YEARS)
+    beyond = ~times.dt.epoch("us").is_between(first, last)
+    return times.clone().scatter(beyond.arg_true(), None) if beyond.any() else times
 
 
 def _with_offset(clock: pl.Series, offset: int | None) -> pl.DataFrame:
@@ -78,7 +86,7 @@ def _from_iso(text: pl.Series) -> pl.DataFrame | None:
     if between:
         spelling += f"{between}%H:%M{':%S' if seconds else ''}{'%.f' if fraction else ''}{utc}"
     clock = text.str.to_datetime(spelling, time_unit="us", strict=False).dt.replace_time_zone(None)
-    if clock.null_count() > text.null_count() or clock.min().year < 1900:  # type: ignore[union-attr]
+    if within_years(clock).null_count() > text.null_count():
         return None
     return _with_offset(clock, 0 if utc else None)
 
@@ -136,13 +144,14 @@ def _day(date_order: str | None, parts: pl.DataFrame, where: str) -> pl.Expr:
     order = _order_of(unsure, date_order, where) if unsure.height else None
     year_first |= pl.lit(order == "ymd")
     month_first = ~year_first & (a.is_null() | (b.is_not_null() & (order == "mdy")))
-    year = pl.when(year_first).then(a).otherwise(c)
-    year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
+    digits = pl.when(year_first).then("a").otherwise("c")
+    year = digits.cast(pl.Int64, strict=False)
+    year += pl.when(digits.str.len_chars() > 2).then(0).when(year < 69).then(2000).otherwise(1900)
     months = a.fill_null(_month_named("a")), b.fill_null(_month_named("b"))
     month = pl.when(month_first).then(months[0]).otherwise(months[1])
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
-    return pl.when(year.is_between(1900, 9000)).then(date.dt.epoch("us"))
+    return pl.when(year.is_between(*_YEARS)).then(date.dt.epoch("us"))
 
 
 def _order_of(dates: pl.DataFrame, given: str | None, where: str) -> str:
