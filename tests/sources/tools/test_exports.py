@@ -2,8 +2,9 @@ import pytest
 from recordings import BITBRAINS, GIB, GRAFANA, facts, planned, read, times, values
 
 
-def test_a_bitbrains_trace_follows_a_resize(tmp_path):
-    history = read(tmp_path, BITBRAINS, "179.csv")
+@pytest.mark.parametrize("separator", [";\t", ",\t", ","])
+def test_a_bitbrains_trace_follows_a_resize(tmp_path, separator):
+    history = read(tmp_path, BITBRAINS.replace(";\t", separator), "179.csv")
     assert planned(history) == ["cpu_cores", "memory"]
     assert values(history, "cpu_cores", "179") == [0.5, 2, 4]
     assert values(history, "memory") == [GIB, 2 * GIB, 2 * GIB]

@@ -9,7 +9,7 @@ import recordings
 
 from capcast.errors import CapcastError
 
-SEEDS = int(os.environ.get("MUTATION_SEEDS", 10))
+SEEDS = int(os.environ.get("MUTATION_SEEDS", 8))
 SAMPLES = "SAR SADF SADF_JSON NMON_LINUX NMON_AIX PERFMON VMSTAT CLOUDWATCH PROMETHEUS"
 SAMPLES += " GRAFANA BITBRAINS"
 

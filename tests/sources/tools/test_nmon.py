@@ -10,8 +10,9 @@ from capcast.errors import CapcastError
         NMON_LINUX,
         "\n".join(sorted(NMON_LINUX.split("\n"))),
         NMON_LINUX.replace(",", ";").replace(".", ","),
+        NMON_LINUX + "DISKBUSY,Disk %Busy web-1\nDISKBUSY,T0001\n",
     ],
-    ids=["as written", "sorted", "semicolons"],
+    ids=["as written", "sorted", "semicolons", "no disks"],
 )
 def test_linux(tmp_path, text):
     history = read(tmp_path, text)

@@ -57,6 +57,12 @@ def test_without_a_resource_its_own_counters_are_planned(tmp_path):
     assert planned(read(tmp_path, log([r"System\Threads"], 900))) == [r"System\Threads"]
 
 
+def test_a_cell_that_windows_could_not_compute_is_a_gap(tmp_path):
+    history = read(tmp_path, PERFMON.replace('"30","50"', '"-1","-1.#IND"'))
+    assert values(history, "cpu") == [40]
+    assert values(history, "cpu:1") == [10, 20]
+
+
 def test_a_cut_line_is_reported(tmp_path):
     history = read(tmp_path, PERFMON[:-20])
     assert values(history, "cpu") == [30]

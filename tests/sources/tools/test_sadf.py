@@ -16,9 +16,10 @@ from capcast.errors import CapcastError
         SADF,
         SADF.replace(".", ","),
         SADF.replace("2026-03-28 23:40:01 UTC", "1774741201"),
+        "A title\n" + SADF.replace(";", '", "').replace("\t", ","),
         SADF_JSON,
     ],
-    ids=["-d", "decimal commas", "-U", "-j"],
+    ids=["-d", "decimal commas", "-U", "saved again", "-j"],
 )
 def test_sadf_follows_a_resize(tmp_path, text):
     history = read(tmp_path, text)
@@ -115,3 +116,11 @@ def test_a_cut_binary_file_gives_what_it_has(tmp_path, recording):
     history = read(tmp_path, recording["binary"][:-10], "sa01")
     assert len(times(history, "cpu")) == 1
     assert "sadf could not read it to the end" in history.notes[0]
+
+
+def test_utc_and_clock_times_of_one_host_need_the_zone(tmp_path):
+    (tmp_path / "export.csv").write_text(SADF)
+    (tmp_path / "report.txt").write_text(SAR)
+    with pytest.raises(CapcastError, match=r"web-1: .* --timezone"):
+        capcast.read(tmp_path)
+    assert values(capcast.read(tmp_path, timezone="Europe/London"), "cpu") == [15, 25, 50]

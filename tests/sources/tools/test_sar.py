@@ -61,9 +61,10 @@ def test_every_table_crosses_midnight_by_itself(tmp_path):
         "$ sar -A\n" + SAR.rstrip(),
         SAR.replace("23:50:01        all", "23:45:00     COM backup 2\n23:50:01        all"),
         SAR + SAR,
+        SAR.replace(" ", "\xa0"),
         SAR.encode("utf-16"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_other_spellings_read_the_same(tmp_path, text):
     history = read(tmp_path, text, "other.txt")

@@ -3,6 +3,7 @@ import re
 import pytest
 from recordings import VMSTAT, facts, planned, read, times, values
 
+import capcast
 from capcast.errors import CapcastError
 
 LINES = VMSTAT.splitlines(keepends=True)
@@ -27,6 +28,19 @@ def test_guests_are_busy_and_utc_is_known(tmp_path):
     history = read(tmp_path, text)
     assert values(history, "cpu") == [35, 50]
     assert facts(history, "cpu")["zone"] == "UTC"
+
+
+def test_daily_logs_join_and_namesakes_stay_apart(tmp_path):
+    def hosts(folder, texts):
+        for name, text in texts.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        return capcast.read(folder).series["host"].unique().sort().to_list()
+
+    daily = {"db-2026-03-28.log": VMSTAT, "db-2026-04-28.log": VMSTAT.replace("-03-", "-04-")}
+    assert hosts(tmp_path / "days", daily) == ["db"]
+    namesakes = {"a/vmstat.log": VMSTAT, "b/vmstat.log": VMSTAT.replace("800000", "100000")}
+    assert hosts(tmp_path / "hosts", namesakes) == ["a/vmstat", "b/vmstat"]
 
 
 def test_a_damaged_line_is_reported(tmp_path):

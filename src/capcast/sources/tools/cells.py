@@ -9,7 +9,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from capcast.sources.tools.series import Rows, Values
 
-_NO_VALUE = ["", "-", "N/A", "NaNQ", "-NaNQ"]
+_NO_VALUE = [
+    "",
+    "-",
+    "N/A",
+    "NaNQ",
+    "-NaNQ",
+    "inf",
+    "-inf",
+    "INF",
+    "1.#INF",
+    "-1.#IND",
+    "-nan(ind)",
+]
 
 
 class Cells:
@@ -38,7 +50,14 @@ class Cells:
 
 
 def lines_of(text: bytes) -> pl.Series:
-    return pl.Series("line", text.decode(errors="replace").split("\n"), pl.String)
+    return pl.Series(
+        "line", with_plain_spaces(text).decode(errors="replace").split("\n"), pl.String
+    )
+
+
+def with_plain_spaces(text: bytes) -> bytes:
+    """Text copied from a web page or a ticket has no-break spaces."""
+    return text if text.isascii() else text.replace("\N{NO-BREAK SPACE}".encode(), b" ")
 
 
 def groups(keys: pl.DataFrame, rows: Rows) -> Iterator[tuple[Any, ...]]:

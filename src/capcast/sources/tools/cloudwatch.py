@@ -10,12 +10,13 @@ import polars as pl
 
 from capcast.clock import Times
 from capcast.history import History
-from capcast.sources.files import File, Format, stem
+from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.times import parse_times
 from capcast.sources.tools.documents import documents, expecting, is_json_with
 from capcast.sources.tools.resources import Timeline
 from capcast.sources.tools.series import Series, Values, assemble
+from capcast.sources.tools.unnamed import UNNAMED, with_hosts
 from capcast.units import BYTES, PERCENT
 
 Entry = dict[str, Any]
@@ -33,16 +34,20 @@ _INSTANCE = re.compile(r"\bi-[0-9a-f]{8,17}\b")
 
 
 def _read(files: Sequence[File], options: ReadOptions) -> History:
-    series: list[Series] = []
+    series: dict[str, list[Series]] = {}
     notes: list[str] = []
     for file in files:
         with expecting(file, "aws cloudwatch"):
             pages = list(documents(file))
-            for page in pages:
-                series += _statistics(page, file) if "Datapoints" in page else _results(page, file)
+            series[file.name] = [
+                one
+                for page in pages
+                for one in (_statistics if "Datapoints" in page else _results)(page, file)
+            ]
             notes += [f"{file.name}: {fault}" for fault in _faults(pages)]
-    empty = [] if series else ["CloudWatch returned none; check the dimensions, dates and period"]
-    return assemble(series, files, options, notes + empty)
+    if not any(series.values()):
+        notes.append("CloudWatch returned none; check the dimensions, dates and period")
+    return assemble(with_hosts(series), files, options, notes)
 
 
 def _statistics(page: Entry, file: File) -> Iterator[Series]:
@@ -50,7 +55,7 @@ def _statistics(page: Entry, file: File) -> Iterator[Series]:
         return
     label, unit = page.get("Label", "value"), points[0].get("Unit")
     times = _times([point["Timestamp"] for point in points], file)
-    timeline = Timeline(stem(file.name), times, "UTC")
+    timeline = Timeline(UNNAMED, times, "UTC")
     flat = [{**point, **point.get("ExtendedStatistics", {})} for point in points]
     names = {name for point in flat for name in point} - {"Timestamp", "Unit", "ExtendedStatistics"}
     columns = {name: np.array([point.get(name) for point in flat], float) for name in names}
@@ -69,7 +74,7 @@ def _results(page: Entry, file: File) -> Iterator[Series]:
     for result in (result for result in results if result.get("Values")):
         label = result.get("Label") or result["Id"]
         named = _INSTANCE.search(label)
-        host = named[0] if named else stem(file.name)
+        host = named[0] if named else UNNAMED
         metric = " ".join(label.replace(host, "").split()) if named else label
         if len(queries[label]) > 1:
             host = f"{host}/{result['Id']}"

@@ -13,8 +13,7 @@ _NEXT = re.compile(r"\S")
 
 
 def is_json_with(file: File, pattern: str) -> bool:
-    head = file.head
-    return head.lstrip()[:1] in ("{", "[") and re.search(pattern, head) is not None
+    return re.search(pattern, file.head[:8192]) is not None
 
 
 def documents(file: File) -> Iterator[Any]:

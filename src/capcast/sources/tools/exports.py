@@ -3,7 +3,6 @@
 The table reader does the reading. Any other Grafana export needs nothing more than that.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -64,12 +63,19 @@ def _bytes(series: Series, rows: Series) -> Values:
     return values_at(series, rows.times) * base_of(series.unit or BYTES)[1]
 
 
-def _has_header(pattern: str, file: File) -> bool:
-    return re.search(pattern, file.head[:2048], re.IGNORECASE) is not None
+def _mentions(file: File, *names: str) -> bool:
+    start = file.head[:2048].lower()
+    return all(name in start for name in names)
 
 
-_PANELS = r"Busy System.*Busy User.*Idle|Total.*Used.*Cache \+ Buffer"
-_TRACE = r"CPU cores.*CPU capacity provisioned"
+def _is_dashboard_panel(file: File) -> bool:
+    cpu, memory = ("busy system", "busy user", "idle"), ("total", "used", "cache + buffer")
+    return _mentions(file, *cpu) or _mentions(file, *memory)
 
-GRAFANA = Format("Grafana", partial(_has_header, _PANELS), partial(_read, _node_exporter_dashboard))
-BITBRAINS = Format("Bitbrains", partial(_has_header, _TRACE), partial(_read, _bitbrains))
+
+def _is_trace(file: File) -> bool:
+    return _mentions(file, "cpu cores", "cpu capacity provisioned")
+
+
+GRAFANA = Format("Grafana", _is_dashboard_panel, partial(_read, _node_exporter_dashboard))
+BITBRAINS = Format("Bitbrains", _is_trace, partial(_read, _bitbrains))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from capcast.history import History
-from capcast.sources.files import File, Format, stem
+from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.matrix import Series, parse_reply
 from capcast.sources.prometheus.naming import to_history
+from capcast.sources.tables.hosts import undated
 from capcast.sources.tools.documents import documents, is_json_with
 from capcast.sources.tools.series import no_samples
 
@@ -29,7 +30,7 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
 
 def _named(series: Series, file: File) -> Series:
     """An expression's result has lost its metric's name, so it takes the file's."""
-    return replace(series, labels={"__name__": stem(file.name), **series.labels})
+    return replace(series, labels={"__name__": undated(file.name), **series.labels})
 
 
 PROMETHEUS = Format("Prometheus JSON", lambda file: is_json_with(file, _MARKS), _read)

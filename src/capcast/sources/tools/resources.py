@@ -7,7 +7,7 @@ import numpy as np
 
 from capcast.clock import Times
 from capcast.sources.tools.series import Series, Values
-from capcast.units import BYTES, CORES, PERCENT
+from capcast.units import BYTES, CORES, PERCENT, counted
 
 KIB = 1024
 MIB = 1024**2
@@ -67,5 +67,4 @@ def adds_up(shares: Values) -> np.ndarray:
 
 def impossible_notes(name: str, count: int) -> list[str]:
     """The note, if any is due, for samples that were dropped as impossible."""
-    samples = "sample" if count == 1 else "samples"
-    return [f"{name}: dropped {count:,} impossible {samples}"] if count else []
+    return [f"{name}: dropped {counted(count, 'impossible sample')}"] if count else []

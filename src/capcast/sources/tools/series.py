@@ -54,6 +54,11 @@ def assemble(
     if not by_key:
         raise no_samples(files, notes)
     series = [_joined(by_key[key]) for key in sorted(by_key)]
+    unlike = [
+        f"{host}: {metric} is in different units from file to file; only the latest kind is kept"
+        for (host, metric), found in by_key.items()
+        if len({piece.unit for piece in found}) > 1
+    ]
     facts = pl.DataFrame({name: [getattr(s, name) for s in series] for name in _FACTS}, _FACTS)
     planned = pl.col("planned")
     in_cores = (pl.col("metric") == "cpu_cores").any().over("host") & (pl.col("metric") == "cpu")
@@ -63,7 +68,7 @@ def assemble(
         np.concatenate([s.times for s in series]),
         np.concatenate([s.values for s in series]),
         tuple(file.name for file in files),
-        tuple(dict.fromkeys(notes)),
+        tuple(dict.fromkeys([*notes, *unlike])),
     )
 
 
@@ -121,6 +126,11 @@ def _localised(piece: Series, zone: str | None) -> Series:
 def _joined(pieces: list[Series]) -> Series:
     """One series in time order, with the facts of its latest piece: today's capacity."""
     series = pieces[0]
+    if len({piece.zone is None for piece in pieces}) > 1:
+        raise CapcastError(
+            f"{series.host}: some of its files tell their zone and others have only clock times; "
+            "name the zone of those with --timezone"
+        )
     if len(pieces) > 1:
         latest = max(pieces, key=lambda piece: piece.times.max())
         alike = [piece for piece in pieces if piece.unit == latest.unit]

@@ -9,11 +9,12 @@ import polars as pl
 from capcast.clock import Times
 from capcast.durations import SECOND
 from capcast.history import History
-from capcast.sources.files import File, Format, stem
+from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.resources import Timeline, adds_up, impossible_notes
 from capcast.sources.tools.series import Rows, Series, Values, assemble, damage_notes
+from capcast.sources.tools.unnamed import UNNAMED, with_hosts
 
 _HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"
 _STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d"
@@ -21,12 +22,13 @@ _STATES = ("us", "sy", "id", "wa", "st", "gu")
 
 
 def _recognises(file: File) -> bool:
-    return re.search(_HEADER, file.head[:4096]) is not None
+    return re.search(_HEADER, " ".join(file.head[:4096].split())) is not None
 
 
 def _read(files: Sequence[File], options: ReadOptions) -> History:
     notes: list[str] = []
-    return assemble([s for file in files for s in _series(file, notes)], files, options, notes)
+    series = with_hosts({file.name: list(_series(file, notes)) for file in files})
+    return assemble(series, files, options, notes)
 
 
 def _series(file: File, notes: list[str]) -> Iterator[Series]:
@@ -53,7 +55,7 @@ def _series(file: File, notes: list[str]) -> Iterator[Series]:
         possible = read & adds_up(values[:, np.isin(names, _STATES)])
         notes += impossible_notes(file.name, int((read & ~possible).sum()))
         if possible.any():
-            timeline = Timeline(stem(file.name), times[whole[possible]], zone)
+            timeline = Timeline(UNNAMED, times[whole[possible]], zone)
             yield from _columns(timeline, dict(zip(names, values[possible].T, strict=True)))
     notes += damage_notes(file.name, np.flatnonzero(unread).tolist())
 

@@ -63,6 +63,9 @@ def _described(cells: Cells) -> pl.DataFrame:
     is_header = snapshot.is_null() & pl.col("clock").str.contains("[A-Za-z/]").fill_null(False)
     is_header &= ~pl.col("second").str.contains(r"^T\d").fill_null(False)
     measured = ~tag.str.contains(_UNMEASURED) & (tag != "")
+    # A machine without disks, say, still has their sections, with a title and no columns.
+    is_empty = (pl.col("clock").is_null() & pl.col("second").is_not_null()).all().over("tag")
+    is_stamp_lost = (tag == "ZZZZ") & pl.col("time").is_null()
     return (
         pl.LazyFrame(fields)
         .with_columns(snapshot=snapshot, time=time, is_header=is_header & measured)
@@ -73,7 +76,7 @@ def _described(cells: Cells) -> pl.DataFrame:
             "tag",
             "is_header",
             time=pl.when(measured).then(pl.col("time").max().over("run", "snapshot")),
-            is_due=(measured & ~pl.col("is_header")) | ((tag == "ZZZZ") & pl.col("time").is_null()),
+            is_due=(measured & ~pl.col("is_header") & ~is_empty) | is_stamp_lost,
             is_row=measured & pl.col("snapshot").is_not_null(),
         )
         .collect()

@@ -62,7 +62,7 @@ def _series(file: File, options: ReadOptions, notes: list[str]) -> Iterator[Seri
         values = cells.numbers(whole, 1, len(counters))
         sound = ~np.isinf(values).any(axis=1)
         unread[whole[sound]] = False
-        bias = int(found[1]) if (found := _BIAS.search(corner)) and not options.timezone else None
+        bias = int(found[1]) if (found := _BIAS.search(corner)) else None
         zone = None if bias is None else zone_for_offset(-bias)
         instants = times.gather(whole[sound]).to_numpy() + (bias or 0) * MINUTE
         columns = {c: column for c, column in zip(counters, values[sound].T, strict=True) if c}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from capcast.sources.tools.resources import KIB, MIB, Timeline
 from capcast.sources.tools.series import Series, Values
@@ -49,7 +50,7 @@ class _Counters:
 
     def instances(self, object_: str, name: str) -> dict[str, Values]:
         return {
-            counter.instance.upper(): values
+            counter.instance.upper(): np.where(values < 0, np.nan, values)  # typeperf's -1
             for counter, values in self._columns.items()
             if counter.name.lower() == name and counter.object.lower() == object_
         }
@@ -122,10 +123,5 @@ def _disks(timeline: Timeline, counters: _Counters) -> Iterator[Series]:
 
 def _whole(part: Values, percent: Values) -> Values:
     """What a part is a percentage of. A full disk has no part to tell by, so keeps its size."""
-    known = (percent > 0) & (part > 0)
-    whole = 100 * part / np.where(known, percent, np.nan)
-    return (
-        whole[np.maximum.accumulate(np.where(known, np.arange(len(part)), known.argmax()))]
-        if len(part)
-        else whole
-    )
+    whole = 100 * part / np.where((percent > 0) & (part > 0), percent, np.nan)
+    return pl.Series(whole, nan_to_null=True).forward_fill().backward_fill().to_numpy()

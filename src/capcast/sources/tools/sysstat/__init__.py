@@ -9,6 +9,7 @@ from pathlib import PurePath
 from capcast.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
+from capcast.sources.tools.cells import with_plain_spaces
 from capcast.sources.tools.documents import is_json_with
 from capcast.sources.tools.series import assemble
 from capcast.sources.tools.sysstat import sadf
@@ -24,12 +25,12 @@ _SAR_HEADER = re.compile(r"^\d\d:\d\d:\d\d(?: [AP]M)? +(?:CPU +%us|kbmemfree )",
 def _form(file: File) -> str | None:
     if file.data.startswith(_MAGIC):
         return "binary"
-    start = file.head[:8192]
+    start = with_plain_spaces(file.utf8[:8192]).decode(errors="ignore")
     if BANNER.search(start) or _SAR_HEADER.search(start):
         return "sar"
     if sadf.HEADER.search(start):
         return "database"
-    return "json" if is_json_with(file, r'^\W*"sysstat"\s*:') else None
+    return "json" if is_json_with(file, r'"sysstat"\s*:\s*\{') else None
 
 
 def _read(files: Sequence[File], options: ReadOptions) -> History:

@@ -10,13 +10,13 @@ from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.series import damage_notes
 from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
 
-HEADER = re.compile(r"^#? ?hostname([;,\t])interval\1timestamp\1", re.MULTILINE)
+HEADER = re.compile(r'(?im)^"?#? ?hostname[" ]*([;,\t])[" ]*interval\W+timestamp\W')
 _FIRST_COLUMN = 3
 
 
 def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
     separator = found[1] if (found := HEADER.search(text[:65536].decode(errors="ignore"))) else ";"
-    cells = Cells(lines_of(text), separator)
+    cells = Cells(lines_of(text.replace(b'"', b"")), separator)
     lines = _described(cells)
     is_row = lines["is_row"].to_numpy()
     sound = is_row & (lines["time"].is_not_null() & lines["header"].is_not_null()).to_numpy()
@@ -27,7 +27,7 @@ def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
     for host, zone, header, label, rows in groups(keys, np.flatnonzero(sound)):
         if "[...]" in header:
             raise CapcastError(f"{name}: its rows run several tables together; run sadf without -h")
-        words = header.split(separator)[_FIRST_COLUMN:]
+        words = [word.strip() for word in re.split(r"[;,\t]", header)[_FIRST_COLUMN:]]
         heading = Heading.of([word for word in words if word])
         if not heading.names:
             continue
@@ -45,18 +45,19 @@ def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
 def _described(cells: Cells) -> pl.DataFrame:
     """Each line's host, time and header, and the thing that it is about."""
     line, stamp, fourth = pl.col("line"), pl.col("stamp"), pl.col("fourth")
-    is_header = line.str.contains(r"^#? ?hostname.interval.timestamp.")
+    is_header = line.str.contains(r"(?i)^#? ?hostname\W+interval\W+timestamp\W")
     epoch = stamp.str.extract(r"^(\d{9,10})$").cast(pl.Int64, strict=False) * 1_000_000
     clock = stamp.str.extract(r"^(\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d)(?: \S+)?$")
     is_event = fourth.str.contains("^(?:LINUX-RESTART|COM )").fill_null(False)
-    restart = line.str.extract(r"LINUX-RESTART\s+\(([0-9]{1,5}) CPU\)").cast(pl.Float64)
+    restart = line.str.extract(r"LINUX-RESTART\W+([0-9]{1,5}) CPU\)").cast(pl.Float64)
+    is_title = (is_header.cum_sum() == 0) & fourth.is_null()
     keyed = pl.when(is_header).then(fourth.is_in(KEYS)).forward_fill()
     fields = {"host": cells.field(0), "stamp": cells.field(2), "fourth": cells.field(3)}
     return (
         pl.LazyFrame({"line": cells.lines, **fields})
         .select(
             "host",
-            is_row=~is_header & ~is_event & (line != ""),
+            is_row=~is_header & ~is_event & (line != "") & ~is_title,
             header=pl.when(is_header).then(line).forward_fill(),
             label=pl.when(keyed).then(fourth).fill_null(""),
             time=clock.str.to_datetime("%F %T", strict=False).dt.epoch("us").fill_null(epoch),

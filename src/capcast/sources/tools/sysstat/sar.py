@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from capcast.compiled import in_parallel
 from capcast.durations import DAY, SECOND
 from capcast.sources.files import File
-from capcast.sources.tools.cells import groups
+from capcast.sources.tools.cells import groups, with_plain_spaces
 from capcast.sources.tools.series import Rows, Values, damage_notes
 from capcast.sources.tools.sysstat.banners import Banner, dates_of
 from capcast.sources.tools.sysstat.layout import Layout, Mask, Role
@@ -56,7 +56,8 @@ class _Batch:
 
     def __init__(self, files: Sequence[File]) -> None:
         self.files = files
-        texts = [_COLOUR.sub(b"", f.utf8) if b"\x1b" in f.utf8 else f.utf8 for f in files]
+        texts = [with_plain_spaces(file.utf8) for file in files]
+        texts = [_COLOUR.sub(b"", text) if b"\x1b" in text else text for text in texts]
         self.lines = scan(b"\n".join([*texts, b""]))
         sizes = np.cumsum([0, *(len(text) + 1 for text in texts)])
         self.first_lines = np.searchsorted(self.lines.ends, sizes)  # of each file, and the end
