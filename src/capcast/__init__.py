@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from capcast.api.placing import place
     from capcast.api.planning import plan
     from capcast.api.reading import read
+    from capcast.api.reporting import changes, save
     from capcast.api.whatif import compare_methods, suggest_drivers, whatif
     from capcast.forecasting.forecast import Forecast
     from capcast.forecasting.models import ModelOptions
@@ -28,6 +29,8 @@ _HOMES = {
     "Response": "monotone.response",
     "compare_methods": "api.whatif",
     "suggest_drivers": "api.whatif",
+    "changes": "api.reporting",
+    "save": "api.reporting",
     "collect": "api.collecting",
     "cpus": "api.cpus",
     "backtest": "api.backtesting",
@@ -45,6 +48,7 @@ __all__ = [
     "ModelOptions",
     "Response",
     "backtest",
+    "changes",
     "collect",
     "compare_methods",
     "cpus",
@@ -53,6 +57,7 @@ __all__ = [
     "plan",
     "plot",
     "read",
+    "save",
     "suggest_drivers",
     "whatif",
 ]

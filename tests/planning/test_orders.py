@@ -9,7 +9,7 @@ from fleets import history, samples
 
 import capcast
 from capcast import CapcastError, History
-from capcast.report.plan_files import write_plan
+from capcast.api.reporting import save
 
 DAYS = np.arange(-56 * 24, 0) / 24
 DISK = history(900 + 5 * DAYS, metric="disk:/", unit="GiB", capacity=1000.0)
@@ -65,7 +65,7 @@ def test_containers_sizes_are_kubernetes_resources(tmp_path, kind, way_down):
     cpu = samples(np.full(300, 0.234), metric="cpu_cores", unit="cores", **labels)
     memory = samples(np.full(300, 1500.5 * 2**20), metric="memory", unit="bytes", **labels)
     plan = exactly(cpu, memory)
-    write_plan(plan, tmp_path / "sizes.yaml")
+    save(plan, tmp_path / "sizes.yaml")
     (patch,) = yaml.safe_load_all((tmp_path / "sizes.yaml").read_text())
     assert patch["metadata"] == {"name": "a: b", "namespace": "no"}
     for key in way_down.split():
@@ -78,7 +78,7 @@ def test_one_clusters_sizes_never_stand_for_anothers(tmp_path):
     labels = dict.fromkeys(("kind", "namespace", "workload", "container"), "x")
     tables = [samples([1] * 300, host=c, metric="cpu_cores", cluster=c, **labels) for c in "ab"]
     with pytest.raises(CapcastError, match="spans clusters"):
-        write_plan(exactly(*tables), tmp_path / "sizes.yaml")
+        save(exactly(*tables), tmp_path / "sizes.yaml")
 
 
 def test_a_wild_value_does_not_break_the_schedule():
@@ -87,4 +87,4 @@ def test_a_wild_value_does_not_break_the_schedule():
 
 def test_yaml_without_containers_is_refused(tmp_path):
     with pytest.raises(CapcastError, match="no container"):
-        write_plan(capcast.plan(DISK), tmp_path / "sizes.yaml")
+        save(capcast.plan(DISK), tmp_path / "sizes.yaml")

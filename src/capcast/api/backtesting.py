@@ -18,6 +18,7 @@ from capcast.forecasting.horizon import step_to_show
 from capcast.forecasting.models import BASELINE, ModelOptions, model_named, models_named
 from capcast.history import KEY
 from capcast.planning.settings import Settings
+from capcast.provenance import Provenance, files_among
 
 USUAL_MODELS = ("default", "linear", "exponential", "s-curve", "backprop")
 
@@ -75,7 +76,19 @@ def backtest(
             history, horizon, chosen[0], settings, origins=origins, every=every, progress=planning
         )
     skipped = history.series.select(KEY).join(trials, on=KEY, how="anti", maintain_order="left")
-    return Backtest(schedule, level, trials, skipped, record, (*notes,))
+    provenance = Provenance.of(
+        history,
+        horizon=horizon,
+        step=step,
+        models=[model.name for model in chosen],
+        origins=origins,
+        every=every,
+        level=level,
+        risk=risk,
+        percentile=percentile,
+        **files_among(limits=limits),
+    )
+    return Backtest(schedule, level, trials, skipped, record, (*notes,), provenance)
 
 
 def with_baseline(models: Sequence[str | Model] | str, options: ModelOptions | None) -> list[Model]:

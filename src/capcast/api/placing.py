@@ -20,6 +20,7 @@ from capcast.planning.placement.metrics import horizon_for, placeable_metrics, u
 from capcast.planning.placement.request import Guideline, Hosts, Request, check_risk
 from capcast.planning.placement.result import Placement
 from capcast.planning.settings import share
+from capcast.provenance import Provenance, files_among
 from capcast.units import parse_quantity_in
 
 Target = float | str | Sequence[str] | Mapping[str, float | str]
@@ -68,7 +69,17 @@ def place(
         survive_host_loss=survive_host_loss,
     )
     result = planner.place(history, horizon_for(history, metrics, horizon), chosen, request)
-    return replace(result, notes=(*notes, *more, *result.notes))
+    provenance = Provenance.of(
+        history,
+        horizon=horizon,
+        risk=accepted,
+        model=chosen.name,
+        target=target,
+        survive_host_loss=survive_host_loss,
+        guidelines=[f"{rule.name} under {rule.limit:g} at level {rule.level:g}" for rule in rules],
+        **files_among(hosts=hosts, current=current, workloads=workloads, measurements=measurements),
+    )
+    return replace(result, notes=(*notes, *more, *result.notes), provenance=provenance)
 
 
 def _guideline(given: str | Guideline, measurements: Source, level: float) -> Guideline:

@@ -25,6 +25,7 @@ from capcast.planning.pools import pooled
 from capcast.planning.scenarios import Link, Scenario
 from capcast.planning.settings import DEFAULT_RISK, Rule, Settings, share
 from capcast.planning.terms import terms_of
+from capcast.provenance import files_among
 
 DEFAULT_HORIZON = "90d"
 
@@ -101,12 +102,14 @@ def _planned(history: History, config: Config, model: Model, progress: Progress 
         first=int(history.firsts.min()),
         horizon=case.horizon,
         model=model.name,
+        method=model,
         settings=settings,
         pool_by=config.pool_by,
         spare=config.spare or 0,
         links=config.links,
         prices=config.prices,
         currency=config.currency or "",
+        files=files_among(limits=config.limits, config=config.name),
     )
     result = make_plan(case, basis, config.scenarios, progress)
     return replace(result, notes=(*notes, *result.notes))

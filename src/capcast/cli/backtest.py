@@ -9,6 +9,7 @@ from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, Length, ModelFlags, Step, takes_model_flags
 from capcast.cli.progress import progress
+from capcast.cli.reporting import ReportFile, check_report, write_report
 from capcast.durations import parse_duration
 from capcast.errors import CapcastError
 
@@ -38,6 +39,7 @@ def command(
         Path | None,
         Option(metavar="FILE", help="Write scores per model and series: .csv, .parquet, .json."),
     ] = None,
+    report: ReportFile = None,
     decisions: Annotated[bool, _deciding(None, "Also plan with the first model.")] = True,
     risk: Annotated[float, _deciding("FRACTION", "Accepted chance of running out.")] = 0.05,
     percentile: Annotated[
@@ -53,6 +55,7 @@ def command(
     from capcast.api.backtesting import backtest, with_baseline
     from capcast.atomic import refuse_overwriting
     from capcast.report.backtest import notes, render
+    from capcast.report.briefings import BacktestBriefing
     from capcast.report.files import check_format, write_table
 
     chosen = with_baseline(models, flags.options())
@@ -62,8 +65,11 @@ def command(
     for path in (out, decisions_out):
         check_format(path)
         refuse_overwriting(path, [*(inputs.sources or ()), limits])
+    check_report(report, *(inputs.sources or ()), limits)
     with announcing_compilation():
         history = inputs.read()
+        for path in (out, decisions_out):
+            refuse_overwriting(path, history.sources)
         with progress("Backtesting") as advance:
             result = backtest(
                 history,
@@ -74,7 +80,7 @@ def command(
                 every=every,
                 level=level,
                 # Files hold decisions only on request, so without one the work would be lost.
-                decisions=decisions and bool(decisions_out or not out),
+                decisions=decisions and bool(decisions_out or report or not out),
                 risk=risk,
                 percentile=percentile,
                 limits=limits,
@@ -89,3 +95,5 @@ def command(
         say(str(result.verdict))
     else:
         results.print(render(result, results.width), soft_wrap=True)
+    if report:
+        write_report(BacktestBriefing(result), report)

@@ -8,6 +8,7 @@ from typer import Option
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, takes_inputs
 from capcast.cli.model_options import ModelName
+from capcast.cli.reporting import ReportFile, check_report, write_report
 
 
 def _rule(metavar: str | None, text: str, *names: str) -> Any:
@@ -45,8 +46,9 @@ def command(
     level: Annotated[float, _rule("FRACTION", "Level of a guideline's interval.")] = 0.9,
     model: ModelName = "default",
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write .json, .csv or .parquet.")
+        Path | None, Option(metavar="FILE", help="Write .json, .csv, .xlsx, .md or .parquet.")
     ] = None,
+    report: ReportFile = None,
 ) -> None:
     """Put workloads on the cheapest hosts that keep the risk, or say what to move.
 
@@ -58,10 +60,14 @@ def command(
     from capcast.report.placement import notes, render, summary, write_placement
 
     check_format(out)
-    refuse_overwriting(out, [*(inputs.sources or ()), hosts, current, workloads, measurements])
+    given = [*(inputs.sources or ()), hosts, current, workloads, measurements]
+    refuse_overwriting(out, given)
+    check_report(report, *given)
     with announcing_compilation():
+        history = inputs.read()
+        refuse_overwriting(out, history.sources)
         result = place(
-            inputs.read(),
+            history,
             hosts=hosts,
             horizon=horizon,
             risk=risk,
@@ -81,3 +87,7 @@ def command(
         say(summary(result))
     else:
         results.print(render(result, results.width), soft_wrap=True)
+    if report:
+        from capcast.api.reporting import brief
+
+        write_report(brief(result), report)

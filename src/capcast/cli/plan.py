@@ -10,9 +10,11 @@ from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, ModelFlags, takes_model_flags
 from capcast.cli.progress import progress
+from capcast.cli.reporting import ReportFile, check_report, write_report
 
 if TYPE_CHECKING:
     from capcast.api.config import Config
+    from capcast.report.briefings import PlanBriefing
 
 FAILED = 3
 CONFIG = Path("capcast.toml")
@@ -63,7 +65,12 @@ def command(
         Text, _option("STATUSES", f"Exit {FAILED} if a series has one, as at_risk,unknown.")
     ] = None,
     out: Annotated[
-        Path | None, _option("FILE", "Write .json, .csv, .parquet, or .yaml for Kubernetes.")
+        Path | None,
+        _option("FILE", "Write .json, .csv, .xlsx, .parquet, .md, .prom or Kubernetes .yaml."),
+    ] = None,
+    report: ReportFile = None,
+    previous: Annotated[
+        Path | None, _option("FILE.json", "An earlier plan, to say what has changed.")
     ] = None,
 ) -> None:
     """Say what runs out, when, and what size would be enough.
@@ -71,19 +78,25 @@ def command(
     Example: capcast plan usage.csv --horizon 90d --limit memory=64GiB --target 80%
     """
     from capcast.api.planning import plan
+    from capcast.api.reporting import brief_plan, changes, read_snapshot
     from capcast.atomic import refuse_overwriting
     from capcast.planning.plan import known_statuses
+    from capcast.report.briefings import PlanBriefing
     from capcast.report.files import check_format
-    from capcast.report.plan import render, summary
-    from capcast.report.plan_files import PLAN_FORMATS, write_plan
+    from capcast.report.plan_outputs import PLAN_FORMATS
 
     failing = known_statuses(fail_on.split(",")) if fail_on else []
     check_format(out, PLAN_FORMATS)
     inputs, kept = _configured(inputs, config)
-    refuse_overwriting(out, [*(inputs.sources or ()), limits, kept.limits, kept.name])
+    given = [*(inputs.sources or ()), limits, kept.limits, kept.name, previous]
+    refuse_overwriting(out, given)
+    check_report(report, *given)
+    earlier = previous and read_snapshot(previous)
     with announcing_compilation(), progress("Planning") as advance:
+        history = inputs.read()
+        refuse_overwriting(out, history.sources)
         result = plan(
-            inputs.read(),
+            history,
             horizon=horizon,
             risk=risk,
             percentile=percentile,
@@ -100,17 +113,32 @@ def command(
             config=kept,
             progress=advance,
         )
-    for each in (result, *result.scenarios.values()):
-        for note in each.notes:
-            say(note)
-    if out:
-        write_plan(result, out)
-        say(summary(result))
-    else:
-        results.print(render(result, results.options, every=every), soft_wrap=True)
+        since = changes(result, earlier) if earlier else None
+        briefing = brief_plan(result, since) if report else PlanBriefing(result, since)
+    _tell(briefing, out, every=every)
+    if report:
+        write_report(briefing, report)
     # What is at its limit already is at risk too.
     if result.having(*failing, *(["over"] if "at_risk" in failing else [])):
         raise Exit(FAILED)
+
+
+def _tell(briefing: "PlanBriefing", out: Path | None, *, every: bool) -> None:
+    from capcast.report.plan import render, summary
+    from capcast.report.plan_outputs import write_plan
+    from capcast.report.words import changes_summary
+
+    plan, since = briefing.plan, briefing.changes
+    for each in (plan, *plan.scenarios.values(), *([] if since is None else [since])):
+        for note in each.notes:
+            say(note)
+    if not out:
+        results.print(render(plan, results.options, every=every, changes=since), soft_wrap=True)
+        return
+    write_plan(briefing, out)
+    if since is not None:
+        say(changes_summary(since))
+    say(summary(plan))
 
 
 def _configured(inputs: Inputs, path: Path | None) -> tuple[Inputs, "Config"]:

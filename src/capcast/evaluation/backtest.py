@@ -1,6 +1,6 @@
 """A backtest's results: every model on the same series, from the same cut-offs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -12,6 +12,7 @@ from capcast.evaluation.trials import lead_bands
 from capcast.evaluation.verdict import Verdict, contest, judge
 from capcast.forecasting.models import BASELINE
 from capcast.history import KEY
+from capcast.provenance import Provenance
 
 _FITTED = pl.col("failure").is_null()
 
@@ -24,6 +25,7 @@ class Backtest:
     skipped: pl.DataFrame  # host and metric of the series that no cut-off could score
     decisions: TrackRecord | None = None
     notes: tuple[str, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __repr__(self) -> str:
         horizons, series = self.schedule.horizons, self.trials.n_unique(KEY)

@@ -56,9 +56,10 @@ class Observations:
             origins = origins.filter(complete).sort(pl.col("^time$"), "row")
             columns = columns.take(origins["row"].to_numpy() - 1, axis=1)
         if origins.height < MIN_ROWS:
+            sparsest = min(relationship.columns, key=lambda name: table[name].count())
             raise CapcastError(
-                f"only {origins.height} rows have all of {', '.join(relationship.columns)};"
-                f" a what-if needs at least {MIN_ROWS}"
+                f"only {origins.height} rows have all of {', '.join(relationship.columns)}"
+                f" ({sparsest} has {table[sparsest].count()} values); a what-if needs {MIN_ROWS}"
             )
         points, values = columns[:-1].T, columns[-1]
         known = {name: (units or {}).get(name) for name in relationship.columns}

@@ -10,7 +10,7 @@ import polars as pl
 from capcast.clock import time_column, to_datetime
 from capcast.durations import format_duration
 from capcast.errors import CapcastError, unknown_name
-from capcast.forecasting.forecast import Forecast
+from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
 from capcast.history import KEY
 from capcast.planning.orders import Order, Price, Saving, orders_for, savings_for
@@ -30,12 +30,14 @@ class Basis:
     first: int  # the instant of the earliest sample
     horizon: Horizon
     model: str
+    method: Model  # the model itself, not yet calibrated, so that it can be tried at past dates
     settings: Settings
     pool_by: str | None = None
     spare: int = 0
     links: tuple[Link, ...] = ()
     prices: tuple[Price, ...] = ()
     currency: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)  # of settings, by their option
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
-"""A plan as a file."""
+"""A plan in JSON's types."""
 
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,21 +13,7 @@ from capcast.planning.outcomes import DATES
 from capcast.planning.plan import Plan
 from capcast.planning.results import FIELDS, SeriesPlans
 from capcast.planning.terms import LABEL
-from capcast.report.files import TABLE_FORMATS, write_json, write_table
-from capcast.report.kubernetes import write_resources
 from capcast.report.plan import summary
-
-PLAN_FORMATS = (*TABLE_FORMATS, ".yaml", ".yml")
-
-
-def write_plan(plan: Plan, path: Path) -> None:
-    match path.suffix.lower():
-        case ".json":
-            write_json(document(plan), path)
-        case ".yaml" | ".yml":
-            write_resources(plan, path)
-        case _:
-            write_table(plan.to_frame(), path)
 
 
 def document(plan: Plan) -> dict[str, Any]:
@@ -89,6 +74,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
         "percentile": settings.percentile,
         "target": settings.target,
         "model": basis.model,
+        **basis.files,
         "rules": [rule | {"series": str(rule["series"])} for rule in rules if len(rule) > 1],
         "pool_by": basis.pool_by,
         "spare": basis.spare,

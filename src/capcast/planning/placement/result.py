@@ -1,7 +1,7 @@
 """A placement as the user gets it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from capcast.durations import format_duration
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
+from capcast.provenance import Provenance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,7 @@ class Placement:
     survival: Survival | None
     typical_use: TypicalUse
     notes: tuple[str, ...]
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __repr__(self) -> str:
         facts = [f"{len(self.assignment):,} workloads on {len(self.hosts):,} hosts"]

@@ -9,7 +9,7 @@ from capcast.forecasting.grid import Floats
 from capcast.forecasting.sketches import peak_places, width_for
 from capcast.planning.placement.result import HostLoad, Placement
 
-MOST_LAYERS = 8
+MOST_LAYERS, MOST_HOSTS = 8, 100
 
 _POINTS = 200
 
@@ -42,5 +42,20 @@ def stacks_of(placement: Placement, load: HostLoad) -> list[Stack]:
         layers = np.vstack([values[named], *([values[small].sum(0)] if len(small) else [])])
         names = tuple(use.workloads[row] for row in rows[named])
         unit = placement.units[metric]
-        stacks.append(Stack(load, metric, unit, use.times[kept], names, len(small), layers[:, kept]))
+        stacks.append(
+            Stack(load, metric, unit, use.times[kept], names, len(small), layers[:, kept])
+        )
     return stacks
+
+
+def worth_stacking(placement: Placement) -> tuple[tuple[Stack, ...], tuple[Stack, ...]]:
+    """Before and after, for the hosts that moves touch, then those most often overloaded."""
+    before = placement.migration.before if placement.migration else ()
+    touched = {host for move in placement.moves for host in (move.source, move.target)}
+    ranked = sorted((*before, *placement.hosts), key=lambda h: (h.host not in touched, -h.risk))
+    hosts = list(dict.fromkeys(load.host for load in ranked))[:MOST_HOSTS]
+
+    def stacked(loads: tuple[HostLoad, ...]) -> tuple[Stack, ...]:
+        return tuple(s for load in loads if load.host in hosts for s in stacks_of(placement, load))
+
+    return stacked(before), stacked(placement.hosts)

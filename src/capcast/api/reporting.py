@@ -1,0 +1,178 @@
+"""`capcast.save` and `capcast.changes`, and all that a report needs beyond its result."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from capcast.atomic import refuse_overwriting
+from capcast.errors import CapcastError
+from capcast.evaluation.backtest import Backtest
+from capcast.evaluation.proof import proof_of
+from capcast.evaluation.responses import Comparison
+from capcast.forecasting.forecast import Forecast
+from capcast.history import KEY
+from capcast.monotone.exploration import explore, usual_point
+from capcast.monotone.headroom import Headroom
+from capcast.monotone.methods import fit
+from capcast.monotone.prediction import Prediction
+from capcast.monotone.response import Response
+from capcast.planning.changes import Changes, Snapshot, changes_since
+from capcast.planning.charts import charts_of, worth_drawing
+from capcast.planning.outcomes import STATUSES
+from capcast.planning.placement.result import Placement
+from capcast.planning.placement.stacks import worth_stacking
+from capcast.planning.plan import Plan
+from capcast.report.briefings import (
+    BacktestBriefing,
+    Briefing,
+    PlacementBriefing,
+    PlanBriefing,
+    WhatIfBriefing,
+)
+from capcast.report.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
+from capcast.report.placement import write_placement
+from capcast.report.plan_outputs import PLAN_FORMATS, write_plan
+
+Previous = str | Path | Plan | Snapshot
+
+
+def save(
+    result: Any, path: str | Path, *, previous: Previous | None = None, level: float = 0.9
+) -> Path:
+    """Write a result as its command's `--out` would, or as its `--report` if `path` ends in .html.
+
+    `previous` is an earlier plan or its JSON, to compare with. `level` is a what-if's.
+    """
+    path, is_plan = Path(path).expanduser(), isinstance(result, Plan)
+    check_format(path, (*PAGE_FORMATS, *(PLAN_FORMATS if is_plan else TABLE_FORMATS)))
+    if previous is not None and not is_plan:
+        raise CapcastError("only a plan can be compared with a previous one")
+    refuse_overwriting(
+        path, [*_inputs(result), previous if isinstance(previous, str | Path) else None]
+    )
+    since = None if previous is None else changes(result, previous)
+    if path.suffix.lower() in PAGE_FORMATS:
+        from capcast.report.html import write_page
+
+        write_page(brief(result, since=since, level=level), path)
+    elif is_plan:
+        write_plan(PlanBriefing(result, since), path)
+    elif isinstance(result, Placement):
+        write_placement(result, path)
+    elif isinstance(result, Prediction):
+        write_table(result.to_frame(level), path)
+    elif hasattr(result, "to_frame"):
+        write_table(result.to_frame(), path)
+    else:
+        raise CapcastError(
+            f"a {type(result).__name__} cannot be saved; give one of capcast's results"
+        )
+    return path
+
+
+def changes(plan: Plan, previous: Previous) -> Changes:
+    """What is newly at risk, what is resolved and which dates moved, since a plan or its JSON."""
+    if isinstance(previous, Plan):
+        previous = Snapshot.of(previous)
+    return changes_since(
+        previous if isinstance(previous, Snapshot) else read_snapshot(previous), plan
+    )
+
+
+def brief(result: Any, *, since: Changes | None = None, level: float = 0.9) -> Briefing:
+    match result:
+        case Plan():
+            return brief_plan(result, since)
+        case Placement():
+            return PlacementBriefing(result, *worth_stacking(result))
+        case Backtest():
+            return BacktestBriefing(result)
+        case Response():
+            return brief_whatif(result, None, level)
+        case Prediction():
+            return brief_whatif(result.response, result, level)
+        case Comparison():
+            return brief_whatif(fit(result.observations), result, result.level)
+    raise CapcastError(
+        f"a {type(result).__name__} has no report; a plan, what-if, placement or backtest has one"
+    )
+
+
+def brief_plan(plan: Plan, since: Changes | None) -> PlanBriefing:
+    return PlanBriefing(plan, since, proof_of(plan), (*charts_of(plan, worth_drawing(plan)),))
+
+
+def brief_whatif(response: Response, answer: object, level: float) -> WhatIfBriefing:
+    """The sliders start at the first asked point, at the edge of the headroom, or at the peak."""
+    headroom = answer if isinstance(answer, Headroom) else None
+    point = usual_point(response)
+    if isinstance(answer, Prediction):
+        point = answer.points.values[0]
+    elif headroom and headroom.factor is not None:
+        point = np.array([headroom.point[name] for name in response.drivers])
+    found = explore(response, point, level)
+    asked = answer if isinstance(answer, Prediction) else found.prediction
+    return WhatIfBriefing(
+        found, asked, headroom, answer if isinstance(answer, Comparison) else None
+    )
+
+
+def read_snapshot(path: str | Path) -> Snapshot:
+    try:
+        return _snapshot(json.loads(Path(path).expanduser().read_bytes()))
+    except OSError as error:
+        raise CapcastError(f"{path}: cannot be read: {error.strerror}") from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        pl.exceptions.PolarsError,
+    ):
+        raise CapcastError(
+            f"{path}: is not a plan's JSON; give a file that `capcast plan --out NAME.json` wrote"
+        ) from None
+
+
+def _snapshot(document: Any) -> Snapshot:
+    rows = [
+        (
+            each["host"],
+            each["metric"],
+            each["status"],
+            *(_date((each.get("run_out") or {}).get(name)) for name in ("early", "likely")),
+        )
+        for each in document["series"]
+    ]
+    columns = dict.fromkeys((*KEY, "status", "early", "likely"), pl.String)
+    series = pl.DataFrame(rows, columns, orient="row").unique(KEY, maintain_order=True)
+    series["status"].cast(pl.Enum(STATUSES))  # refuses any other status
+    end, settings = document.get("span", {}).get("end"), document.get("settings", {})
+    return Snapshot(
+        series, end and datetime.fromisoformat(end), settings.get("horizon"), settings.get("risk")
+    )
+
+
+def _date(text: str | None) -> str | None:
+    return None if text is None else datetime.fromisoformat(text).isoformat(timespec="seconds")
+
+
+def _inputs(result: Any) -> tuple[str, ...]:
+    """The files that a result was read from."""
+    match result:
+        case Plan():
+            return (*result.basis.sources, *result.basis.files.values())
+        case Placement() | Backtest():
+            return (*result.provenance.sources, *result.provenance.settings.values())
+        case Response() | Comparison():
+            return result.observations.provenance.sources
+        case Prediction():
+            return _inputs(result.response)
+        case Forecast():
+            return result.past.history.sources
+    return getattr(result, "sources", ())

@@ -1,0 +1,51 @@
+"""A plan's own track record: its method, tried at past dates of the series that it planned."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from capcast.durations import DAY, HOUR, MICROSECOND
+from capcast.evaluation.decisions import TrackRecord, track_record
+from capcast.history import KEY
+from capcast.planning.plan import Plan
+from capcast.planning.settings import Settings
+
+MOST_SERIES = 500
+
+_SHORTER = (365 * DAY, 180 * DAY, 90 * DAY, 30 * DAY, 14 * DAY, 7 * DAY, 3 * DAY, DAY, 6 * HOUR)
+_HORIZONS_IN_HISTORY = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Proof:
+    record: TrackRecord
+    too_short: str | None  # why the plan's own horizon cannot be checked; `record` may be shorter
+    series: int  # those tried: all of the plan's, or a seeded sample of a large one
+
+
+def proof_of(plan: Plan) -> Proof:
+    basis, outcomes = plan.basis, plan.outcomes.sort(KEY)
+    sample = outcomes[np.random.default_rng(0).permutation(outcomes.height)[:MOST_SERIES]]
+    history = plan.forecast(*sample.select(KEY).rows()).past.history
+    settings = _with_todays_limits(basis.settings, sample)
+
+    def tried(length: int) -> TrackRecord:
+        return track_record(history, length * MICROSECOND, basis.method, settings)
+
+    record = tried(basis.horizon.length)
+    span = history.end - history.firsts.min()
+    longest = min(span // _HORIZONS_IN_HISTORY, basis.horizon.length - 1)
+    shorter = [length for length in _SHORTER if basis.horizon.step <= length <= longest]
+    checked = tried(shorter[0]) if record.too_short and shorter else record
+    return Proof(checked, record.too_short, sample.height)
+
+
+def _with_todays_limits(settings: Settings, outcomes: pl.DataFrame) -> Settings:
+    """The limits as the plan worked them out, with targets and pools already in them."""
+    return replace(
+        settings,
+        target=1.0,
+        rules=tuple(replace(rule, limit=None, target=None) for rule in settings.rules),
+        limits=outcomes.select(*KEY, "limit", "unit").drop_nulls("limit"),
+    )
