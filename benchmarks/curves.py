@@ -3,6 +3,8 @@
 Both sides start from the same matrix of hourly peaks, and the answers are checked to agree.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy.special import stdtrit
@@ -67,7 +69,7 @@ def polyfit_loop(rows, forward, inverse):
 
 def compare(past, name):
     def ours():
-        return model_named(name).forecast(past).quantiles(LEVELS)
+        return model_named(name).forecast(replace(past)).quantiles(LEVELS)  # with nothing cached
 
     def theirs():
         return polyfit_loop(past.values, *SCALES[name])

@@ -20,7 +20,7 @@ _MOST_METRICS = 4
 def render(result: Backtest, width: int) -> Text:
     summary = result.summary()
     blocks = [
-        paragraph(_title(result), width, style="bold"),
+        paragraph(title(result), width, style="bold"),
         _ranking(summary, width),
         _coverage(result, summary, width),
         _errors(result, summary["model"], width),
@@ -43,7 +43,7 @@ def notes(result: Backtest) -> Iterator[str]:
         yield f"{why} ({count:,} of its trials, such as {host} {metric})."
 
 
-def _title(result: Backtest) -> str:
+def title(result: Backtest) -> str:
     horizons, zone = result.schedule.horizons, result.trials["zone"][0]
     first, last = (
         f"{to_datetime(h.start, zone):%Y-%m-%d %H:%M}" for h in (horizons[0], horizons[-1])

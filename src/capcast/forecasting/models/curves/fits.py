@@ -32,8 +32,6 @@ class Fits:
     freedom: Counts
     r_squared: Floats
     standard_error: Floats
-    negative: NDArray[np.bool_]  # the series has values that its scale cannot hold
-    overflows: NDArray[np.bool_]  # or values above the ceiling that the user gave
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -55,7 +55,7 @@ class Design:
 
     def curve(self, weights: Floats) -> Floats:
         """[series, column] of the fitted values."""
-        fitted = np.full(self.seen.shape, 0.0)
+        fitted = np.empty(self.seen.shape)
         _evaluate(weights, self.spans, self.table, self.which, fitted)
         return fitted
 
@@ -145,7 +145,7 @@ def _moments(
     centred = np.empty(table.shape[2])
     for row, span in enumerate(spans):
         values, seen = data[0][row, -span:], data[1][row, -span:]
-        means[row] = mean = _mean(values, seen)[0]
+        means[row] = mean = _mean(values, seen)
         for x in range(span):
             centred[x] = (values[x] - mean) * seen[x]
         for i in range(table.shape[1]):
@@ -155,8 +155,10 @@ def _moments(
 @finite_kernel
 def _evaluate(weights: Floats, spans: Counts, table: Floats, which: Counts, fitted: Floats) -> None:
     for row, span in enumerate(spans):
+        for column in range(fitted.shape[1]):
+            fitted[row, column] = weights[row, 0]
         total = fitted[row, -span:]
-        for i in range(table.shape[1]):
+        for i in range(1, table.shape[1]):
             weight, term = weights[row, i], table[which[row], i]
             for x in range(span):
                 total[x] += weight * term[x]
@@ -166,11 +168,13 @@ def _evaluate(weights: Floats, spans: Counts, table: Floats, which: Counts, fitt
 def _squares(data: tuple[Floats, Mask], fitted: Floats, spans: Counts, sums: Floats) -> None:
     for row, span in enumerate(spans):
         values, seen, curve = data[0][row, -span:], data[1][row, -span:], fitted[row, -span:]
-        mean, about_fit, about_mean = _mean(values, seen)[0], 0.0, 0.0
+        about_fit = about_first = total = count = 0.0
         for x in range(span):
-            about_fit += (values[x] - curve[x]) * (values[x] - curve[x]) * seen[x]
-            about_mean += (values[x] - mean) * (values[x] - mean) * seen[x]
-        sums[0, row], sums[1, row] = about_fit, about_mean
+            weight = 1.0 if seen[x] else 0.0
+            miss, rise = (values[x] - curve[x]) * weight, (values[x] - values[0]) * weight
+            about_fit, about_first = about_fit + miss * miss, about_first + rise * rise
+            total, count = total + rise, count + weight
+        sums[0, row], sums[1, row] = about_fit, about_first - total * total / max(count, 1)
 
 
 @kernel
@@ -189,9 +193,13 @@ def _block_moves(data: tuple[Floats, Mask], spans: Counts, lengths: Counts, walk
         for block in range(spans[row] // length):
             end = data[0].shape[1] - block * length
             values, seen = data[0][row, end - length : end], data[1][row, end - length : end]
-            mean, count = _mean(values, seen)
+            total, squares, count = np.float32(0), np.float32(0), 0
+            for x in range(length):
+                total, squares = total + values[x], squares + values[x] * values[x]
+                count += seen[x]
             if count:
-                within += _dot(values, values, length) - count * mean * mean
+                mean = total / count
+                within += squares - total * mean
                 freedom += count - 1
                 if later_count:
                     moves += (mean - later_mean) * (mean - later_mean)
@@ -203,12 +211,12 @@ def _block_moves(data: tuple[Floats, Mask], spans: Counts, lengths: Counts, walk
 
 
 @finite_kernel
-def _mean(values: Floats, seen: Mask) -> tuple[float, int]:
+def _mean(values: Floats, seen: Mask) -> float:
     total, count = 0.0, 0
     for x in range(len(values)):
         total += values[x]
         count += seen[x]
-    return total / max(count, 1), count
+    return total / max(count, 1)
 
 
 @finite_kernel

@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from capcast.compiled import in_parallel
 from capcast.durations import Duration
@@ -18,7 +17,7 @@ from capcast.forecasting.models.curves.shapes import Shape, number
 from capcast.forecasting.models.curves.smoothing import smoothed
 from capcast.forecasting.models.spread import error_quantiles
 
-_CELLS_AT_ONCE = 250_000
+_CELLS_AT_ONCE = 350_000
 _LEAST_FREEDOM = 2
 # Where no ceiling is known, these multiples of the highest value are tried.
 _TOPS = np.array([10, 5, 3, 2, 1.5, 1.3, 1.2, 1.1, 1.05, 1.02, 1.005])
@@ -44,7 +43,7 @@ class Curve:
         chunk = max(_CELLS_AT_ONCE // values.shape[1], 1)
         fits = Fits.join(in_parallel(work, len(past), chunk))
         futures = AroundCurve(past, self.scale, self.shape, fits)
-        return Forecast(self.name, past, futures, self._details(fits, past.horizon.step))
+        return Forecast(self.name, past, futures, self._details(past, values, fits))
 
     def _known_tops(self, past: Grid) -> Floats:
         """Infinite where a ceiling is needed and has to be fitted."""
@@ -71,7 +70,6 @@ class Curve:
         noise = np.maximum(squares - walk * design.walk_residue, 0) / freedom
         shape = error_quantiles(residuals, design.counts, freedom)
         varies = total > design.counts * (1e-12 * weights[:, 0]) ** 2
-        lowest = np.fmin.reduce(values, axis=1) if self.scale.positive else np.zeros(len(values))
         weights[~varies, 1:] = 0
         return Fits(
             spans=design.spans,
@@ -84,17 +82,10 @@ class Curve:
             freedom=design.freedom,
             r_squared=np.maximum(1 - squares / np.where(varies, total, np.nan), 0),
             standard_error=np.where(varies, np.sqrt(own_squares / freedom), 0),
-            negative=lowest < 0,
-            overflows=self._overflows(values),
         )
 
-    def _overflows(self, values: Floats) -> NDArray[np.bool_]:
-        if self.ceiling and self.scale.bounded:
-            return np.fmax.reduce(values, axis=1) > self.ceiling
-        return np.zeros(len(values), bool)
-
     def _design(self, values: Floats, step: int) -> Design:
-        seen = np.ascontiguousarray(~np.isnan(values))
+        seen = np.equal(values, values, order="C")  # not NaN, in one pass
         spans = spans_of(seen)
         distinct, which = np.unique(spans, return_inverse=True)
         table = self.shape.table(np.zeros_like(distinct), distinct[-1], distinct, step)
@@ -112,18 +103,15 @@ class Curve:
         enough = _AS_GOOD * misfits.min(axis=0) + design.counts * (1e-9 * highest[:, 0]) ** 2
         return highest * _TOPS[(misfits <= enough).argmax(axis=0), None]
 
-    def _details(self, fits: Fits, step: int) -> pl.DataFrame:
-        weights = self.scale.sign * fits.weights
+    def _details(self, past: Grid, values: Floats, fits: Fits) -> pl.DataFrame:
+        weights, step = self.scale.sign * fits.weights, past.horizon.step
         slope = np.sign(weights[:, 1]) if weights.shape[1] == 2 else 1
         formula = self.shape.formula(weights, fits.spans, step)
         failure = (
             pl.when(pl.Series(fits.freedom < _LEAST_FREEDOM))
             .then(pl.lit(f"it needs {weights.shape[1] + _LEAST_FREEDOM} steps with samples"))
-            .when(pl.Series(fits.negative))
-            .then(pl.lit("it has negative values"))
-            .when(pl.Series(fits.overflows))
-            .then(pl.lit("it has values above --ceiling"))
-            .otherwise(self.shape.objection(weights, fits.spans, step))
+            .otherwise(self._off_scale(past, values))
+            .fill_null(self.shape.objection(weights, fits.spans, step))
         )
         facts = pl.select(
             equation=pl.format("y = {}", self.scale.equation(formula, number(fits.tops))),
@@ -133,3 +121,12 @@ class Curve:
             failure=pl.format(f"{self.name} cannot fit: {{}}", failure),
         )
         return facts.with_columns(pl.when(pl.col("failure").is_null()).then(pl.exclude("failure")))
+
+    def _off_scale(self, past: Grid, values: Floats) -> pl.Expr:
+        negative = self.scale.positive & (past.floors < 0)
+        negative[negative] = (values[negative] < 0).any(axis=1)  # within the window too
+        reason = pl.when(pl.Series(negative)).then(pl.lit("it has negative values"))
+        if not (self.ceiling and self.scale.bounded):
+            return reason
+        above = pl.Series(np.fmax.reduce(values, axis=1) > self.ceiling)
+        return reason.when(above).then(pl.lit("it has values above --ceiling"))

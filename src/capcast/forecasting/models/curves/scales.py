@@ -9,7 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from capcast.compiled import kernel
 from capcast.forecasting.grid import Floats
 
 _MARGIN = 0.005  # a zero or a full value is moved inwards by at most this share of the range
@@ -74,9 +76,9 @@ class Logit(Scale):
 
     def inverse(self, scaled: Floats, tops: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            against = np.exp(np.negative(scaled, out=scaled), out=scaled)
-        against += 1
-        return np.divide(tops, against, out=against)
+            odds = np.exp(scaled, out=scaled).reshape(len(scaled), -1)
+        _from_odds(odds, tops.ravel())
+        return odds.reshape(scaled.shape)
 
     def equation(self, shape: pl.Expr, top: pl.Expr) -> pl.Expr:
         return pl.format("{} / (exp({}) + 1)", top, shape)
@@ -96,8 +98,31 @@ class Weibull(Scale):
 
 
 def _odds(values: Floats, tops: Floats) -> Floats:
-    room = _off_zero(tops - values, tops)
-    return np.divide(_off_zero(values), room, out=room)
+    odds, stuck = np.empty(values.shape), np.empty(len(values), bool)
+    _to_odds(np.ascontiguousarray(values), tops.ravel(), odds, stuck)
+    if stuck.any():
+        odds[stuck] = _off_zero(values[stuck]) / _off_zero(tops[stuck] - values[stuck], tops[stuck])
+    return odds
+
+
+@kernel
+def _to_odds(values: Floats, tops: Floats, odds: Floats, stuck: NDArray[np.bool_]) -> None:
+    """A row is `stuck` if a value is at either end of its range, where the odds mean nothing."""
+    for row, top in enumerate(tops):
+        ends = 0
+        for i in range(values.shape[1]):
+            value = values[row, i]
+            odds[row, i] = value / (top - value)
+            ends += (value <= 0) | (value >= top)
+        stuck[row] = ends > 0
+
+
+@kernel
+def _from_odds(odds: Floats, tops: Floats) -> None:
+    for row, top in enumerate(tops):
+        for i in range(odds.shape[1]):
+            finite = min(odds[row, i], 1e200)
+            odds[row, i] = top * finite / (1 + finite)
 
 
 def _off_zero(values: Floats, ranges: Floats | None = None) -> Floats:
