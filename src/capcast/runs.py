@@ -15,7 +15,8 @@ def run_starts(table: pl.DataFrame) -> Rows:
     """The rows at which any column differs from the row before."""
     starts = np.zeros(table.height, np.bool_)
     starts[:1] = True
-    for column in table.select(pl.all().rle_id()):
+    filled = [name for name, count in table.count().row(0, named=True).items() if count]
+    for column in table.select(pl.col(filled).rle_id()):
         run = column.to_numpy()
         starts[1:] |= run[1:] != run[:-1]
     return np.flatnonzero(starts)

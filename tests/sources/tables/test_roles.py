@@ -48,6 +48,11 @@ def test_columns_find_their_roles(read, table, series):
     assert [" ".join(key) for key in facts(read(table))] == series
 
 
+def test_one_host_with_two_pools_is_enough_to_tell_them_apart(read):
+    history = read(days("time,host,pool,x", "a,q,2", "a,p,1", *(f"h{i},p,1" for i in range(99))))
+    assert facts(history)[:2] == [("a", "x:p"), ("a", "x:q")]
+
+
 def test_options_override_the_roles(read):
     table = days("time,host,owner,what,n,m,seen", "a,ops,x,1,2,2025-01-31")
     options = {"host_column": "Owner", "metric_column": "what", "time_column": "seen"}

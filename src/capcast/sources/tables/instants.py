@@ -45,7 +45,7 @@ def _time_cells(table: Table, roles: Roles) -> pl.Series:
 
 
 def _in_zone(instants: pl.Series, zone: str | None) -> pl.DataFrame:
-    return instants.to_frame("time").with_columns(zone=pl.lit(zone, pl.String))
+    return instants.to_frame("time").with_columns(zone=pl.lit(zone, pl.Categorical))
 
 
 def _mixed_clocks(table: Table, cells: pl.Series, zoneless: pl.Series) -> CapcastError:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 from capcast.errors import CapcastError
@@ -28,14 +29,14 @@ def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     keys = _keys(table, roles)
     rows = keys.hstack(instants_of(table, roles, keys, options))
     table, rows = without_unplaced(table, roles, rows)
-    order = _grouping_order(rows.select(keys.columns), table.name, len(roles.measures))
+    order = _grouping_order(rows.select(keys.columns))
     table, values, units = _measured(table, roles, order)
     if not (given := np.count_nonzero(np.isfinite(values))):
         cause = table.notes[-1].partition(": ")[2] if table.notes else "no row has a number"
         raise CapcastError(f"{table.name}: holds no samples: {cause}")
 
     rows = rows.hstack([*descriptions(table, roles), *units])
-    history = _series(rows if order is None else rows[order], values, roles)
+    history = _series(rows if order is None else rows[order], values, roles, table.name)
     sources = table.origins["file"].unique(maintain_order=True)
     history = replace(history, sources=(*sources,), notes=table.notes)
     return with_leftovers_aside(with_capacities(noting_repeats(history, int(given), table.name)))
@@ -61,12 +62,16 @@ def _measured(
     return noted, values, units
 
 
-def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles) -> History:
+def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles, name: str) -> History:
     """Runs go straight to their series' places, which spares a wide table two copies."""
     times, rows = rows["time"].to_numpy(), rows.drop("time")
     starts = run_starts(rows)
     lengths = np.diff(starts, append=len(times))
-    runs = describe(rows[starts], roles)
+    runs = rows[starts]
+    series = runs.select(cs.by_name(*KEY, "part", require_all=False)).n_unique() * len(values)
+    cure = "check that the host and metric columns are the right ones, or split it"
+    limits.refuse_over(limits.MAX_SERIES, series, "series", name, cure)
+    runs = describe(runs, roles)
     if len(values) == 1:
         return History.from_runs(runs, lengths, times, values[0])
     order = np.argsort(ranks(runs.select(KEY)), kind="stable")
@@ -92,13 +97,7 @@ def _keys(table: Table, roles: Roles) -> pl.DataFrame:
     return pl.DataFrame(keys)
 
 
-def _grouping_order(keys: pl.DataFrame, name: str, measures: int) -> Rows | None:
+def _grouping_order(keys: pl.DataFrame) -> Rows | None:
     """The order that brings each series' rows together. None if they are, more or less."""
-    if len(run_starts(keys.head(100_000))) > min(keys.height, 100_000) / 8:
-        rank = ranks(keys)
-        order, series = stable_order(rank), pl.Series(rank).n_unique()
-    else:
-        order, series = None, keys[run_starts(keys)].n_unique()
-    cure = "check that the host and metric columns are the right ones, or split it"
-    limits.refuse_over(limits.MAX_SERIES, series * measures, "series", name, cure)
-    return order
+    first = keys.head(100_000)
+    return stable_order(ranks(keys)) if len(run_starts(first)) > first.height / 8 else None

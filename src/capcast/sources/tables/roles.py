@@ -13,7 +13,7 @@ from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.time_columns import time_columns
 
-_TELLING_SHARE = 0.02  # of rows. The hour that a clock repeats in autumn stays below it.
+_TELLING_SHARE = 0.1  # of a series' rows. The hour that a clock repeats in autumn stays below it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class Roles:
         return [column for column in (self.host, self.metric, *self.parts) if column]
 
     def _with_measures(self, table: Table, numbers: list[str], asked: Sequence[str]) -> Self:
-        numbered = names.find(numbers, names.NUMBERED_PART)
+        numbered = names.find(numbers, names.NUMBERED_PART) if len(numbers) > 1 else None
         parts = [numbered] if numbered and self._is_numbered_by(table, numbered) else []
         numbers = [column for column in numbers if column not in parts]
         weak = ("total", "size") if self.metric else ()
@@ -109,11 +109,12 @@ class Roles:
         series, with_it = rows.n_unique(keys), rows.n_unique([*keys, column])
         if with_it == series or with_it > max(rows.height / 2, 8):
             return False
-        gained = rows.n_unique([*keys, *self.when, column]) - rows.n_unique([*keys, *self.when])
-        takes_turns = pl.col(column).ne_missing(pl.col(column).shift()).over(keys).mean() > 0.9
-        return gained > _TELLING_SHARE * rows.height or (
-            rows.height >= 8 * with_it and rows.select(takes_turns).item()
-        )
+        with_column, without = (pl.struct(*self.when, *more).n_unique() for more in ([column], []))
+        shares_times = with_column - without > _TELLING_SHARE * pl.len()
+        changes = pl.col(column).ne_missing(pl.col(column).shift())
+        takes_turns = (changes.mean() > 0.9) & (pl.len() >= 8 * pl.col(column).n_unique())
+        telling = rows.group_by(keys).agg((shares_times | takes_turns).alias("\0telling"))
+        return telling["\0telling"].any()
 
     def _is_numbered_by(self, table: Table, column: str) -> bool:
         """Whether a column such as `cpu` counts the processors off, and does not measure them."""
