@@ -198,8 +198,8 @@ def _block_moves(data: tuple[Floats, Mask], spans: Counts, lengths: Counts, walk
                 total, squares = total + values[x], squares + values[x] * values[x]
                 count += seen[x]
             if count:
-                mean = total / count
-                within += squares - total * mean
+                mean = float(total / count)
+                within += float(squares) - mean * mean * count
                 freedom += count - 1
                 if later_count:
                     moves += (mean - later_mean) * (mean - later_mean)
