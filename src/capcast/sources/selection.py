@@ -14,6 +14,7 @@ from capcast.durations import parse_duration
 from capcast.errors import CapcastError, unknown_name
 from capcast.history import History
 from capcast.sources.options import ReadOptions
+from capcast.sources.tables.capacities import measures_room
 from capcast.sources.tables.names import split_unit
 from capcast.sources.tables.times import parse_times
 
@@ -21,12 +22,11 @@ _EARLIEST, _LATEST = datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinf
 
 
 def select(history: History, options: ReadOptions) -> History:
-    """A metric that is asked for by name is planned, even if it is one of a tool's details."""
     for kind, patterns in (("host", options.host), ("metric", options.metric)):
         if patterns:
             history = history.take(_chosen(history.series[kind], patterns).to_numpy())
     if options.metric:
-        history = replace(history, series=history.series.with_columns(planned=True))
+        history = _planning_all(history, options.metric)
     if options.since is None and not options.exclude:
         return history
     kept = np.ones(len(history.times), np.bool_)
@@ -63,6 +63,15 @@ def parse_moment(text: str | date, option: str, date_order: str | None) -> datet
     if moment := parse_times(pl.Series([str(text)]), date_order, where=option)[0]:
         return moment
     raise CapcastError(f"{option}: {text!r} is not a date; write 2026-03-04 or 2026-03-04T15:00")
+
+
+def _planning_all(history: History, patterns: Sequence[str]) -> History:
+    """What is asked for is planned; but a capacity, or what is free, only by its full name."""
+    metrics = history.series["metric"].unique().to_list()
+    spelt_out = {pattern.lower() for pattern in _each(patterns, metrics)}
+    asked = [m for m in metrics if m.lower() in spelt_out or not measures_room(m)]
+    planned = pl.col("planned") | pl.col("metric").is_in(asked)
+    return replace(history, series=history.series.with_columns(planned))
 
 
 def _each(patterns: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -77,6 +77,11 @@ def test_a_metric_that_is_asked_for_is_planned():
     assert capcast.read(free, metric="disk_free").series["planned"][0]
 
 
+def test_a_pattern_does_not_plan_a_capacity(read):
+    history = read("time,disk,disk_free,disk_total / 2026-03-14,1,2,3", metric="disk*")
+    assert history.series.filter("planned")["metric"].to_list() == ["disk"]
+
+
 @pytest.mark.parametrize(
     ("options", "kept"),
     [

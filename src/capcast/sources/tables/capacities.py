@@ -46,7 +46,7 @@ def with_leftovers_aside(history: History) -> History:
     """What is free or idle falls as a host fills up, so it must not be planned like use."""
     metrics = history.series["metric"].unique().sort()
     metrics = metrics.filter(metrics.str.contains_any([*names.LEFT], ascii_case_insensitive=True))
-    left = [m for m in metrics if set(names.words(m.partition(":")[0])) & set(names.LEFT)]
+    left = list(filter(_is_leftover, metrics))
     if not left:
         return history
     planned = pl.col("planned") & ~pl.col("metric").is_in(left)
@@ -65,6 +65,14 @@ def capacity_in(rows: pl.DataFrame) -> pl.Series:
     capacity = pl.col("capacity") * scale.fill_null(1)
     usable = alike.fill_null(True) & capacity.is_finite() & (capacity > 0)
     return rows.select(pl.when(usable).then(capacity)).to_series()
+
+
+def measures_room(metric: str) -> bool:
+    return _is_leftover(metric) or _meaning(metric)[1]
+
+
+def _is_leftover(metric: str) -> bool:
+    return not set(names.LEFT).isdisjoint(names.words(metric.partition(":")[0]))
 
 
 def _meaning(metric: str) -> tuple[str, bool]:
