@@ -46,6 +46,11 @@ def test_damage_is_reported_by_line(tmp_path):
     assert history.notes[0].endswith("skipped 2 damaged lines: 2, 10")
 
 
+def test_a_garbled_zone_is_damage(tmp_path):
+    history = read(tmp_path, SADF.replace("UTC", "U?C", 1))
+    assert history.notes[0].endswith("skipped damaged line 2")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -67,8 +67,8 @@ def assemble(
         np.r_[0, np.cumsum([len(s.times) for s in series])],
         np.concatenate([s.times for s in series]),
         np.concatenate([s.values for s in series]),
-        tuple(file.name for file in files),
-        tuple(dict.fromkeys([*notes, *unlike])),
+        sources=tuple(file.name for file in files),
+        notes=tuple(dict.fromkeys([*notes, *unlike])),
     )
 
 

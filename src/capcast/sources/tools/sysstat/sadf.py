@@ -51,6 +51,8 @@ def _described(cells: Cells) -> pl.DataFrame:
     is_event = fourth.str.contains("^(?:LINUX-RESTART|COM )").fill_null(False)
     restart = line.str.extract(r"LINUX-RESTART\W+([0-9]{1,5}) CPU\)").cast(pl.Float64)
     is_title = (is_header.cum_sum() == 0) & fourth.is_null()
+    in_utc = pl.col("zone").is_not_null()
+    has_lost_zone = ~in_utc & (in_utc.filter("is_row").mean() > 0.5).fill_null(False)
     keyed = pl.when(is_header).then(fourth.is_in(KEYS)).forward_fill()
     fields = {"host": cells.field(0), "stamp": cells.field(2), "fourth": cells.field(3)}
     return (
@@ -64,6 +66,7 @@ def _described(cells: Cells) -> pl.DataFrame:
             zone=pl.when(stamp.str.ends_with("UTC") | epoch.is_not_null()).then(pl.lit("UTC")),
             cpus=restart.forward_fill().over(_recording(is_header)).fill_null(np.nan),
         )
+        .with_columns(time=pl.when(~has_lost_zone).then("time"))
         .collect()
     )
 
