@@ -1,45 +1,62 @@
-"""How hot loops run: as cached Numba kernels, on slices of the fleet, one thread a core."""
+"""How hot loops run: as Numba kernels, compiled at their first call and then cached."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import update_wrapper
+from threading import Lock
 from typing import Any, TypeVar, cast
 
-import numba
-from threadpoolctl import ThreadpoolController
+from capcast.threads import in_parallel
+
+__all__ = ["compile_listeners", "finite_kernel", "in_parallel", "kernel"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
+
+compile_listeners: list[Callable[[], None]] = []
+"""Each is called whenever a kernel is not in the cache."""
+
+_loading = Lock()
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop over plain arrays. NaN keeps its meaning, and x / 0 is inf as in NumPy."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, _Kernel(function, fastmath=False))
 
 
 def finite_kernel(function: Function) -> Function:
     """A kernel whose numbers are all finite, which lets the compiler vectorise its sums."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-    return cast(Function, compile_(function))
+    return cast(Function, _Kernel(function, fastmath=True))
 
 
-def in_parallel(work: Callable[[slice], Result], count: int, chunk: int) -> list[Result]:
-    """Call `work` on consecutive slices of range(count), on all cores, and keep their order.
+class _Kernel:
+    """Importing Numba is slow, so it waits until a kernel is called."""
 
-    Threads stand in for Numba's `prange`, which compiles several times slower, cannot be
-    interrupted and cannot run NumPy's sorts and matrix products between its loops.
-    """
-    slices = [slice(start, min(start + chunk, count)) for start in range(0, count, chunk)]
-    with _blas().limit(limits=1, user_api="blas"):
-        if len(slices) <= 1:
-            return [work(rows) for rows in slices]
-        pool = ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
-        try:
-            return list(pool.map(work, slices))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def __init__(self, function: Callable[..., Any], *, fastmath: bool) -> None:
+        update_wrapper(self, function)
+        self._function, self._fastmath = function, fastmath
+        self._dispatcher: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._dispatcher or self._loaded())(*arguments, **named)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks for when one kernel calls another."""
+        return self._loaded()._numba_type_
+
+    def _loaded(self) -> Any:
+        with _loading:
+            if self._dispatcher is None:
+                from capcast.kernel_cache import cached_dispatcher
+
+                self._dispatcher = cached_dispatcher(
+                    self._function, fastmath=self._fastmath, on_miss=_tell_listeners
+                )
+        return self._dispatcher
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+def _tell_listeners() -> None:
+    for listener in compile_listeners:
+        listener()

@@ -1,7 +1,8 @@
 """Measurements of many series, held in columns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -25,19 +26,69 @@ FACTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History:
-    """Series `i` is row `i` of `series`, and owns samples `offsets[i]` up to `offsets[i + 1]`.
+class Outline(ABC):
+    """What is known of each series, whether or not its samples are at hand.
 
-    `series` is sorted by host and metric. Its columns are KEY, FACTS and then any labels. Every
-    series has a sample, in time order, and every value is finite: a gap is a missing sample.
+    `series` is sorted by host and metric. Its columns are KEY, FACTS and then any labels.
     """
 
     series: pl.DataFrame
+    sources: tuple[str, ...] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __len__(self) -> int:
+        return self.series.height
+
+    def __repr__(self) -> str:
+        kind = type(self).__name__
+        if not len(self):
+            return f"<{kind} of no series>"
+        span = format_duration(self.end - self.firsts.min())
+        return f"<{kind} of {len(self):,} series, {self.counts.sum():,} samples over {span}>"
+
+    @property
+    def labels(self) -> list[str]:
+        return [name for name in self.series.columns if name not in (*KEY, *FACTS)]
+
+    @property
+    @abstractmethod
+    def counts(self) -> Rows: ...
+
+    @property
+    @abstractmethod
+    def firsts(self) -> Times: ...
+
+    @property
+    @abstractmethod
+    def lasts(self) -> Times: ...
+
+    @cached_property
+    @abstractmethod
+    def steps(self) -> Times: ...
+
+    @property
+    @abstractmethod
+    def peaks(self) -> NDArray[np.float64]: ...
+
+    @cached_property
+    def end(self) -> int:
+        """The instant at which the history ends: one usual step, at most a day, after its last."""
+        return int(self.lasts.max() + min(max(self.steps[self.lasts.argmax()], 1), DAY))
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History(Outline):
+    """Series `i` is row `i` of `series`, and owns samples `offsets[i]` up to `offsets[i + 1]`.
+
+    Every series has a sample, in time order, and every value is finite: a gap is a missing sample.
+    """
+
     offsets: NDArray[np.int64]
     times: Times
     values: NDArray[np.float64]
-    sources: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
 
     @classmethod
     def from_samples(
@@ -105,19 +156,6 @@ class History:
         notes = dict.fromkeys(note for part in parts for note in part.notes)
         return replace(history, sources=sources, notes=(*notes,))
 
-    def __len__(self) -> int:
-        return self.series.height
-
-    def __repr__(self) -> str:
-        if not len(self):
-            return "<History of no series>"
-        span = format_duration(self.end - self.firsts.min())
-        return f"<History of {len(self):,} series, {len(self.times):,} samples over {span}>"
-
-    @property
-    def labels(self) -> list[str]:
-        return [name for name in self.series.columns if name not in (*KEY, *FACTS)]
-
     @property
     def counts(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
@@ -138,10 +176,13 @@ class History:
         repeats = (gaps == 0).sum(1)
         return gaps[np.arange(len(self)), (repeats + gaps.shape[1] - 1) // 2]
 
-    @cached_property
-    def end(self) -> int:
-        """The instant at which the history ends: one usual step, at most a day, after its last."""
-        return int(self.lasts.max() + min(max(self.steps[self.lasts.argmax()], 1), DAY))
+    @property
+    def lows(self) -> NDArray[np.float64]:
+        return np.minimum.reduceat(self.values, self.offsets[:-1])
+
+    @property
+    def peaks(self) -> NDArray[np.float64]:
+        return np.maximum.reduceat(self.values, self.offsets[:-1])
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers."""
@@ -168,9 +209,6 @@ class History:
             times=self.times[samples],
             values=self.values[samples],
         )
-
-    def noting(self, *notes: str) -> Self:
-        return replace(self, notes=(*self.notes, *notes))
 
     def to_frame(self) -> pl.DataFrame:
         """Every sample as `host, metric, time, value, unit`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from capcast.clock import to_datetime
-from capcast.history import History
+from capcast.history import Outline
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Provenance:
     settings: Mapping[str, str] = field(default_factory=dict)  # as they would be typed
 
     @classmethod
-    def of(cls, history: History, **settings: object) -> Self:
+    def of(cls, history: Outline, **settings: object) -> Self:
         """Settings that were not given are left out."""
         zones = history.series["zone"].unique()
         zone = zones[0] if len(zones) == 1 else "UTC"

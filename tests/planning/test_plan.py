@@ -1,5 +1,4 @@
 import json
-import pickle
 from datetime import timedelta
 
 import numpy as np
@@ -8,14 +7,9 @@ import pytest
 from fleets import NOW, history, samples
 from hypothesis import given
 from hypothesis import strategies as st
-from polars.testing import assert_frame_equal
 
 import capcast
 from capcast import CapcastError, History
-from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.models import model_named
-from capcast.planning.case import assess
-from capcast.planning.settings import Rule, Settings
 from capcast.report.plan_files import document
 
 DAYS = np.arange(-56 * 24, 0) / 24
@@ -138,14 +132,6 @@ def test_dates_are_on_each_hosts_own_clock():
     }
     assert rows[0]["run_out"]["likely"] == plan.series[0].run_out.likely.isoformat()
     assert plan.to_frame()["run_out_likely"][0] == plan.series[0].run_out.likely
-
-
-def test_batches_give_the_same_rows_as_the_whole():
-    fleet = history(GROWING, STEADY[-400:], STEADY[-3:], GROWING + 5)
-    horizon, settings = Horizon.of(fleet.end, "30d", "1h"), Settings(rules=(Rule(limit="80"),))
-    work = pickle.loads(pickle.dumps((horizon, model_named("default"), settings)))
-    parts = [assess(fleet.take(slice(row, row + 1)), *work) for row in range(4)]
-    assert_frame_equal(pl.concat(parts), assess(fleet, *work), rel_tol=1e-4, abs_tol=1e-4)
 
 
 def test_a_label_may_share_a_name_with_a_result():

@@ -1,18 +1,17 @@
 """`capcast.backtest`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from capcast.api.limits import Limits
-from capcast.api.reading import Source, read
+from capcast.api.reading import Cluster, Source, read_fleet
 from capcast.durations import Duration
 from capcast.errors import CapcastError
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import track_record
 from capcast.evaluation.schedule import ORIGINS, Schedule
-from capcast.evaluation.trials import trials_at, warm_up
+from capcast.evaluation.trials import all_trials
+from capcast.fleet.runner import Progress
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import step_to_show
 from capcast.forecasting.models import BASELINE, ModelOptions, model_named, models_named
@@ -37,7 +36,8 @@ def backtest(
     risk: float = 0.05,
     percentile: float | None = None,
     limits: Source | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    cluster: Cluster = None,
+    progress: Progress = lambda done, total: None,
 ) -> Backtest:
     """Forecast from past cut-offs with each model and the baseline, and score what happened.
 
@@ -46,7 +46,8 @@ def backtest(
     if not 0 < level < 1:
         raise CapcastError(f"--level is a fraction between 0 and 1, such as 0.8, not {level:g}")
     chosen = with_baseline(models, options)
-    history, listed = read(source), None if limits is None else Limits.read(limits)
+    listed = None if limits is None else Limits.read(limits)
+    history = read_fleet(source, cluster=cluster)
     notes = listed.notes(history.series) if listed else []
     settings = Settings(risk=risk, percentile=percentile)
     if listed:
@@ -56,12 +57,10 @@ def backtest(
     if schedule.too_short:
         raise CapcastError(f"the history is {schedule.too_short}")
 
-    cutoffs, parts = len(schedule.horizons), []
-    warm_up(history, schedule.horizons[0], chosen)
-    for done, ahead in enumerate(schedule.horizons):
-        progress(done, cutoffs * (1 + decisions))
-        parts.append(trials_at(history, schedule, ahead, chosen, level))
-    trials = pl.concat(parts, how="diagonal")
+    def trying(done: int, total: int) -> None:
+        progress(done, total * (1 + decisions))
+
+    trials = all_trials(history, schedule, chosen, level, trying)
     if trials.is_empty():
         raise CapcastError(
             "no series has enough samples both before and after a cut-off; shorten --horizon"

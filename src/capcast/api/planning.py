@@ -8,15 +8,17 @@ import polars as pl
 
 from capcast.api.config import Config, load_config
 from capcast.api.limits import Limits
-from capcast.api.reading import Source, read
+from capcast.api.reading import Cluster, Source, read_fleet
 from capcast.durations import Duration
 from capcast.errors import CapcastError
+from capcast.fleet.fleet import Fleet
+from capcast.fleet.runner import Progress
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.forecasting.models import ModelOptions, model_named
-from capcast.history import KEY, History
-from capcast.planning.case import Case, Progress
+from capcast.history import KEY
+from capcast.planning.case import Case
 from capcast.planning.making import make_plan
 from capcast.planning.orders import Price
 from capcast.planning.patterns import Selector, assignment, listed
@@ -49,6 +51,7 @@ def plan(
     relationships: Texts = (),
     prices: Texts = (),
     config: str | Path | Config | None = None,
+    cluster: Cluster = None,
     progress: Progress | None = None,
 ) -> Plan:
     """Say what runs out within the horizon (90 days), when, and what size would be enough.
@@ -71,19 +74,20 @@ def plan(
     )
     kept = load_config(config) if isinstance(config, str | Path) else config or Config()
     chosen = model_named(model or kept.model or "default", options)
-    history = read(*(kept.sources if source is None else [source]), **kept.reading)
+    sources = kept.sources if source is None else [source]
+    fleet = read_fleet(*sources, cluster=cluster, **kept.reading)
 
-    names = _names(history, pool_by or kept.pool_by)
+    names = _names(fleet, pool_by or kept.pool_by)
     kept, notes = kept.checked(names)
-    result = _planned(history, kept.overridden_by(asked.checked(names)[0]), chosen, progress)
+    result = _planned(fleet, kept.overridden_by(asked.checked(names)[0]), chosen, progress)
     return replace(result, notes=(*notes, *result.notes))
 
 
-def _planned(history: History, config: Config, model: Model, progress: Progress | None) -> Plan:
+def _planned(fleet: Fleet, config: Config, model: Model, progress: Progress | None) -> Plan:
     if config.spare and not config.pool_by:
         raise CapcastError("--spare keeps hosts of a pool in reserve; add --pool-by LABEL")
     limits = None if config.limits is None else Limits.read(config.limits)
-    notes = limits.notes(history.series) if limits else []
+    notes = limits.notes(fleet.series) if limits else []
     settings = Settings(
         risk=config.risk or DEFAULT_RISK,
         percentile=config.percentile,
@@ -91,15 +95,15 @@ def _planned(history: History, config: Config, model: Model, progress: Progress 
         rules=(*(limits.rules if limits else ()), *config.rules),
         limits=limits.exact if limits else None,
     )
-    terms, length = terms_of(history, settings), config.horizon or DEFAULT_HORIZON
-    step = step_to_plan(history.steps[terms["planned"].to_numpy()], length)
-    case = Case(history, terms, Horizon.of(history.end, length, step), model)
+    terms, length = terms_of(fleet, settings), config.horizon or DEFAULT_HORIZON
+    step = step_to_plan(fleet.steps[terms["planned"].to_numpy()], length)
+    case = Case(fleet, terms, Horizon.of(fleet.end, length, step), model)
     if config.pool_by:
         case = pooled(case, config.pool_by, config.spare or 0)
-    case = replace(case, model=calibrated(model, case.history, case.horizon))
+    case = replace(case, model=calibrated(model, case.fleet, case.horizon))
     basis = Basis(
-        sources=history.sources,
-        first=int(history.firsts.min()),
+        sources=fleet.sources,
+        first=int(fleet.firsts.min()),
         horizon=case.horizon,
         model=model.name,
         method=model,
@@ -115,12 +119,12 @@ def _planned(history: History, config: Config, model: Model, progress: Progress 
     return replace(result, notes=(*notes, *result.notes))
 
 
-def _names(history: History, pool_by: str | None) -> pl.DataFrame:
+def _names(fleet: Fleet, pool_by: str | None) -> pl.DataFrame:
     """Every host and metric that an option may name, with the pools'."""
-    names = history.series.select(KEY)
-    if pool_by not in history.labels:
+    names = fleet.series.select(KEY)
+    if pool_by not in fleet.labels:
         return names
-    pools = history.series.select(pl.col(str(pool_by)).alias("host"), "metric").drop_nulls()
+    pools = fleet.series.select(pl.col(str(pool_by)).alias("host"), "metric").drop_nulls()
     return pl.concat([names, pools])
 
 

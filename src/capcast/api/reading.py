@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from capcast.errors import CapcastError, unknown_name
+from capcast.fleet.fleet import Fleet
 from capcast.history import History
 from capcast.sources.dispatch import is_url, read_sources
 from capcast.sources.files import File
@@ -18,6 +19,9 @@ from capcast.sources.tables.table import Table
 Source = Any
 """A path, folder, pattern or URL; a Polars or pandas frame; a History; or a list of these."""
 
+Cluster = Any
+"""A Dask client, or its scheduler's address. None is this computer."""
+
 
 def read(*sources: Source, **options: Any) -> History:
     """Read sources of any kind into one history.
@@ -25,10 +29,20 @@ def read(*sources: Source, **options: Any) -> History:
     The options are those of `capcast read`, such as `timezone="Europe/Berlin"` or `host="web-*"`.
     `History.notes` says what was skipped, and why.
     """
+    return read_fleet(*sources, **options).whole()
+
+
+def read_fleet(*sources: Source, cluster: Cluster = None, **options: Any) -> Fleet:
+    """As `read`, but large Parquet and a cluster's sources never lie in memory all at once."""
+    settled, runner = read_options(**options), None
+    if cluster is not None:
+        from capcast.fleet import cluster as dask
+
+        runner = dask.Cluster.of(cluster)
     listed = [
         s for given in sources for s in (given if isinstance(given, list | tuple) else [given])
     ]
-    return read_sources(listed, read_options(**options))
+    return read_sources(listed, settled, runner)
 
 
 def read_table(source: Source, **options: Any) -> pl.DataFrame:

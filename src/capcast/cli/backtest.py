@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from capcast.cli.console import announcing_compilation, results, say
-from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.inputs import Cluster, Inputs, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, Length, ModelFlags, Step, takes_model_flags
 from capcast.cli.progress import progress
 from capcast.cli.reporting import ReportFile, check_report, write_report
@@ -47,6 +47,7 @@ def command(
     ] = None,
     limits: Annotated[Path | None, _deciding("FILE", "A table of host, metric, limit.")] = None,
     decisions_out: Annotated[Path | None, _deciding("FILE", "Write every past decision.")] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Compare models, and sizing rules, on what your own history went on to do.
 
@@ -67,7 +68,7 @@ def command(
         refuse_overwriting(path, [*(inputs.sources or ()), limits])
     check_report(report, *(inputs.sources or ()), limits)
     with announcing_compilation():
-        history = inputs.read()
+        history = inputs.fleet(cluster)
         for path in (out, decisions_out):
             refuse_overwriting(path, history.sources)
         with progress("Backtesting") as advance:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
 
 from rich.console import Console
 
@@ -20,17 +20,11 @@ def say(message: str) -> None:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Say why the first run after an install is slow."""
-    from numba.core import event
+    from capcast.compiled import compile_listeners
 
-    class Announcer(event.Listener):  # type: ignore[misc]
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling for this computer. Later runs start at once.")
-
-        def on_end(self, _: Any) -> None: ...
-
-    with event.install_listener("numba:compile", Announcer()):
+    once = cache(lambda: say("Compiling for this computer. Later runs start at once."))
+    compile_listeners.append(once)
+    try:
         yield
+    finally:
+        compile_listeners.remove(once)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from capcast.cli.console import announcing_compilation, results, say
-from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.inputs import Cluster, Inputs, takes_inputs
 from capcast.cli.model_options import Length, ModelFlags, ModelName, Step, takes_model_flags
 from capcast.cli.progress import progress
 from capcast.durations import parse_duration
@@ -30,12 +30,13 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write every step to .csv, .parquet or .json.")
     ] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Forecast each series' peak use in every step, as quantiles.
 
     Example: capcast forecast usage.csv --horizon 30d --model linear --window 14d
     """
-    from capcast.api.forecasting import forecast_tables, horizon_for
+    from capcast.api.forecasting import forecast_fleet
     from capcast.atomic import refuse_overwriting
     from capcast.forecasting.models import model_named
     from capcast.report.files import check_format, write_table
@@ -46,10 +47,11 @@ def command(
     check_format(out)
     refuse_overwriting(out, inputs.sources or ())
     with announcing_compilation():
-        history = inputs.read()
-        ahead = horizon_for(history, horizon, step)
+        fleet = inputs.fleet(cluster)
+        refuse_overwriting(out, fleet.sources)
+        forecast = forecast_fleet(fleet, horizon, step, chosen)
         with progress("Forecasting") as advance:
-            table, details = forecast_tables(history, ahead, chosen, levels, advance)
+            table, details = forecast.tables(levels, advance)
     notes = failure_notes(details, every=every)
     if table.is_empty():
         raise CapcastError(" ".join(notes))
@@ -58,7 +60,7 @@ def command(
     if out:
         write_table(table, out)
     else:
-        page = render(table, details, ahead, chosen.name, results.width, every=every)
+        page = render(table, details, forecast.horizon, chosen.name, results.width, every=every)
         results.print(page, soft_wrap=True)
 
 

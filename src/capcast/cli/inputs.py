@@ -2,8 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -11,10 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from capcast.cli.console import messages, say
+from capcast.cli.console import say
+from capcast.cli.progress import progress
 from capcast.durations import SECOND
 
 if TYPE_CHECKING:
+    from capcast.fleet.fleet import Fleet
     from capcast.history import History
 
 Text = str | None
@@ -22,6 +23,10 @@ Texts = list[str] | None
 
 _SOURCES = "Files, folders, a store, a Prometheus URL, or - for standard input."
 _MOST_NOTES = 20
+
+Cluster = Annotated[
+    Text, Option(metavar="ADDRESS", help="Work on the Dask cluster at tcp://HOST:8786.")
+]
 
 
 def _in_panel(panel: str) -> Callable[[str, str], Any]:
@@ -73,12 +78,16 @@ class Inputs:
         return {name: value for name, value in given.items() if name != "sources"}
 
     def read(self) -> "History":
+        return self.fleet().whole()
+
+    def fleet(self, cluster: str | None = None) -> "Fleet":
         """Read the sources, and say what was understood."""
-        from capcast.api.reading import read
+        from capcast.api.reading import read_fleet
         from capcast.report.history import staleness, summary
 
-        with _fetching() as progress:
-            history = read(*self.sources or (), **self.options, progress=progress)
+        with progress("Reading") as advance:
+            sources = self.sources or ()
+            history = read_fleet(*sources, **self.options, cluster=cluster, progress=advance)
         say(summary(history))
         for note in history.notes[:_MOST_NOTES]:
             say(note)
@@ -87,24 +96,6 @@ class Inputs:
         if warning := staleness(history, now=int(time.time()) * SECOND):
             say(warning)
         return history
-
-
-@contextmanager
-def _fetching() -> Iterator[Callable[[int, int], None]]:
-    """A bar that appears once a server's reader first tells of its progress."""
-    from rich.progress import Progress
-
-    bar = Progress(console=messages, transient=True, disable=not messages.is_terminal)
-    task = bar.add_task("Fetching")
-
-    def advance(done: int, total: int) -> None:
-        bar.start()
-        bar.update(task, completed=done, total=total)
-
-    try:
-        yield advance
-    finally:
-        bar.live.stop()
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

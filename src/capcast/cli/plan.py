@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from capcast.cli.console import announcing_compilation, results, say
-from capcast.cli.inputs import Inputs, takes_inputs
+from capcast.cli.inputs import Cluster, Inputs, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, ModelFlags, takes_model_flags
 from capcast.cli.progress import progress
 from capcast.cli.reporting import ReportFile, check_report, write_report
@@ -72,6 +72,7 @@ def command(
     previous: Annotated[
         Path | None, _option("FILE.json", "An earlier plan, to say what has changed.")
     ] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Say what runs out, when, and what size would be enough.
 
@@ -93,7 +94,7 @@ def command(
     check_report(report, *given)
     earlier = previous and read_snapshot(previous)
     with announcing_compilation(), progress("Planning") as advance:
-        history = inputs.read()
+        history = inputs.fleet(cluster)
         refuse_overwriting(out, history.sources)
         result = plan(
             history,

@@ -1,7 +1,8 @@
 """The track record of decisions: what plans made at past dates promised, and what happened."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,12 @@ import polars as pl
 from capcast.clock import time_column
 from capcast.durations import Duration, format_duration
 from capcast.evaluation import rules
-from capcast.evaluation.schedule import ORIGINS, Schedule, known_at
+from capcast.evaluation.schedule import ORIGINS, Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import places_of, quantiles_between
-from capcast.evaluation.trials import ROUNDING, same_series
-from capcast.forecasting.fitting import calibrated, fit
+from capcast.evaluation.trials import ROUNDING, in_order, same_series
+from capcast.fleet.fleet import Fleet
+from capcast.fleet.runner import Progress
+from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.history import KEY, History
@@ -105,43 +108,41 @@ class TrackRecord:
 
 
 def track_record(
-    history: History,
+    history: History | Fleet,
     horizon: Duration,
     model: Model,
     settings: Settings,
     *,
     origins: int = ORIGINS,
     every: Duration | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> TrackRecord:
     """Plan at past dates, as `capcast plan` would have, against today's limits."""
     step = step_to_plan(history.steps, horizon)
     schedule = Schedule.of(history, horizon, step, origins=origins, every=every)
-    parts = [pl.DataFrame()]
+    fleet, sample, parts = Fleet.of(history), sampled(history), []
+    terms = terms_of(fleet, settings)
+    fleet, terms = fleet.take(terms["planned"].to_numpy()), terms.filter("planned")
     for done, ahead in enumerate(schedule.horizons):
         progress(done, len(schedule.horizons))
-        parts.append(decisions_at(history, ahead, model, settings))
-    return TrackRecord(model.name, schedule, pl.concat(parts, how="diagonal"))
+        parts += fleet.map(partial(_decisions, ahead, calibrated_at(model, sample, ahead)), terms)
+    return TrackRecord(model.name, schedule, in_order(parts))
 
 
-def decisions_at(
-    history: History, horizon: Horizon, model: Model, settings: Settings
+def _decisions(
+    horizon: Horizon, model: Model, history: History, terms: pl.DataFrame
 ) -> pl.DataFrame:
     """A row for each series that could be planned at one cut-off, and checked afterwards."""
     known = known_at(history, horizon.start)
     if not len(known):
         return pl.DataFrame()
-    terms = terms_of(replace(known, series=same_series(history, known).series), settings)
-    known, terms = known.take(terms["planned"].to_numpy()), terms.filter("planned")
-    if not len(known):
-        return pl.DataFrame()
-
+    terms = terms.join(known.series, KEY, "semi", maintain_order="left")
     whole, percentiles = same_series(history, known), terms["percentile"].to_numpy()
     now, end = horizon.start, horizon.start + horizon.length
     seen = np.diff(places_of(whole, [now, end]))[:, 0] * known.steps / horizon.length
     watched = pl.when(pl.col("status").is_in(["ok", "at_risk"]))
     line = pl.Series(rules.line_peaks(known, horizon)).fill_nan(-np.inf)
-    rows = outcomes(fit(known, horizon, calibrated(model, known, horizon)), terms).select(
+    rows = outcomes(fit(known, horizon, model), terms).select(
         *KEY,
         *("unit", "zone", "risk", "percentile", "limit", "status", "breach_probability", "demand"),
         krr=pl.Series(rules.krr_sizes(known, now, percentiles == 100), nan_to_null=True),

@@ -9,8 +9,10 @@ import polars as pl
 from capcast.durations import DAY, HOUR, Duration, format_duration, parse_duration
 from capcast.errors import CapcastError
 from capcast.forecasting.eligibility import MIN_SAMPLES
+from capcast.forecasting.fitting import calibrated
+from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
-from capcast.history import History
+from capcast.history import History, Outline
 
 ORIGINS = 8
 MAX_ORIGINS = 1_000
@@ -28,7 +30,7 @@ class Schedule:
     @classmethod
     def of(
         cls,
-        history: History,
+        history: Outline,
         length: Duration,
         step: Duration | int,
         *,
@@ -64,6 +66,11 @@ def known_at(history: History, cutoff: int) -> History:
     """The history as it stood. It holds only today's capacities, which were not yet known."""
     earlier = history.keep(history.times < cutoff)
     return replace(earlier, series=earlier.series.with_columns(capacity=pl.lit(None, pl.Float64)))
+
+
+def calibrated_at(model: Model, sample: History, horizon: Horizon) -> Model:
+    """The model, having learned from a fleet's sample as it stood when the horizon starts."""
+    return calibrated(model, known_at(sample, horizon.start), horizon)
 
 
 def _too_short(ahead: Horizon, needed: int, span: int) -> str:

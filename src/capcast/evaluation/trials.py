@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from capcast.durations import DAY, format_duration
-from capcast.evaluation.schedule import Schedule, known_at
+from capcast.evaluation.schedule import Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import peaks_between
+from capcast.fleet.fleet import Fleet
+from capcast.fleet.runner import Progress
 from capcast.forecasting.eligibility import objections
-from capcast.forecasting.fitting import calibrated, fit
+from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.grid import Floats, Grid
 from capcast.forecasting.horizon import Horizon
@@ -23,6 +26,26 @@ ROUNDING = 1e-6  # relative; a value this near a bound is on it
 _MEDIAN = 5
 _LEAD_BANDS = 4
 _UNFINISHED = 0.1  # the share of a step that may lie past the history's end
+
+
+def all_trials(
+    fleet: Fleet, schedule: Schedule, models: Sequence[Model], level: float, progress: Progress
+) -> pl.DataFrame:
+    _warm_up(fleet, schedule.horizons[0], models)
+    sample, parts = sampled(fleet), []
+    for done, horizon in enumerate(schedule.horizons):
+        progress(done, len(schedule.horizons))
+        ready = [calibrated_at(model, sample, horizon) for model in models]
+        parts += fleet.map(
+            partial(trials_at, schedule=schedule, horizon=horizon, models=ready, level=level)
+        )
+    return in_order(parts)
+
+
+def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Rows from any batches and cut-offs, in one order. A part without rows may lack columns."""
+    rows = pl.concat([pl.DataFrame(), *parts], how="diagonal")
+    return rows if rows.is_empty() else rows.sort("cutoff", *KEY, maintain_order=True)
 
 
 def trials_at(
@@ -45,7 +68,7 @@ def trials_at(
 
     def rows_of(model: Model) -> pl.DataFrame:
         started = time.perf_counter()
-        forecast = fit(known, horizon, calibrated(model, known, horizon))
+        forecast = fit(known, horizon, model)
         quantiles = forecast.quantiles([*LOSS_LEVELS, (1 - level) / 2, (1 + level) / 2])
         seconds = (time.perf_counter() - started) / len(known)
         scores = pl.DataFrame(_scores(actual, quantiles, horizon))
@@ -56,9 +79,9 @@ def trials_at(
     return pl.concat(map(rows_of, models)).filter(pl.col("steps") > 0)
 
 
-def warm_up(history: History, horizon: Horizon, models: Sequence[Model]) -> None:
+def _warm_up(fleet: Fleet, horizon: Horizon, models: Sequence[Model]) -> None:
     """Have each model compile and load what it needs, so that its time is for forecasting alone."""
-    oldest = known_at(history.take(history.firsts.argmin(keepdims=True)), horizon.start)
+    oldest = known_at(fleet.take(fleet.firsts.argmin(keepdims=True)).whole(), horizon.start)
     for model in models:
         fit(oldest, horizon, model).quantiles()
 

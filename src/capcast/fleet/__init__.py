@@ -1,1 +1,1 @@
-"""A large fleet, taken through the stages in batches, here or on a cluster."""
+"""A history of any size, worked through in batches, here or on a Dask cluster."""

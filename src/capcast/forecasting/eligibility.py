@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from capcast.clock import DAY, Times, format_duration
 from capcast.forecasting.horizon import Horizon
-from capcast.history import History
+from capcast.history import Outline
 
 MIN_SAMPLES = 12
 MIN_SHARE_OF_HORIZON = 0.1
@@ -15,12 +15,12 @@ _MISSED_SAMPLES = 3
 _LONGEST_PAUSE = 1.5 * DAY
 
 
-def has_stopped(history: History, horizon: Horizon) -> NDArray[np.bool_]:
+def has_stopped(history: Outline, horizon: Horizon) -> NDArray[np.bool_]:
     overdue = horizon.start - history.lasts - history.steps
     return overdue > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
 
 
-def objections(history: History, horizon: Horizon) -> pl.Series:
+def objections(history: Outline, horizon: Horizon) -> pl.Series:
     """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
     silences = horizon.start - history.lasts
     spans = history.lasts - history.firsts + history.steps

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from capcast.fleet.fleet import Fleet
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
@@ -27,11 +28,15 @@ def fit(history: History, horizon: Horizon, model: Model) -> Forecast:
     return model.forecast(Grid.of(history, horizon))
 
 
-def calibrated(model: Model, history: History, horizon: Horizon) -> Model:
+def calibrated(model: Model, history: History | Fleet, horizon: Horizon) -> Model:
     """The model, having learned from the whole fleet what it needs before it sees any batch."""
     if not isinstance(model, Learner) or not len(history):
         return model
-    return model.calibrated(Grid.of(history.take(sample_of(history.series)), horizon))
+    return model.calibrated(Grid.of(sampled(history), horizon))
+
+
+def sampled(history: History | Fleet) -> History:
+    return Fleet.of(history).take(sample_of(history.series)).whole()
 
 
 def sample_of(series: pl.DataFrame) -> NDArray[np.bool_]:

@@ -7,8 +7,9 @@ import polars as pl
 
 from capcast.durations import format_duration
 from capcast.errors import CapcastError
+from capcast.fleet.runner import Progress
 from capcast.history import KEY
-from capcast.planning.case import Case, Progress
+from capcast.planning.case import Case
 from capcast.planning.orders import priced
 from capcast.planning.patterns import like
 from capcast.planning.plan import Basis, Plan

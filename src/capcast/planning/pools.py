@@ -14,12 +14,14 @@ from capcast.clock import Times
 from capcast.compiled import kernel
 from capcast.durations import MINUTE
 from capcast.errors import CapcastError, unknown_name
+from capcast.fleet.fleet import Fleet
 from capcast.forecasting.eligibility import has_stopped
 from capcast.forecasting.grid import MAX_MEMORY, Floats
 from capcast.history import KEY, History, with_facts
 from capcast.planning.case import Case
 from capcast.planning.sizes import ONE_CPU
 from capcast.planning.terms import LABEL, bases
+from capcast.runs import Rows, run_rows
 from capcast.units import PERCENT
 
 _NOT_A_LOAD = rf"{ONE_CPU}|(?i)latency|await|duration|response.?time|temperature"
@@ -32,21 +34,21 @@ def pooled(case: Case, label: str, spare: int) -> Case:
     Hosts without the label stay. So does a mount, whose use cannot move to another host; it is
     pooled as well if every member has it. A member that has stopped adds no capacity.
     """
-    if label not in case.history.labels:
-        if not case.history.labels:
+    if label not in case.fleet.labels:
+        if not case.fleet.labels:
             raise CapcastError(f"--pool-by {label}: the source has no labels; add a text column")
-        raise unknown_name("label", label, case.history.labels)
+        raise unknown_name("label", label, case.fleet.labels)
     members = _members(case, label)
     if members.is_empty():
         raise CapcastError(f"--pool-by {label}: its hosts have no running series that add up")
     pools = _pools(members, spare).with_columns(pl.col("host").alias(LABEL + label))
     moves = members.filter(~pl.col("stopped"), ~_ON_ITS_HOST)["row"]
-    own = case.take(~np.isin(np.arange(len(case.history)), moves))
+    own = case.take(~np.isin(np.arange(len(case.fleet)), moves))
     for host in pools.join(own.terms, KEY, "semi")["host"]:
         raise CapcastError(f"--pool-by {label}: {host!r} names both a pool and a host; rename one")
     terms = pl.concat([own.terms, pools], how="diagonal").select(own.terms.columns).sort(KEY)
-    history = History.join([own.history, _summed(case.history, members, pools)])
-    return replace(case, history=history, terms=terms)
+    fleet = Fleet.join([own.fleet, Fleet.of(_summed(case.fleet, members, pools))])
+    return replace(case, fleet=fleet, terms=terms)
 
 
 def _members(case: Case, label: str) -> pl.DataFrame:
@@ -61,10 +63,10 @@ def _members(case: Case, label: str) -> pl.DataFrame:
         case.terms.with_row_index("row")
         .with_columns(
             pool=pl.col(LABEL + label),
-            stopped=pl.Series(has_stopped(case.history, case.horizon)),
-            step=pl.Series(case.history.steps),
-            first=pl.Series(case.history.firsts),
-            last=pl.Series(case.history.lasts),
+            stopped=pl.Series(has_stopped(case.fleet, case.horizon)),
+            step=pl.Series(case.fleet.steps),
+            first=pl.Series(case.fleet.firsts),
+            last=pl.Series(case.fleet.lasts),
         )
         .filter(pl.col("pool").is_not_null(), ~pl.col("metric").str.contains(_NOT_A_LOAD))
         .filter(
@@ -119,7 +121,7 @@ def _pools(members: pl.DataFrame, spare: int) -> pl.DataFrame:
     )
 
 
-def _summed(history: History, members: pl.DataFrame, pools: pl.DataFrame) -> History:
+def _summed(fleet: Fleet, members: pl.DataFrame, pools: pl.DataFrame) -> History:
     cells = members.group_by("pool", "metric", maintain_order=True).agg(
         pl.col("step").quantile(0.5, "lower").cast(pl.Int64).clip(MINUTE),
         pl.min("first"),
@@ -131,17 +133,30 @@ def _summed(history: History, members: pl.DataFrame, pools: pl.DataFrame) -> His
     offsets, starts = np.r_[0, counts.cumsum()], lasts - (counts - 1) * steps
     sums, seen = np.zeros(offsets[-1]), np.zeros(offsets[-1], np.bool_)
     homes = np.arange(cells.height).repeat(cells["hosts"].to_numpy())
-    rows = members["row"].to_numpy().astype(np.int64)
-    spans = np.c_[history.offsets[rows], history.offsets[rows + 1]]
-    places = np.c_[offsets[:-1], counts, starts, steps][homes]
-    weights, stopped = members["weight"].to_numpy().copy(), members["stopped"].to_numpy()
-    _add_up(history.times, history.values, spans, places, weights, stopped, sums, seen)
+    places = pl.Series("place", np.c_[offsets[:-1], counts, starts, steps][homes])
+    shares = members.select("row", "weight", "stopped", places).sort("row")
+    for where, added, has_sample in fleet.take(shares["row"].to_numpy()).map(_batch_sums, shares):
+        sums[where] += added
+        seen[where] |= has_sample
 
     into = np.arange(offsets[-1]) - offsets[:-1].repeat(counts)
     times = starts.repeat(counts) + into * steps.repeat(counts)
     full = pl.when(pl.col("unit").ne_missing(PERCENT)).then("capacity")
     series = with_facts(pools.select(*KEY, "unit", "zone", "planned", capacity=full))
     return History(series, offsets, times, sums).keep(seen)
+
+
+def _batch_sums(batch: History, shares: pl.DataFrame) -> tuple[Rows, Floats, NDArray[np.bool_]]:
+    """The cells of the pools that a batch has members of, and what those add to them."""
+    places = shares["place"].to_numpy().copy()
+    offsets, first, pool = np.unique(places[:, 0], return_index=True, return_inverse=True)
+    counts = places[first, 1]
+    places[:, 0] = (counts.cumsum() - counts)[pool]
+    sums, seen = np.zeros(counts.sum()), np.zeros(counts.sum(), np.bool_)
+    spans = np.c_[batch.offsets[:-1], batch.offsets[1:]]
+    weights, stopped = shares["weight"].to_numpy().copy(), shares["stopped"].to_numpy()
+    _add_up(batch.times, batch.values, spans, places, weights, stopped, sums, seen)
+    return run_rows(offsets, counts), sums, seen
 
 
 @kernel

@@ -1,7 +1,7 @@
 """A scenario's future: its changes, carried from drivers to all that follows them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from capcast.compiled import in_parallel
 from capcast.errors import CapcastError
+from capcast.fleet.fleet import Fleet
 from capcast.forecasting.demand import knots
 from capcast.forecasting.distributions import Distribution, FromPaths
 from capcast.forecasting.eligibility import objections
@@ -42,6 +43,7 @@ class Supposition:
     def of(cls, case: Case, scenario: Scenario, links: Sequence[Link], learned: Learned) -> Self:
         found = influences(case, scenario, links)
         part = case.take(np.array(with_drivers(found, reaches(found)), dtype=np.int64))
+        part = replace(part, fleet=Fleet.of(part.fleet.whole()))
         found = influences(part, scenario, links, among=case.terms)
         return cls(part, found, reaches(found), learned)
 
@@ -90,7 +92,7 @@ class Supposition:
     def _followers(self) -> dict[int, Follower | str]:
         """For each series that follows a changed driver: how, or why that cannot be told."""
         rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
-        unfit = objections(self.case.history, self.case.horizon).fill_null(self._failures)
+        unfit = objections(self.case.fleet, self.case.horizon).fill_null(self._failures)
 
         def learn(part: slice) -> Follower | str:
             row = rows[part.start]

@@ -1,10 +1,9 @@
 """The terms on which each series is planned: its limit, capacity, risk and percentile."""
 
-import numpy as np
 import polars as pl
 
 from capcast.errors import CapcastError
-from capcast.history import KEY, History
+from capcast.history import KEY, Outline
 from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule, Settings
 from capcast.planning.wording import quantities
@@ -19,7 +18,7 @@ _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other nu
 _TERMS = ["unit", "zone", "planned", "limit", "capacity", "size_unit", "risk", "percentile"]
 
 
-def terms_of(history: History, settings: Settings) -> pl.DataFrame:
+def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
     """A row for each series.
 
     `limit` is in `unit` and has the target taken off. `capacity` is what there is today, in
@@ -29,7 +28,7 @@ def terms_of(history: History, settings: Settings) -> pl.DataFrame:
     is_cpu = pl.col("metric").str.contains(_CPU) | pl.col("unit").eq_missing(CORES)
     usual = pl.when(is_cpu).then(CPU_PERCENTILE).otherwise(100.0)
     terms = history.series.rename({name: LABEL + name for name in history.labels}).with_columns(
-        peak=pl.Series(np.maximum.reduceat(history.values, history.offsets[:-1])),
+        peak=pl.Series(history.peaks),
         risk=pl.lit(float(settings.risk)),
         percentile=pl.lit(float(settings.percentile)) if settings.percentile else usual,
         target=pl.lit(float(settings.target)),

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from capcast.clock import to_datetime
 from capcast.durations import DAY, format_duration
-from capcast.history import History
+from capcast.history import Outline
 from capcast.report.columns import Row, paragraph, section
 from capcast.units import counted, format_quantity
 
@@ -17,14 +17,14 @@ _LONG_AGO = 7 * DAY
 _MOST_ROWS = 60
 
 
-def summary(history: History) -> str:
+def summary(history: Outline) -> str:
     """One line: series, span, step and units."""
     hosts, zones = history.series["host"].n_unique(), history.series["zone"].unique()
     zone = _zone(history)
     span = f"{_moment(history.firsts.min(), zone)} to {_moment(history.lasts.max(), zone)}"
     parts = [
         f"Read {len(history):,} series of {counted(hosts, 'host')}: "
-        f"{counted(len(history.times), 'sample')}",
+        f"{counted(int(history.counts.sum()), 'sample')}",
         span + (f" {zone}" if zone else "") + (f" ({len(zones)} zones)" if len(zones) > 1 else ""),
     ]
     if steps := _steps(history.steps):
@@ -34,7 +34,7 @@ def summary(history: History) -> str:
     return "; ".join(parts) + "."
 
 
-def staleness(history: History, *, now: int) -> str | None:
+def staleness(history: Outline, *, now: int) -> str | None:
     if (age := now - history.end) < _LONG_AGO:
         return None
     day = to_datetime(history.lasts.max(), _zone(history)).date()
@@ -43,7 +43,7 @@ def staleness(history: History, *, now: int) -> str | None:
     )
 
 
-def overview(history: History, width: int) -> Iterator[Text]:
+def overview(history: Outline, width: int) -> Iterator[Text]:
     """A row for each series, or for each metric where the series are many."""
     keys = ["host", "metric"] if len(history) <= _MOST_ROWS else ["metric"]
     groups = (
@@ -67,15 +67,15 @@ def overview(history: History, width: int) -> Iterator[Text]:
         yield from paragraph(f"{more:,} more metrics; pick some with --metric.", width)
 
 
-def _measured(history: History) -> pl.DataFrame:
-    starts, steps = history.offsets[:-1], history.steps
+def _measured(history: Outline) -> pl.DataFrame:
+    steps = history.steps
     return history.series.select("host", "metric", "unit", "capacity", "planned").with_columns(
         first=history.firsts,
         last=history.lasts,
         step=steps,
         samples=history.counts,
         expected=(history.lasts - history.firsts) // steps.clip(1) + 1,
-        peak=np.maximum.reduceat(history.values, starts),
+        peak=history.peaks,
     )
 
 
@@ -101,7 +101,7 @@ def _steps(steps: Iterable[int]) -> str:
     return " to ".join(dict.fromkeys(map(format_duration, ends)))
 
 
-def _zone(history: History) -> str | None:
+def _zone(history: Outline) -> str | None:
     zones = history.series["zone"].unique()
     return zones[0] if len(zones) == 1 else "UTC"
 

@@ -12,11 +12,15 @@ import numpy as np
 import polars as pl
 
 from capcast.errors import CapcastError
-from capcast.history import History
+from capcast.fleet.fleet import Fleet
+from capcast.fleet.local import Local
+from capcast.fleet.runner import CannotRun, Runner
+from capcast.history import History, Outline
 from capcast.sources import limits
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.selection import select
+from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet
 from capcast.sources.strays import without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
 from capcast.sources.tables.reading import read_frame, read_tables
@@ -26,15 +30,58 @@ from capcast.sources.tables.zones import localise
 TABLE = Format("table", lambda _: True, read_tables)
 
 
-def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
+def read_sources(
+    sources: Sequence[object], options: ReadOptions, cluster: Runner | None = None
+) -> Fleet:
     if not sources:
         raise CapcastError("name a SOURCE: a file, a folder, a Prometheus URL, or - for stdin")
-    if not any(is_url(source) or isinstance(source, History) for source in sources):
+    if not any(is_url(source) or isinstance(source, Outline) for source in sources):
         options.refuse_those_for_servers()
+    fleet = _divided(sources, options, cluster)
+    if not len(fleet):
+        raise CapcastError(f"{next(iter(fleet.sources), 'the history')}: holds no samples")
+    if not all(isinstance(source, Outline) for source in sources):
+        _refuse_oversize(fleet)
+        fleet = without_strays(fleet)
+    return select(fleet, options)
+
+
+def _divided(sources: Sequence[object], options: ReadOptions, cluster: Runner | None) -> Fleet:
+    """Whatever cannot be read in shards is read at once, which also words any error best."""
+    if len(sources) == 1 and isinstance(sources[0], Fleet):
+        return sources[0]
+    notes = []
+    try:
+        if (sharded := _in_shards(sources, options, cluster)) is not None:
+            return sharded
+    except CannotRun:
+        raise
+    except CapcastError as error:
+        notes = [f"read here and sent to the workers, which could not read it apart: {error}"]
+    fleet = Fleet.of(_at_once(sources, options))
+    return replace(fleet.noting(*notes), runner=cluster) if cluster else fleet
+
+
+def _in_shards(
+    sources: Sequence[object], options: ReadOptions, cluster: Runner | None
+) -> Fleet | None:
+    if cluster and len(sources) == 1 and is_url(sources[0]):
+        from capcast.sources.shards.prometheus import read_prometheus
+
+        return read_prometheus(str(sources[0]), options, cluster)
+    if any(is_url(source) or not isinstance(source, str | os.PathLike) for source in sources):
+        return None
+    files = parquet_files([path for source in sources for path, _ in _paths(source)])
+    if files and (cluster or is_large(files)):
+        return read_parquet(files, options, cluster or Local())
+    return None
+
+
+def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
     parts, files = [], []
     for source in sources:
-        if isinstance(source, History):
-            parts.append(source)
+        if isinstance(source, History | Fleet):
+            parts.append(source.whole() if isinstance(source, Fleet) else source)
         elif isinstance(source, File):
             files.append(source)
         elif is_frame(source):
@@ -52,13 +99,7 @@ def read_sources(sources: Sequence[object], options: ReadOptions) -> History:
                 else:
                     files.append(File.open(path, named=named))
     parts += _read_files(files, options)
-    history = History.join([_in_zone(part, options.timezone) for part in parts])
-    if not len(history):
-        raise CapcastError(f"{next(iter(history.sources), 'the history')}: holds no samples")
-    if not all(isinstance(source, History) for source in sources):
-        _refuse_oversize(history)
-        history = without_strays(history)
-    return select(history, options)
+    return History.join([_in_zone(part, options.timezone) for part in parts])
 
 
 def is_url(source: object) -> bool:
@@ -145,7 +186,7 @@ def _in_zone(history: History, zone: str | None) -> History:
     return replace(zoned, sources=history.sources, notes=history.notes)
 
 
-def _refuse_oversize(history: History) -> None:
+def _refuse_oversize(history: Outline) -> None:
     where = next(iter(history.sources), "the history")
     limits.refuse_over(limits.MAX_SERIES, len(history), "series", where, "split the fleet")
     longest, cure = int(history.counts.max()), "keep only the peak of each minute"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from fnmatch import translate
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from capcast.clock import Times, from_datetime
 from capcast.durations import parse_duration
 from capcast.errors import CapcastError, unknown_name
+from capcast.fleet.fleet import Fleet
 from capcast.history import History
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.capacities import measures_room
@@ -21,25 +23,22 @@ from capcast.sources.tables.times import parse_times
 _EARLIEST, _LATEST = datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinfo=UTC)
 
 
-def select(history: History, options: ReadOptions) -> History:
+def select(fleet: Fleet, options: ReadOptions) -> Fleet:
+    """A metric that is asked for by name is planned, even if it is one of a tool's details."""
     for kind, patterns in (("host", options.host), ("metric", options.metric)):
         if patterns:
-            history = history.take(_chosen(history.series[kind], patterns).to_numpy())
+            fleet = fleet.take(_chosen(fleet.series[kind], patterns).to_numpy())
     if options.metric:
-        history = _planning_all(history, options.metric)
+        fleet = replace(fleet, series=fleet.series.with_columns(planned=True))
     if options.since is None and not options.exclude:
-        return history
-    kept = np.ones(len(history.times), np.bool_)
-    if options.since is not None:
-        kept &= history.times >= _instants(history, since(options, history.end))
-    for period in options.exclude:
-        first, last = (_instants(history, end) for end in _period(period, options.date_order))
-        kept &= (history.times < first) | (history.times > last)
-    if not kept.any():
+        return fleet
+    start = None if options.since is None else since(options, fleet.end)
+    periods = [_period(period, options.date_order) for period in options.exclude]
+    if not len(fleet := fleet.changed(partial(_at_times, start, periods))):
         given = {"--since": options.since, "--exclude": options.exclude}
         option = " with ".join(name for name, value in given.items() if value)
         raise CapcastError(f"{option} leaves no samples; `capcast read` shows the history's span")
-    return history.keep(kept)
+    return fleet
 
 
 def matching(names: pl.Series, patterns: Sequence[str]) -> pl.Series:
@@ -72,6 +71,18 @@ def _planning_all(history: History, patterns: Sequence[str]) -> History:
     asked = [m for m in metrics if m.lower() in spelt_out or not measures_room(m)]
     planned = pl.col("planned") | pl.col("metric").is_in(asked)
     return replace(history, series=history.series.with_columns(planned))
+
+
+def _at_times(
+    start: datetime | int | None, excluded: Sequence[tuple[datetime, datetime]], history: History
+) -> History:
+    kept = np.ones(len(history.times), np.bool_)
+    if start is not None:
+        kept &= history.times >= _instants(history, start)
+    for period in excluded:
+        first, last = (_instants(history, end) for end in period)
+        kept &= (history.times < first) | (history.times > last)
+    return history.keep(kept)
 
 
 def _each(patterns: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -1,12 +1,16 @@
 """Samples with a wrong date, such as 1970 or 2099, which would move the span or the horizon."""
 
+from functools import partial, reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.clock import Times
 from capcast.durations import DAY
-from capcast.history import History
+from capcast.fleet.fleet import Fleet
+from capcast.history import KEY, History
 from capcast.units import counted
+
+Era = tuple[int, int]
 
 _GAP = 180  # days without a sample anywhere in the fleet, which part one era from the next
 _FAR = 20 * 365  # days
@@ -14,44 +18,60 @@ _CHUNK = 2**20  # samples
 _FEW = 3  # different times
 
 
-def without_strays(history: History) -> History:
+def without_strays(fleet: Fleet) -> Fleet:
     """Drop an era that is only a few moments, or is decades away from most of the samples."""
-    times, first, last = history.times, int(history.firsts.min()), int(history.lasts.max())
-    if last - first <= _GAP * DAY:
-        return history
-    kept = np.ones(len(times), np.bool_)
-    for start, end in _stray_eras(times, first, last):
-        kept &= (times < start) | (times >= end)
-    if kept.all():
-        return history
-    count, example = int((~kept).sum()), int(kept.argmin())
-    series = history.series.row(int(history.offsets.searchsorted(example, "right")) - 1, named=True)
-    day = np.datetime64(int(times[example]) // DAY, "D")
-    return history.keep(kept).noting(
+    first, last = int(fleet.firsts.min()), int(fleet.lasts.max())
+    if last - first <= _GAP * DAY or not (eras := _stray_eras(fleet, first, last)):
+        return fleet
+    kept = fleet.changed(partial(_without, eras))
+    count = int(fleet.counts.sum() - kept.counts.sum())
+    host, metric, time = min(filter(None, fleet.map(partial(_example, eras))))
+    return kept.noting(
         f"dropped {counted(count, 'sample')} dated far from all the others, "
-        f"such as {day} in {series['metric']} of {series['host']}"
+        f"such as {np.datetime64(time // DAY, 'D')} in {metric} of {host}"
     )
 
 
-def _stray_eras(times: Times, first: int, last: int) -> list[tuple[int, int]]:
-    counts = _counts_by_day(times, first, last)
+def _stray_eras(fleet: Fleet, first: int, last: int) -> list[Era]:
+    counts = np.sum(fleet.map(partial(_counts_by_day, first, last)), axis=0)
     days = np.flatnonzero(counts)
     breaks = np.flatnonzero(np.diff(days) > _GAP)
     starts, ends = days[np.r_[0, breaks + 1]], days[np.r_[breaks, -1]] + 1
     sizes = np.add.reduceat(counts, starts)
     main = sizes.argmax()
     strays = []
-    for era in np.flatnonzero(sizes < sizes[main]):
-        start, end = first + int(starts[era]) * DAY, first + int(ends[era]) * DAY
-        far = max(starts[era] - ends[main], starts[main] - ends[era]) > _FAR
-        small = 3 * sizes[era] <= sizes[main]
-        if far or (small and len(np.unique(times[(times >= start) & (times < end)])) <= _FEW):
-            strays.append((start, end))
+    for i in np.flatnonzero(sizes < sizes[main]):
+        era = first + int(starts[i]) * DAY, first + int(ends[i]) * DAY
+        far = max(starts[i] - ends[main], starts[main] - ends[i]) > _FAR
+        small = 3 * sizes[i] <= sizes[main]
+        if far or (small and len(set().union(*fleet.map(partial(_some_times, era)))) <= _FEW):
+            strays.append(era)
     return strays
 
 
-def _counts_by_day(times: Times, first: int, last: int) -> NDArray[np.int64]:
-    counts = np.zeros((last - first) // DAY + 1, np.int64)
+def _counts_by_day(first: int, last: int, history: History) -> NDArray[np.int64]:
+    counts, times = np.zeros((last - first) // DAY + 1, np.int64), history.times
     for start in range(0, len(times), _CHUNK):
         counts += np.bincount((times[start : start + _CHUNK] - first) // DAY, minlength=len(counts))
     return counts
+
+
+def _some_times(era: Era, history: History) -> list[int]:
+    return np.unique(history.times[_within([era], history)])[: _FEW + 1].tolist()
+
+
+def _example(eras: list[Era], history: History) -> tuple[str, str, int] | None:
+    if not (stray := _within(eras, history)).any():
+        return None
+    sample = stray.argmax()
+    host, metric = history.series.select(KEY).row(int((history.offsets <= sample).sum()) - 1)
+    return host, metric, int(history.times[sample])
+
+
+def _without(eras: list[Era], history: History) -> History:
+    return history.keep(~_within(eras, history))
+
+
+def _within(eras: list[Era], history: History) -> NDArray[np.bool_]:
+    times = history.times
+    return reduce(np.logical_or, ((times >= start) & (times < end) for start, end in eras))

@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +22,11 @@ from capcast.sources.tables.workbook import read_workbook
 
 FRAME = "table"  # what a data frame is called, as it has no name
 
-_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\3\4", b"\xd0\xcf\x11\xe0"
+PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\3\4", b"\xd0\xcf\x11\xe0"
 
 
 def is_binary_table(file: File) -> bool:
-    return file.data.startswith((_PARQUET, _ZIP, _OLD_EXCEL))
+    return file.data.startswith((PARQUET, _ZIP, _OLD_EXCEL))
 
 
 def is_frame(source: object) -> bool:
@@ -35,9 +37,10 @@ def tables_in(file: File, options: ReadOptions) -> list[Table]:
     """One table, or one for each sheet of a workbook."""
     if file.data.startswith(_OLD_EXCEL):
         raise NotHistory(f"{file.name}: is an old or locked Office file; save it as xlsx or CSV")
-    try:
-        if file.data.startswith(_PARQUET):
-            return [table_of(_scan_parquet(file), options, file.name)]
+    with refusing_damage(file.name):
+        if file.data.startswith(PARQUET):
+            lazy = with_partitions(pl.scan_parquet(io.BytesIO(file.data)), file.name)
+            return [table_of(lazy, options, file.name)]
         if file.data.startswith(_ZIP):
             tables = read_workbook(file, options.sheet)
             return [replace(table, decimal=_decimal(table, options)) for table in tables]
@@ -45,9 +48,15 @@ def tables_in(file: File, options: ReadOptions) -> list[Table]:
             return [table_of(_read_records(file), options, file.name)]
         table = read_delimited(file)
         return [replace(table, decimal=_decimal(table, options))]
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0][:200]
-        raise CapcastError(f"{file.name}: is damaged, or is not a table: {cause}") from None
+        raise CapcastError(f"{name}: is damaged, or is not a table: {cause}") from None
 
 
 def table_of(source: Any, options: ReadOptions, name: str = FRAME) -> Table:
@@ -79,10 +88,9 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     return decimal_mark(cells) or table.decimal
 
 
-def _scan_parquet(file: File) -> pl.LazyFrame:
+def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:
     """Folders such as `host=db-1` stand for a column, as Spark and Hive write them."""
-    lazy = pl.scan_parquet(io.BytesIO(file.data))
-    partitions = dict(re.findall(r"(\w+)=([^/\\]+)[/\\]", file.name))
+    partitions = dict(re.findall(r"(\w+)=([^/\\]+)[/\\]", path))
     missing = sorted(partitions.keys() - lazy.collect_schema().keys())
     return lazy.with_columns(pl.lit(partitions[name]).alias(name) for name in missing)
 

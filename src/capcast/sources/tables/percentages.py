@@ -3,10 +3,9 @@
 import re
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from capcast.history import History
+from capcast.fleet.fleet import Fleet
 from capcast.sources.tables import names
 from capcast.units import PERCENT
 
@@ -14,17 +13,15 @@ from capcast.units import PERCENT
 _LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)?": 16}
 
 
-def with_percentages(history: History) -> History:
+def with_percentages(history: Fleet) -> Fleet:
     """Judged on the whole fleet, so that an idle host has the same unit as a busy one."""
     unitless = history.series.filter(pl.col("unit").is_null())["metric"].unique().sort()
     likely = unitless.filter(unitless.str.contains("(?i)cpu|util|busy"))
     least = {metric: peak for metric in likely if (peak := _least_peak(metric))}
     if not least:
         return history
-    starts = history.offsets[:-1]
     fleet = history.series.select("metric", "unit", "capacity").with_columns(
-        low=np.minimum.reduceat(history.values, starts),
-        peak=np.maximum.reduceat(history.values, starts),
+        low=history.lows, peak=history.peaks
     )
     fits = (
         fleet.filter(pl.col("unit").is_null())

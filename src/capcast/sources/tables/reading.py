@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from capcast.errors import CapcastError
+from capcast.fleet.fleet import Fleet
 from capcast.history import History
 from capcast.sources.files import File
 from capcast.sources.options import ReadOptions
@@ -45,16 +46,16 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
     if not parts:
         raise passed[0]
     notes = (f"passed over {str(error).partition('; ')[0]}" for error in passed)
-    return _judged(History.join(parts)).noting(*notes)
+    return judged(Fleet.of(History.join(parts))).whole().noting(*notes)
 
 
 def read_frame(frame: object, options: ReadOptions) -> History:
-    return _judged(_read_table(table_of(frame, options), options))
+    return judged(Fleet.of(_read_table(table_of(frame, options), options))).whole()
 
 
-def _judged(history: History) -> History:
+def judged(fleet: Fleet) -> Fleet:
     """The steps that look at the whole fleet."""
-    return with_percentages(with_one_spelling(history))
+    return with_percentages(with_one_spelling(fleet))
 
 
 def _read_table(table: Table, options: ReadOptions) -> History:

@@ -1,38 +1,47 @@
 """Names that differ only in case or a final dot, such as `DB-1` and `db-1`."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from capcast.errors import CapcastError
+from capcast.fleet.fleet import Fleet
+from capcast.fleet.runner import CannotRun
 from capcast.history import KEY, History
 
 
-def with_one_spelling(history: History) -> History:
+def with_one_spelling(fleet: Fleet) -> Fleet:
     """They take their commonest spelling, unless they have samples at the same times."""
     for kind in KEY:
         name = pl.col(kind)
-        # What follows a colon is a path or the like, in which case matters.
-        head = name.str.extract("^([^:]*)").str.normalize("NFKC").str.to_lowercase()
-        folded = head.str.strip_suffix(".") + name.str.replace("^[^:]*", "")
-        sizes = history.series.select(name, size=history.counts).group_by(kind).sum().sort(kind)
-        usual = name.get(pl.col("size").arg_max()).over(folded)
+        sizes = fleet.series.select(name, size=fleet.counts).group_by(kind).sum().sort(kind)
+        usual = name.get(pl.col("size").arg_max()).over(folded(name))
         rare = sizes.select(name, usual=usual).filter(name != pl.col("usual"))
-        if rare.height and (merged := _renamed(history, name.replace(*rare))):
-            history = merged.noting("took {} {!r} to be {!r}".format(kind, *rare.row(0)))
-    return history
+        if rare.height and (merged := _merged(fleet, name.replace(*rare))):
+            fleet = merged.noting("took {} {!r} to be {!r}".format(kind, *rare.row(0)))
+    return fleet
 
 
-def _renamed(history: History, names: pl.Expr) -> History | None:
-    series = history.series.with_columns(names)
+def folded(name: pl.Expr) -> pl.Expr:
+    """What follows a colon is a path or the like, in which case matters."""
+    head = name.str.extract("^([^:]*)").str.normalize("NFKC").str.to_lowercase()
+    return head.str.strip_suffix(".") + name.str.replace("^[^:]*", "")
+
+
+def _merged(fleet: Fleet, names: pl.Expr) -> Fleet | None:
     try:
-        merged = History.from_runs(series, history.counts, history.times, history.values)
+        merged = fleet.changed(partial(_renamed, names))
+    except CannotRun:
+        raise
     except CapcastError:  # their units differ
         return None
-    if _moments(merged) < _moments(history):
-        return None
-    return replace(merged, sources=history.sources, notes=history.notes)
+    return None if sum(merged.map(_moments)) < sum(fleet.map(_moments)) else merged
+
+
+def _renamed(names: pl.Expr, history: History) -> History:
+    series = history.series.with_columns(names)
+    return History.from_runs(series, history.counts, history.times, history.values)
 
 
 def _moments(history: History) -> int:
