@@ -39,13 +39,14 @@ def command(
     from capcast.atomic import refuse_overwriting
     from capcast.report.cpus import render, write_cpus
     from capcast.report.files import check_format
-    from capcast.report.placement import staleness
 
     check_format(out)
     refuse_overwriting(out, [*(inputs.sources or ()), hosts, current, workloads])
     with announcing_compilation():
+        history = inputs.read()
+        refuse_overwriting(out, history.sources)
         result = cpus(
-            inputs.read(),
+            history,
             horizon=horizon,
             risk=risk,
             limit=limit,
@@ -55,7 +56,7 @@ def command(
             workloads=workloads,
             model=model,
         )
-    for note in (*result.notes, *staleness(result.start)):
+    for note in result.notes:
         say(note)
     if out:
         write_cpus(result, out)

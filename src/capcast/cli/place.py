@@ -57,7 +57,7 @@ def command(
     from capcast.api.placing import place
     from capcast.atomic import refuse_overwriting
     from capcast.report.files import check_format
-    from capcast.report.placement import notes, render, summary, write_placement
+    from capcast.report.placement import render, summary, write_placement
 
     check_format(out)
     given = [*(inputs.sources or ()), hosts, current, workloads, measurements]
@@ -80,7 +80,7 @@ def command(
             level=level,
             model=model,
         )
-    for note in notes(result):
+    for note in result.notes:
         say(note)
     if out:
         write_placement(result, out)

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.paths import NINTH, TENTH
 
 _RECORD_DAYS = 56
 _PAST_RECORD = 1.05
 _LARGE = 0.75  # any series may grow as large as this quantile of the fleet's records
+_TRUSTED = np.searchsorted(LEVELS, 0.975)  # beyond it, the replayed past speaks
 _BURSTY = 0.25  # tomorrow's 80% interval, as a share of the record
 
 
@@ -27,13 +29,15 @@ def records(past: Grid) -> tuple[Floats, Floats]:
 def of(quantiles: Floats, records: Floats, large: Floats, day: int) -> tuple[Floats, Floats]:
     """[series, step]: a ceiling on the model's draws, and a factor on the replayed use.
 
-    A large series passes its record by little unless it is growing; a small one may leap. A bursty
-    series is only replayed, and grows from week to week as its forecast does.
+    A large series keeps to its hours, and passes its record by little unless it is growing; a small
+    one may leap. A bursty one is only replayed, and grows from week to week as its forecast does.
     """
     high, record = quantiles[..., NINTH], records[:, None]
     spread = (high - quantiles[..., TENTH])[:, :day].mean(1, keepdims=True)
     bursty = spread > _BURSTY * record
-    ceilings = np.maximum(_PAST_RECORD * record + 2 * np.maximum(high - record, 0), large[:, None])
+    near_record = _PAST_RECORD * record + 2 * np.maximum(high - record, 0)
+    leap = np.maximum(large[:, None] - record, 0)
+    ceilings = np.minimum(near_record, quantiles[..., _TRUSTED]) + leap
     return np.where(bursty, 0, ceilings), np.where(bursty, _growth(high, 7 * day), 1)
 
 

@@ -11,7 +11,9 @@ from capcast.planning.cpus import Cpu, CpuPlan, Processors
 from capcast.planning.partitions import Split, cpuset_list
 from capcast.report.columns import Row, paragraph, section
 from capcast.report.files import write_json, write_table
-from capcast.report.placement import counted, full_date, plain
+from capcast.report.placement import plain
+from capcast.report.words import full_date
+from capcast.units import counted
 
 _MOST_HOSTS, _MOST_CPUS = 20, 16
 

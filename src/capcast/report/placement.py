@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,10 @@ from capcast.planning.placement.result import HostLoad, Migration, Placement, Su
 from capcast.planning.placement.workloads import listed
 from capcast.report.columns import Row, paragraph, section
 from capcast.report.files import write_json, write_table
-from capcast.units import format_quantity
+from capcast.report.words import full_date
+from capcast.units import counted, format_quantity
 
 _MOST_ROWS, _MOST_NAMES = 40, 12
-_LONG_AGO = timedelta(days=7)
 _LEAST_SHOWN = 1e-5
 
 
@@ -35,7 +35,7 @@ def render(placement: Placement, width: int) -> Text:
         listing(
             Row("Host", (*placement.units, "overloaded")), [_host(placement, h) for h in hosts]
         ),
-        paragraph(_survival(survival) if survival else "", width),
+        paragraph(survival_words(survival) if survival else "", width),
         listing(Row("No place for"), [_unplaced(placement, each) for each in placement.unplaced]),
         paragraph(summary(placement), width, style="bold"),
     ]
@@ -61,16 +61,6 @@ def summary(placement: Placement) -> str:
     if placement.unplaced:
         line += f" No place for {listed([each.workload for each in placement.unplaced])}."
     return line
-
-
-def notes(placement: Placement) -> list[str]:
-    return [*placement.notes, *staleness(placement.start)]
-
-
-def staleness(start: datetime) -> list[str]:
-    age = datetime.now(start.tzinfo) - start
-    stale = f"The history ended {age.days:,} days ago, and the horizon starts there, not today."
-    return [stale] if age >= _LONG_AGO else []
 
 
 def write_placement(placement: Placement, path: Path) -> None:
@@ -115,14 +105,6 @@ def plain(result: Any) -> dict[str, Any]:
     return asdict(result, dict_factory=fields)
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
-def full_date(moment: datetime) -> str:
-    return f"{moment.day} {moment:%b %Y}"
-
-
 def _title(placement: Placement) -> str:
     return (
         f"{format_duration(placement.horizon.length)} from {full_date(placement.start)}, with each "
@@ -164,7 +146,7 @@ def _unplaced(placement: Placement, entry: Unplaced) -> Row:
     return Row(entry.workload, remark=remark, style="yellow")
 
 
-def _survival(survival: Survival) -> str:
+def survival_words(survival: Survival) -> str:
     line = "When a host is lost, its workloads restart on the others"
     line += f" or on standby {listed(survival.standby)}." if survival.standby else "."
     if survival.stranded:

@@ -36,12 +36,12 @@ class Balancer:
     def repair(self, hosts: Ints) -> bool:
         """Search until no host breaks the risk. A host that stays in breach counts ever more."""
         weights = np.ones(len(self.packing.loads))
-        least, waited = np.inf, 0
+        least, waited, patience = np.inf, 0, min(_PATIENCE, len(self.packing.where))
         while (breach := self.packing.scores()[0]).any():
             least, waited = (breach.sum(), 0) if breach.sum() < 0.98 * least else (least, waited)
             failing = np.flatnonzero(breach)
             waited += 1
-            if waited > _PATIENCE + len(failing) or self.steps_left <= 0:
+            if waited > patience + len(failing) or self.steps_left <= 0:
                 return False
             host = self._chance.choice(failing)
             if not self._step(host, hosts, weights):

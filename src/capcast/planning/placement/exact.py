@@ -17,7 +17,8 @@ from capcast.planning.placement.highs import minimise
 from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Ints, Mask, Problem
 
-MOST_CHOICES = 10_000
+_MOST_SETS = 8000
+_MOST_CHOICES = 1200  # HiGHS takes seconds beyond this
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,9 @@ class Choices:
         """None where there are too many sets for an exact solve to pay."""
         count, kinds = len(problem), problem.kinds
         a_host = min(-(-count // max(hosts_needed, 1)), count // 2, 20)
-        if comb(count, a_host) > MOST_CHOICES or count > 200:
+        if comb(count, a_host) > _MOST_SETS or count > 200:
             return None
-        packing, by_kind, room = Packing(problem), [], MOST_CHOICES
+        packing, by_kind, room = Packing(problem), [], _MOST_SETS
         for host in np.unique(kinds, return_index=True)[1]:
             found = list(islice(_fitting_sets(packing, host, np.arange(count)), room + 1))
             by_kind.append(np.array(found, bool).reshape(-1, count))
@@ -48,17 +49,32 @@ class Choices:
     def only(self, kept: Mask) -> Self:
         return replace(self, sets=self.sets[kept], hosts=self.hosts[kept])
 
-    def cheapest(self, prices: Floats, forgone: float) -> Iterator[tuple[Ints, bool]]:
+    def fullest(self) -> Self:
+        """Without the sets to which their host could add a workload."""
+        codes = np.random.default_rng(0).integers(
+            2**52, size=self.sets.shape[1] + len(self.classes)
+        )
+        own, hosts = np.split(codes, [self.sets.shape[1]])
+        keys = self.sets @ own + hosts[self.hosts]
+        return self.only(~np.isin(keys, (keys[:, None] - own)[self.sets]))
+
+    def cheapest(
+        self, prices: Floats, forgone: float, *, overlapping: bool = False
+    ) -> Iterator[tuple[Ints, bool]]:
         """Assignments from the cheapest up, each with whether it is proved so.
 
         `prices` has one for each choice, and `forgone` is the price of leaving a workload out.
+        Where `overlapping` sets are chosen, a workload goes to one of them.
         """
+        if len(self.sets) > _MOST_CHOICES:
+            return
         count, available = self.sets.shape[1], np.bincount(self.classes)
         on_class = self.classes[self.hosts] == np.arange(len(available))[:, None]
         matrix = np.block(
             [[self.sets.T, np.eye(count)], [on_class, np.zeros((len(available), count))]]
         )
-        lower, upper = np.r_[np.ones(count), 0 * available], np.r_[np.ones(count), available]
+        lower = np.r_[np.ones(count), np.zeros(len(available))]
+        upper = np.r_[np.full(count, np.inf if overlapping else 1), available]
         prices = np.r_[prices, np.full(count, forgone)]
         while True:
             chosen, bound = minimise(prices, np.ones(len(prices)), matrix, lower, upper)
@@ -80,8 +96,9 @@ def cheapest(problem: Problem, hosts_needed: int) -> tuple[Ints, bool] | None:
     """The assignment that places most at the least price, and whether that is proved."""
     if (choices := Choices.of(problem, problem.kinds, hosts_needed)) is None:
         return None
-    prices = problem.price / min(problem.cost[problem.cost > 0], default=1)
-    return next(choices.cheapest(prices[choices.hosts], len(problem) * prices.max() + 1), None)
+    choices, prices = choices.fullest(), problem.cost if problem.cost.all() else problem.price
+    forgone = np.ceil(len(problem) * prices.max() + 1)
+    return next(choices.cheapest(prices[choices.hosts], forgone, overlapping=True), None)
 
 
 def _fitting_sets(packing: Packing, host: int, candidates: Ints) -> Iterator[Mask]:

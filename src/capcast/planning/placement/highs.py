@@ -5,7 +5,7 @@ import numpy as np
 from capcast.forecasting.grid import Floats
 from capcast.planning.placement.problem import Ints
 
-_MOST_NODES = 2000  # a limit on work, not on time, so that answers repeat
+_MOST_NODES = 100  # a limit on work, not on time, so that answers repeat
 
 
 def minimise(
@@ -19,7 +19,8 @@ def minimise(
 
     solver = highspy.Highs()
     options = {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": 1e-8}
-    for name, value in {**options, "mip_max_nodes": _MOST_NODES}.items():
+    effort = {"mip_max_nodes": _MOST_NODES, "presolve": "off", "mip_heuristic_effort": 0.0}
+    for name, value in {**options, **effort}.items():
         solver.setOptionValue(name, value)
     count, none = len(prices), np.zeros(0, np.int32)
     solver.addCols(count, prices, np.zeros(count), most.astype(float), 0, none, none, np.zeros(0))

@@ -45,7 +45,7 @@ def fewest_moves(problem: Problem, units: Units, current: Ints, urgency: Floats)
         return route.faults, route.migrations, problem.price[opened].sum()
 
     best = min(map(route_to, searched_targets(merged, units.homes(current))), key=rank)
-    fewest = np.count_nonzero(Packing(problem, current).scores()[0])  # one out of each, at least
+    fewest = int(np.count_nonzero(Packing(problem, current).scores()[0]))  # one out of each
     if best.faults or best.migrations > fewest:
         most = len(current) if best.faults else best.migrations
         for tried, (target, moves) in enumerate(exact_targets(merged, units.of, current, most)):
@@ -53,19 +53,21 @@ def fewest_moves(problem: Problem, units: Units, current: Ints, urgency: Floats)
             best = min(best, route_to(target), key=rank)
             if not best.faults and best.migrations <= (moves or 0):
                 break
-    return replace(best, is_fewest=not best.faults and best.migrations == fewest)
+    return replace(best, is_fewest=not best.faults and best.migrations == int(fewest))
 
 
 def _route(problem: Problem, units: Units, current: Ints, target: Ints, urgency: Floats) -> Route:
     """The most urgent first if that needs no detour, or else the best of a few other orders."""
-    packing, chance = Packing(problem), np.random.default_rng(0)
+    # A pin says where a workload ends up, and does not bar a stop on the way.
+    packing = Packing(replace(problem, pins=np.full(len(problem), NONE)))
+    chance = np.random.default_rng(0)
     pending = np.flatnonzero((target != current) & (target != NONE))
     order = pending[np.r_[urgency, np.inf][current[pending]].argsort(kind="stable")]
     routes = []
     for _ in range(_ORDERS_TRIED):
         packing.become(current)
         steps = _walk(packing, order.tolist(), target)
-        routes.append(Route(steps, packing.where.copy(), _faults(packing, units)))
+        routes.append(Route(steps, packing.where.copy(), _faults(problem, units, packing)))
         if len(steps) == len(pending) and (packing.where == target)[pending].all():
             break
         order = chance.permutation(pending)
@@ -98,8 +100,8 @@ def _parking(packing: Packing, workload: int) -> int:
     return first_with_room(packing, np.r_[used[used != packing.where[workload]], spare], workload)
 
 
-def _faults(packing: Packing, units: Units) -> int:
-    against_rules = units.misplaced(packing.problem, packing.where)
+def _faults(problem: Problem, units: Units, packing: Packing) -> int:
+    against_rules = units.misplaced(problem, packing.where)
     return int(
         np.count_nonzero(packing.scores()[0]) + (against_rules | (packing.where == NONE)).sum()
     )

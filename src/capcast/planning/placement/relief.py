@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from capcast.planning.placement.balancing import Balancer
-from capcast.planning.placement.exact import MOST_CHOICES, Choices
+from capcast.planning.placement.exact import Choices
 from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Ints, Problem, hosts_in
 from capcast.planning.placement.search import first_with_room, one_of_each_kind, placeable
@@ -49,8 +49,6 @@ def exact_targets(
     held, resident = choices.sets[:, units], current == choices.hosts[:, None]
     moves = (held & running & ~resident).sum(1)
     near = moves + (resident & ~held).sum(1) <= most
-    if near.sum() > MOST_CHOICES:
-        return
     opening = np.where(occupied, 0, problem.price) / (2 * len(problem) * problem.price.max())
     prices = (moves + opening[choices.hosts])[near]
     for where, proved in islice(choices.only(near).cheapest(prices, len(units) + 1), _EXACT_TRIES):

@@ -16,7 +16,7 @@ _FAILED_TRADES = 6
 
 def search(problem: Problem) -> Ints:
     """A host, or NONE, for each workload."""
-    balancer = Balancer(Packing(problem), steps=800 + len(problem) // 2)
+    balancer = Balancer(Packing(problem), steps=min(20 * len(problem), 800 + len(problem) // 2))
     first_fit(balancer.packing, np.arange(len(problem)))
     _squeeze_in(balancer)
     _close_many(balancer)
@@ -28,7 +28,7 @@ def search(problem: Problem) -> Ints:
 
 def polished(problem: Problem, where: Ints) -> Ints:
     balancer = Balancer(Packing(problem, where), steps=0)
-    balancer.polish(steps=min(4 * len(problem), 100 + len(problem) // 4))
+    balancer.polish(steps=min(2 * len(problem), 100 + len(problem) // 4))
     return balancer.packing.where
 
 

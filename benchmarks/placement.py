@@ -1,0 +1,103 @@
+"""Placement: hosts and time against a plain HiGHS model, and memory at scale.
+
+python benchmarks/placement.py highs    # 250 workloads; HiGHS gets 60 seconds
+python benchmarks/placement.py scale    # 10,000 workloads with two resources
+"""
+
+import resource
+import sys
+import time
+
+import highspy
+import numpy as np
+import polars as pl
+from timing import best_seconds, show_ratio
+
+import capcast
+from capcast.durations import HOUR
+from capcast.history import History, with_facts
+from capcast.planning.placement.cheapest import cheapest
+from capcast.planning.placement.packing import Packing
+from capcast.planning.placement.problem import NONE, Problem, hosts_in
+from capcast.planning.placement.search import first_fit
+
+HOST = {"cpu_cores": 48, "memory": 192}
+HOURS = np.arange(28 * 24)
+
+
+def fleet(count: int) -> np.ndarray:
+    """[workload, resource, hour]: daily humps at any hour, of very different sizes."""
+    rng = np.random.default_rng(0)
+    size, peak = rng.lognormal(0.7, 0.8, (count, 1)).clip(max=16), rng.uniform(0, 24, (count, 1))
+    hump = np.exp(2 * (np.cos(2 * np.pi * (HOURS - peak) / 24) - 1))
+    cpu = size * (0.2 + hump) * rng.lognormal(0, 0.12, hump.shape)
+    memory = size * rng.uniform(0.5, 3.5, (count, 1)) * (0.7 + 0.3 * hump)
+    return np.stack([cpu, memory * rng.lognormal(0, 0.02, hump.shape)], axis=1)
+
+
+def placed(use: np.ndarray):
+    names = [(f"vm{i:05}", metric) for i in range(len(use)) for metric in HOST]
+    series = with_facts(pl.DataFrame(names, schema=["host", "metric"], orient="row"))
+    offsets, times = np.arange(len(names) + 1) * len(HOURS), np.tile(HOURS * HOUR, len(names))
+    hosts = pl.DataFrame({"host": ["host"], "count": len(use), **HOST})
+    return capcast.place(History(series, offsets, times, use.ravel()), hosts=hosts)
+
+
+def plain_model(problem: Problem, hosts: int, seconds: float) -> tuple[float, float]:
+    """The hosts that the textbook model finds, and its time. x[workload, host], then y[host]."""
+    count, solver = len(problem), highspy.Highs()
+    solver.setOptionValue("output_flag", False)
+    solver.setOptionValue("time_limit", seconds)
+    columns = np.arange((count + 1) * hosts, dtype=np.int32)
+    solver.addVars(len(columns), np.zeros(len(columns)), np.ones(len(columns)))
+    solver.changeColsIntegrality(len(columns), columns, np.ones(len(columns), np.uint8))
+    table = columns.reshape(count + 1, hosts)
+    solver.changeColsCost(hosts, table[-1], np.ones(hosts))
+    for row in table[:-1]:
+        solver.addRow(1, 1, hosts, row, np.ones(hosts))
+    for column in table.T.copy():
+        for shares in (problem.use / problem.capacity[0, :, None]).reshape(count, -1).T:
+            solver.addRow(-np.inf, 0, count + 1, column, np.r_[shares, -1])
+    start = time.perf_counter()
+    solver.run()
+    return solver.getInfo().objective_function_value, time.perf_counter() - start
+
+
+def against_highs(count: int = 250) -> None:
+    """Both solve one day's 24 hours with no overload, which is small enough to suit HiGHS."""
+    use = fleet(count)
+    problem = Problem(
+        use=np.ascontiguousarray(use[..., :24], np.float32),
+        capacity=np.tile(np.array(list(HOST.values()), float), (count, 1)),
+        cost=np.ones(count),
+        allowed=0,
+        pins=np.full(count, NONE),
+        apart=np.zeros((count, 0), np.int64),
+    )
+    ours, packing = cheapest(problem), Packing(problem)
+    first_fit(packing, np.arange(count))
+    theirs, seconds = plain_model(problem, len(packing.used) + 1, 60)
+    print(
+        f"hosts: capcast {len(hosts_in(ours.where))}, HiGHS {theirs:.0f}, "
+        f"first fit {len(packing.used)}, lower bound {ours.bound:.0f}"
+    )
+    show_ratio("the same problem", best_seconds(lambda: cheapest(problem)), "HiGHS", seconds)
+    whole = best_seconds(lambda: placed(use), repeats=2)
+    show_ratio("forecast, place and check a week", whole, "HiGHS", seconds)
+
+
+def at_scale(count: int = 10_000) -> None:
+    use, start = fleet(count), time.perf_counter()
+    placement = placed(use)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    print(
+        f"{placement}: lower bound {placement.lower_bound:.0f}, {len(placement.at_risk)} at risk, "
+        f"{time.perf_counter() - start:.0f} s, peak memory {gigabytes:.2f} GB"
+    )
+
+
+if __name__ == "__main__":
+    jobs = {"scale": at_scale, "highs": against_highs}
+    for name in sys.argv[1:] or jobs:
+        jobs[name]()
