@@ -57,7 +57,6 @@ def forecast(
 def forecast_fleet(
     fleet: Fleet, length: Duration, step: Duration | None, model: Model
 ) -> FleetForecast:
-    horizon = Horizon.of(
-        fleet.end, length, step_to_show(fleet.steps, length) if step is None else step
-    )
+    width = step_to_show(fleet.steps, length) if step is None else step
+    horizon = Horizon.of(fleet.end, length, width)
     return FleetForecast(fleet, horizon, calibrated(model, fleet, horizon))

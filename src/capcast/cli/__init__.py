@@ -1,5 +1,8 @@
 """The command line. Each command's file parses, calls the API and prints."""
 
+import atexit
+import gc
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -10,6 +13,8 @@ from capcast.cli.console import say
 from capcast.errors import CapcastError
 
 COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "backtest", "read", "collect")
+
+_INTERRUPTED = 130  # the status that Typer gives Ctrl-C
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
@@ -38,8 +43,17 @@ def _options(
 
 
 def main() -> None:
+    # Libraries make many objects that last. Looking through them slows the start and the end.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="capcast")
     except CapcastError as error:
         say(str(error))
         sys.exit(2)
+    except SystemExit as ended:
+        if ended.code == _INTERRUPTED:
+            # Files are tidied by now. Do not wait for threads, and let a shell's loop stop too.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        raise

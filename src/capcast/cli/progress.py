@@ -9,6 +9,9 @@ from capcast.cli.console import messages
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """Give `advance(done, total)`. The bar shows from its first call, and goes at the end."""
+    if not messages.is_terminal:
+        yield lambda done, total: None
+        return
     from rich.progress import Progress
 
     bar = Progress(console=messages, transient=True, redirect_stdout=False)
@@ -16,8 +19,7 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
     def advance(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        if messages.is_terminal:
-            bar.start()
+        bar.start()
 
     try:
         yield advance
