@@ -93,7 +93,7 @@ def read_workloads(
 def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
     """Each workload's host: from a mapping, a table of both, or an earlier placement's JSON."""
     if str(source).lower().endswith(".json"):
-        source = _assignment_in(File.open(source)) or source
+        source = _assignment_in(File.open(str(source))) or source
     if isinstance(source, Mapping):
         return {str(workload): str(host) for workload, host in source.items()}
     table = load_table(source, text=(*_WORKLOAD, *_HOST))

@@ -64,6 +64,8 @@ def command(
     refuse_overwriting(out, given)
     check_report(report, *given)
     with announcing_compilation():
+        history = inputs.read()
+        refuse_overwriting(out, history.sources)
         result = place(
             history,
             hosts=hosts,

@@ -204,8 +204,8 @@ def _read(
             replayed = scores[np.uint32(ranks[row, np.uint32(replaying[i])]), np.uint32(within[i])]
             drift = drifts[row, np.uint32(paths[i])]
             score = weights[row, step, 0] * replayed + weights[row, step, 1] * drift
-            notch = min(max(np.int32(score * per_score + (_NOTCHES + 1) / 2), 0), _NOTCHES)
+            notch = min(max(int(score * per_score + (_NOTCHES + 1) / 2), 0), _NOTCHES)
             place = places[np.uint32(notch)]
-            piece = np.uint32(min(max(np.int32(place), 0), last))
+            piece = np.uint32(min(max(int(place), 0), last))
             low, high = quantiles[row, step, piece], quantiles[row, step, piece + np.uint32(1)]
             drawn[row, i] = low + (place - np.float32(piece)) * (high - low)

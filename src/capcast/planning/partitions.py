@@ -76,7 +76,7 @@ def _split(
 ) -> Split:
     sizes = quantiles_at(demands, [1 - risk])[:, 0]
     counts = _dealt(len(cpus), demands, sizes, risk)
-    ends, chances = counts.cumsum(), 1 - level_of(demands, counts)
+    ends, chances = counts.cumsum(), 1 - level_of(demands, counts.astype(float))
     partitions = tuple(
         Partition(workload=name, cpus=cpus[end - count : end], demand=size, chance=chance)
         for name, count, end, size, chance in zip(

@@ -77,7 +77,7 @@ class Choices:
         upper = np.r_[np.full(count, np.inf if overlapping else 1), available]
         prices = np.r_[prices, np.full(count, forgone)]
         while True:
-            chosen, bound = minimise(prices, np.ones(len(prices)), matrix, lower, upper)
+            chosen, bound = minimise(prices, np.ones(len(prices), int), matrix, lower, upper)
             if chosen is None:
                 return
             yield self._assignment(chosen), bool(prices @ chosen <= bound + 1e-6)

@@ -59,6 +59,6 @@ def _rehoused(packing: Packing, standby: Ints, losses: Ints, refuges: Ints) -> F
         for workload in members[(-problem.sizes[members]).argsort(kind="stable")]:
             refuges[workload] = first_with_room(packing, hosts, workload)
             packing.put(workload, refuges[workload])
-        for workload in members:
+        for workload in members.tolist():
             packing.put(workload, lost)
     return Failover(standby, refuges, np.flatnonzero(movable & (refuges == NONE)))

@@ -9,7 +9,7 @@ _MOST_NODES = 100  # a limit on work, not on time, so that answers repeat
 
 
 def minimise(
-    prices: Floats, most: Floats, matrix: Floats, lower: Floats, upper: Floats
+    prices: Floats, most: Ints, matrix: Floats, lower: Floats, upper: Floats
 ) -> tuple[Ints | None, float]:
     """Whole x from 0 to `most` with `lower <= matrix @ x <= upper`, at the least `prices @ x`.
 

@@ -86,7 +86,7 @@ def _learn_from_check(case: Case, where: Ints) -> bool:
         if audit.risk > case.request.risk:
             members = np.flatnonzero(where == host)
             fullness = problem.fullness(problem.use[members].sum(0), host)
-            searched = exceeded(fullness, case.request.risk)
+            searched = float(exceeded(fullness, case.request.risk))
             if searched <= 1:
                 problem.use[members] *= 1.005 * audit.fullness / max(searched, 0.5)
                 learnt = True

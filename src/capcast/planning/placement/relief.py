@@ -28,7 +28,7 @@ def searched_targets(problem: Problem, start: Ints) -> Iterator[Ints]:
     left = placeable(problem, np.flatnonzero(packing.where == NONE))
     wanting = len(left) or packing.scores()[0].any()
     if wanting and balancer.spread(left, hosts) and balancer.repair(hosts):
-        for workload in np.flatnonzero((packing.where != start) & (start != NONE)):
+        for workload in np.flatnonzero((packing.where != start) & (start != NONE)).tolist():
             if packing.fits(start[workload], workload)[0]:
                 packing.put(workload, start[workload])
         yield packing.where

@@ -123,7 +123,8 @@ class Placement:
         hosts, risks = self.assignment, {host.host: host.risk for host in self.hosts}
         current = _assignment(self.migration.before) if self.migration else {}
         dates = {move.workload: move.by for move in reversed(self.moves)}
-        reasons = {entry.workload: entry.reason for entry in (*self.moves[::-1], *self.unplaced)}
+        reasons = {move.workload: move.reason for move in reversed(self.moves)}
+        reasons |= {entry.workload: entry.reason for entry in self.unplaced}
         names = pl.Series("workload", sorted({*hosts, *reasons}), pl.String)
         return names.to_frame().with_columns(
             host=pl.Series([hosts.get(name) for name in names], dtype=pl.String),

@@ -19,8 +19,8 @@ def rules_of(names: Sequence[str], request: Request) -> tuple[Ints, Ints, Units]
 
     unit_pins = np.full(len(units), NONE)
     np.maximum.at(unit_pins, units.of, pins)
-    for workload in np.flatnonzero((pins != NONE) & (pins != unit_pins[units.of]))[:1]:
-        other = np.argmax((units.of == units.of[workload]) & (pins > pins[workload]))
+    for workload in np.flatnonzero((pins != NONE) & (pins != unit_pins[units.of]))[:1].tolist():
+        other = int(np.argmax((units.of == units.of[workload]) & (pins > pins[workload])))
         raise CapcastError(
             f"{names[workload]!r} and {names[other]!r} are kept together but pinned to "
             "different hosts; drop one of those rules"
