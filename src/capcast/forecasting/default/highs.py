@@ -65,7 +65,7 @@ def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Questi
     late, early = study.growth.after(days - spare), study.growth.after(spare)
     rises = np.where(late + early > 0, late, early)
 
-    usual = centres[:, :1]
+    usual, nudges = centres[:, :1], stacked([seasons.nudges[..., None]], count, columns)
     measured = [
         centres[:, 1:] - usual,
         by_week[:, :-1] - usual,
@@ -77,7 +77,7 @@ def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Questi
     features = stacked([*timing, *measured], count, columns)
     features[:, len(timing) :] /= seasons.noise[:, None, None]
     np.arcsinh(features, out=features)
-    return Question(features, centres, shapes, shape_of, rises, seasons.nudges, seasons.noise)
+    return Question(features, centres, shapes, shape_of, rises, nudges, seasons.noise)
 
 
 def _highest_day(daily_peaks: Floats, days: Floats) -> Floats:

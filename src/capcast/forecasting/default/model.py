@@ -1,12 +1,15 @@
 """The default model: the shipped network's answers, for a Grid."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.clock import DAY
+from capcast.compiled import in_parallel
+from capcast.durations import DAY
 from capcast.forecasting import paths
+from capcast.forecasting.default.calibration import SHARES, Calibration
 from capcast.forecasting.default.highs import ask_highs
 from capcast.forecasting.default.network import Network, shipped
 from capcast.forecasting.default.steps import ask_steps
@@ -14,42 +17,73 @@ from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import Window
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
+
+_STRETCHES = 4  # backtested, back to back
+_FEWEST_STEPS = 6
 
 
 @dataclass(frozen=True)
 class DefaultModel:
     name: str = "default"
     network: Network = field(default_factory=shipped, repr=False)
+    calibration: Calibration = field(default_factory=Calibration, repr=False)
 
     def forecast(self, past: Grid) -> Forecast:
-        sample_steps = past.history.steps / past.horizon.step
-        return Forecast(self.name, past, _Answers(past, sample_steps, self.network))
+        return Forecast(self.name, past, _Answers(past, self))
+
+    def calibrated(self, sample: Grid) -> Self:
+        """The model, corrected by backtests on the last stretches of a sample of the fleet."""
+        spans = sample.values.shape[1] - np.isnan(sample.values).argmin(1)
+        span, week = int(np.median(spans)), 7 * sample.steps_a_day
+        length = min(sample.horizon.steps, max(span // 3, min(span // 2, week)))
+        if length < _FEWEST_STEPS:
+            return self
+        ages = [age for age in length * np.arange(1, _STRETCHES + 1) if age <= span - length]
+        fell_at = in_parallel(lambda i: self._backtest(sample, ages[i.start], length), len(ages), 1)
+        return replace(self, calibration=Calibration.of(np.stack(fell_at, axis=1)))
+
+    def _backtest(self, sample: Grid, age: int, length: int) -> Floats:
+        """[share, series]: where the truth fell in a forecast made `age` steps ago."""
+        origins = sample.origins - age * sample.horizon.step
+        then = replace(sample, values=sample.values[:, :-age], origins=origins)
+        came = np.sort(sample.values[:, -age:][:, :length])
+        seen = (~np.isnan(came)).sum(1)
+        # A series that never moves says nothing about surprises.
+        moved = np.fmax.reduce(then.values, axis=1) > np.fmin.reduce(then.values, axis=1)
+        usable = moved & (seen >= 0.8 * length) & ~np.isnan(then.values[:, -1])
+
+        study, levels = _study(then, slice(None)), []
+        for share in SHARES:
+            highs = self._highs(study, np.array([length]), np.full(len(then), share * (length - 1)))
+            truth = came[np.arange(len(came)), np.round((1 - share) * (seen - 1)).astype(np.int64)]
+            levels.append(np.where(usable, level_of(highs[:, 0], truth), np.nan))
+        return np.array(levels)
+
+    def _highs(self, study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Floats:
+        question = ask_highs(study, lengths, ranks)
+        return study.window.in_units(self.network.answer("highs", study.summary, question))
 
 
 @dataclass(frozen=True, eq=False)
 class _Answers:
     past: Grid
-    sample_steps: Floats
-    network: Network
+    model: DefaultModel
 
     def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
-        study = self._study(rows)
+        study = _study(self.past, rows)
         question = ask_steps(study, np.arange(self.past.horizon.steps))
-        answer = self.network.answer("steps", study.summary(), question)
+        answer = self.model.network.answer("steps", study.summary, question)
         return study.window.in_units(quantiles_at(answer, levels))
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
 
     def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
-        study = self._study(rows)
-        question = ask_highs(study, knots, ranks)
-        return study.window.in_units(self.network.answer("highs", study.summary(), question))
+        highs = self.model._highs(_study(self.past, rows), knots, ranks)
+        return self.model.calibration.applied(highs, ranks / knots[-1])
 
-    def _study(self, rows: slice) -> Study:
-        past = self.past
-        dates = past.origins[rows] // DAY
-        return Study.of(
-            Window.of(past.values[rows], past.steps_a_day, self.sample_steps[rows], dates)
-        )
+
+def _study(past: Grid, rows: slice) -> Study:
+    sample_steps, dates = past.history.steps[rows] / past.horizon.step, past.origins[rows] // DAY
+    return Study.of(Window.of(past.values[rows], past.steps_a_day, sample_steps, dates))

@@ -94,7 +94,7 @@ def _mix(
             _add_mixture(weights[first : first + ways], rises[s], shift[part])
             for n in range(nudges.shape[1]):
                 for c in range(columns):
-                    shift[part, c] += weights[first_ramp + len(RAMPS) + n, c] * nudges[s, n]
+                    shift[part, c] += weights[first_ramp + len(RAMPS) + n, c] * nudges[s, n, c]
         for c in range(columns):
             low, mid, high = shift[0, c], shift[1, c], shift[2, c]
             for q in range(_LEVEL_COUNT):

@@ -21,6 +21,13 @@ def mean_of_seen(values: Floats) -> Floats:
     return np.where(seen, values, 0).sum(-1) / np.maximum(seen.sum(-1), 1).astype(values.dtype)
 
 
+def by_slot(cycles: Floats) -> Floats:
+    """Sorted [series, slot, cycle] from [series, cycle, slot]."""
+    pools = cycles.swapaxes(1, 2).copy()
+    pools.sort()
+    return pools
+
+
 def middle(ordered: Floats) -> Floats:
     count = ordered.shape[-1]
     return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2

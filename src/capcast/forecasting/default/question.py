@@ -20,7 +20,7 @@ class Question:
     shapes: Floats  # [series, shape, LEVELS]
     shape_of: NDArray[np.int64]  # [candidate, column]
     rises: Floats  # [series, growth candidate, column]
-    nudges: Floats  # [series, nudge]
+    nudges: Floats  # [series, nudge, column]
     noise: Floats  # [series]
 
 

@@ -4,11 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.forecasting.default import months
-from capcast.forecasting.default.ordered import at_levels
+from capcast.forecasting.default.ordered import at_levels, by_slot
 from capcast.forecasting.default.question import Candidates, Question, stacked
 from capcast.forecasting.default.study import Study
+from capcast.forecasting.default.window import WEEKS
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, MEDIAN
+
+_ALWAYS = np.zeros(1, np.int64)
 
 
 def ask_steps(study: Study, steps: NDArray[np.int64]) -> Question:
@@ -28,18 +31,20 @@ def ask_steps(study: Study, steps: NDArray[np.int64]) -> Question:
     fortnight = window.steps[:, -14 * day - 1 :]
     beside = [fortnight[:, :-1], fortnight[:, 1:], np.roll(fortnight[:, 1:], -1, axis=1)]
     tails = [
-        pool(_by_slot(window.days[:, -7:]), of_day),
-        pool(_by_slot(window.days[:, -28:]), of_day),
-        pool(_by_slot(window.weeks), of_week),
-        pool(_by_slot(np.concatenate(beside, axis=1).reshape(count, -1, day)), of_day),
+        pool(by_slot(window.days[:, -7:]), of_day),
+        pool(by_slot(window.days[:, -28:]), of_day),
+        pool(by_slot(window.weeks), of_week),
+        pool(by_slot(np.concatenate(beside, axis=1).reshape(count, -1, day)), of_day),
     ]
-    pool(_by_slot(window.days[:, -3:]), of_day)
-    for flat in (window.sorted_days[:, -1:], window.sorted_weeks[:, -1:], window.sorted_whole):
-        pool(flat, np.zeros(1, np.int64))
+    pool(by_slot(window.days[:, -3:]), of_day)
+    pool(window.sorted_days[:, -1:], _ALWAYS)
+    pool(window.sorted_latest(3), _ALWAYS)
+    pool(window.sorted_weeks[:, -1:], _ALWAYS)
+    pool(window.sorted_whole, _ALWAYS)
 
     off_daily = at_levels(np.sort(seasons.off_daily[:, None, -7 * day :]))
     off_weekly = at_levels(np.sort(seasons.off_weekly[:, None, -28 * day :]))
-    off_by_time = at_levels(_by_slot(seasons.off_weekly.reshape(count, -1, day)[:, -28:]))
+    off_by_time = at_levels(by_slot(seasons.off_weekly.reshape(count, -1, day)[:, -28:]))
     candidates.add(seasons.daily.take(of_day, axis=1), off_daily)
     candidates.add(seasons.usual_week.take(of_week, axis=1), off_weekly)
     candidates.add(seasons.like_days.take(of_week, axis=1), off_by_time, of_day)
@@ -58,22 +63,35 @@ def ask_steps(study: Study, steps: NDArray[np.int64]) -> Question:
     lead = ((steps + 0.5) / day).astype(np.float32)
     rises = study.growth.after(lead[None])
     usual, noise = centres[:, :1], seasons.noise[:, None]
+    profile = seasons.like_days
+    bends = np.stack([np.roll(profile, 1, axis=1), np.roll(profile, -1, axis=1)], axis=1)
+    local = [
+        seasons.off_lately.take(of_day, axis=2),
+        (bends - profile[:, None]).take(of_week, axis=2),
+    ]
+    nudges = stacked([*local, seasons.nudges[..., None], noise], count, len(steps))
+    height = np.abs(profile - window.zero[:, None]) + 0.1
+    height = np.log(height / height.mean(1, keepdims=True)).take(of_week, axis=1)
     measured = [
+        *local,
+        (off_by_time[..., 11] - off_by_time[..., 3]).take(of_day, axis=1),
         centres[:, 1:] - usual,
         window.weeks[:, -3:-1].take(of_week, axis=2) - usual,
+        window.steps[rows, steps % period - 2 * period][:, None] - usual,
         *tails,
         months.excess(window, like).take(day_of_step, axis=2),
         rises[:, 3],
     ]
-    timing = [usual, np.log(lead), np.log1p(steps) - 4, 4 / (1 + steps)]
+    weeks_seen = window.measured.reshape(count, WEEKS, -1).sum(1, dtype=np.float32)
+    timing = [
+        usual,
+        3 * height,
+        weeks_seen.take(of_week, axis=1) - 2,
+        np.log(lead),
+        np.log1p(steps) - 4,
+        4 / (1 + steps),
+    ]
     features = stacked([*timing, *measured], count, len(steps))
     features[:, len(timing) :] /= noise[..., None]
     np.arcsinh(features, out=features)
-    return Question(features, centres, shapes, shape_of, rises, seasons.nudges, seasons.noise)
-
-
-def _by_slot(cycles: Floats) -> Floats:
-    """Sorted [series, slot, cycle] from [series, cycle, slot]."""
-    pools = cycles.swapaxes(1, 2).copy()
-    pools.sort()
-    return pools
+    return Question(features, centres, shapes, shape_of, rises, nudges, seasons.noise)

@@ -1,7 +1,7 @@
 """All that is worked out once for a batch of series, whatever is then asked about it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from capcast.forecasting.default.growth import Growth
 from capcast.forecasting.default.ordered import at_levels, middle
-from capcast.forecasting.default.seasons import Seasons, strongest_period
-from capcast.forecasting.default.window import DAYS, Window
+from capcast.forecasting.default.periods import strongest_period
+from capcast.forecasting.default.seasons import Seasons
+from capcast.forecasting.default.window import DAYS, WEEKS, Window
 from capcast.forecasting.grid import Floats
 
 
@@ -26,11 +27,13 @@ class Study:
     def of(cls, window: Window) -> Self:
         return cls(window, Seasons.of(window), Growth.of(window), *strongest_period(window))
 
+    @cached_property
     def summary(self) -> Floats:
         """[series, feature]: what the network knows of each series as a whole."""
         window, growth, noise = self.window, self.growth, self.seasons.noise[:, None]
         count, days = len(window), window.sorted_days
         lows, medians, highs = days[..., 0], middle(days), days[..., -1]
+        seen = window.measured.reshape(count, WEEKS, -1).mean(2, dtype=np.float32)
         old_highs = np.fmax.reduce(window.daily_peaks.reshape(count, 4, -1), axis=2)
         values = [
             medians[:, -14:],
@@ -53,12 +56,12 @@ class Study:
             7 * growth.unrest,
             noise,
             (~np.isnan(window.daily_means)).sum(1, keepdims=True) / DAYS,
-            window.seen.mean(1, keepdims=True),
+            seen.mean(1, keepdims=True),
             np.full((count, 1), window.day / 24),
             self.period[:, None] / window.day,
         ]
         shares = [
-            window.seen,
+            seen,
             self.correlations,
             (np.diff(window.weeks[:, -1]) == 0).mean(1, keepdims=True),
             self.period[:, None] % window.day == 0,
@@ -71,14 +74,16 @@ class Study:
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def _errors(self) -> Floats:
-        """How far off six simple forecasts were, over five stretches of the window."""
+        """How far off six simple forecasts were in five stretches: on average, and ordinarily."""
         steps, day = self.window.steps, self.window.day
         errors = np.zeros((len(steps), 6, steps.shape[1]), np.float32)
         for row, lag in enumerate((1, day, 7 * day)):
             np.subtract(steps[:, lag:], steps[:, :-lag], out=errors[:, row, lag:])
         errors[:, 3], errors[:, 4] = self.seasons.off_daily, self.seasons.off_weekly
         errors[:, 5] = steps
-        return (np.abs(errors, out=errors) @ _stretches(day)).reshape(len(steps), -1)
+        mean = np.abs(errors, out=errors) @ _stretches(day)
+        ordinary = np.square(np.sqrt(errors, out=errors) @ _stretches(day))
+        return np.concatenate([mean, ordinary], axis=1).reshape(len(steps), -1)
 
 
 @cache

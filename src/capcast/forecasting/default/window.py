@@ -21,7 +21,7 @@ class Window:
     """A value v here stands for `centre + unit * v`. Days are counted back from the origin."""
 
     days: Floats  # [series, DAYS, step of the day], with `slope` taken out up to the origin
-    seen: Floats  # [series, week]: the share of steps that were measured
+    measured: NDArray[np.bool_]  # [series, step]; the other steps only stand in
     slope: Floats  # the growth a day that is beyond doubt, often 0
     daily_means: Floats  # [series, LONG_DAYS], with their trend and their gaps
     daily_peaks: Floats
@@ -49,19 +49,21 @@ class Window:
         recent, means, peaks = (
             (part / rough).astype(np.float32) for part in (recent, means - centre, peaks - centre)
         )
-        seen = 1 - np.isnan(recent).reshape(count, WEEKS, -1).mean(2, dtype=np.float32)
+        measured = ~np.isnan(recent)
         slope = _sure_slope(means[:, -DAYS:])
         recent -= slope[:, None] * (np.arange(0.5 - DAYS * day, 0, dtype=np.float32) / day)
         fill_by_season(recent, day)
 
+        # The unit follows ordinary use, which a few huge spikes would otherwise flatten.
         level = middle(np.sort(recent[:, -7 * day :]))[:, None]
         recent -= level
         away = np.abs(recent)
-        spread = away[:, -7 * day :].mean(1) + 0.05 * away.mean(1) + 0.5 * np.abs(slope) + 1e-4
-        spread = spread[:, None]
+        ordinary = np.square(np.sqrt(away[:, -7 * day :]).mean(1))
+        spread = (ordinary + 0.02 * away.mean(1) + 0.5 * np.abs(slope))[:, None]
+        spread += 1e-4 * np.abs(centre / rough + level).astype(np.float32) + 1e-6
         return cls(
             days=(recent / spread).reshape(count, DAYS, day),
-            seen=seen,
+            measured=measured,
             slope=slope / spread[:, 0],
             daily_means=(means - level) / spread,
             daily_peaks=(peaks - level) / spread,

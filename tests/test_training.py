@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from fleets import samples
+
+from capcast.forecasting.default.network import shipped
+
+
+@pytest.mark.slow
+def test_training_is_seeded_and_gives_weights_of_the_shipped_shape(tmp_path, monkeypatch, request):
+    pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(request.config.rootpath)
+    from training.examples import make_examples
+    from training.learning import learn
+    from training.recorded import Library
+
+    samples(np.random.default_rng(0).lognormal(size=2000)).write_parquet(tmp_path / "one.parquet")
+    first, second = (
+        learn(make_examples(Library.read(tmp_path), 4), 8, lambda *_: None).export() for _ in "12"
+    )
+    assert first.keys() == shipped().weights.keys()
+    for name, weights in first.items():
+        assert weights.shape == shipped().weights[name].shape
+        np.testing.assert_array_equal(weights, second[name])

@@ -1,0 +1,1 @@
+"""Rebuilds the default model's weights. Not part of the installed package."""

@@ -1,0 +1,41 @@
+"""Rebuild the default model's weights: python -m training FOLDER
+
+FOLDER holds Parquet files of host, metric, time and value. docs/default-model.md names the public
+ones that the shipped weights learned from. Needs PyTorch, Linux and about 12 GB of memory.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from capcast.forecasting.default.network import WEIGHTS
+from training.examples import GROUP, make_examples
+from training.learning import learn
+from training.recorded import Library
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--examples", type=int, default=900_000)
+    parser.add_argument("--updates", type=int, default=22_000)
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    asked = parser.parse_args()
+    start = time.monotonic()
+
+    def say(message: str) -> None:
+        print(f"{(time.monotonic() - start) / 60:5.1f} min  {message}", flush=True)
+
+    library = Library.read(asked.folder)
+    say(f"read {len(library.recordings)} series")
+    examples = make_examples(library, asked.examples // GROUP)
+    say(f"made {len(examples['summary']):,} examples")
+    mixer = learn(examples, asked.updates, lambda update, _: say(f"update {update:,}"))
+    np.savez(asked.out, **mixer.export())
+    say(f"wrote {asked.out}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""Training examples: what the network would be asked of a past, and what then happened."""
+
+import math
+import mmap
+import multiprocessing
+import os
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import torch
+
+from capcast.forecasting.default.highs import ask_highs
+from capcast.forecasting.default.question import Question
+from capcast.forecasting.default.steps import ask_steps
+from capcast.forecasting.default.study import Study
+from capcast.forecasting.default.window import Window
+from training import recorded, synthetic
+from training.ingredients import Curve, Ingredients
+
+Arrays = dict[str, np.ndarray]
+Examples = dict[str, torch.Tensor]
+
+GROUP = 32  # series that share a step, a horizon and their sampled columns
+STEPS, STRETCHES = 16, 5
+RECORDED_SHARE = 0.33
+
+# Steps a day: how often to train on it, its horizons in days, and its range of history in days.
+_SETTINGS = {
+    24: (0.66, [1, 3, 7, 7, 7, 7, 7, 7, 14, 14, 30, 30, 60, 90, 90, 365], (10, 100)),
+    1: (0.26, [7, 14, 28, 30, 30, 60, 90, 90, 180, 365], (28, 400)),
+    4: (0.02, [7, 30, 90], (14, 200)),
+    96: (0.03, [0.25, 1, 7, 14], (4, 42)),
+    288: (0.03, [0.05, 0.25, 1, 7], (1, 30)),
+}
+
+
+def make_examples(library: recorded.Library, groups: int) -> Examples:
+    """Each group is seeded by its number, so the result is the same on any number of cores."""
+    stretches = cache(library.stretches)
+    examples = {
+        name: _shared_memory((groups * GROUP, *part.shape[1:]), part.dtype)
+        for name, part in _group(np.random.default_rng(0), stretches).items()
+    }
+
+    def fill(numbers: range) -> None:
+        for number in numbers:
+            for name, part in _group(np.random.default_rng(number), stretches).items():
+                examples[name][number * GROUP : (number + 1) * GROUP] = part
+
+    cores, fork = os.cpu_count() or 1, multiprocessing.get_context("fork")
+    workers = [fork.Process(target=fill, args=[range(i, groups, cores)]) for i in range(cores)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+        if worker.exitcode:
+            raise RuntimeError("a worker failed to make its examples")
+    return {name: torch.from_numpy(part) for name, part in examples.items()}
+
+
+def _shared_memory(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    return np.ndarray(shape, dtype, mmap.mmap(-1, math.prod(shape) * dtype.itemsize))
+
+
+def _group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]) -> Arrays:
+    day = int(rng.choice(list(_SETTINGS), p=[share for share, _, _ in _SETTINGS.values()]))
+    _, horizons, (shortest, longest) = _SETTINGS[day]
+    horizon = float(rng.choice(horizons))
+    steps = round(horizon * day)
+    sources = stretches(day, horizon + max(horizon / 2, shortest / 2))
+    rows, dates = [], rng.integers(15_000, 25_000, GROUP)
+    for date in dates:
+        days = np.exp(rng.uniform(np.log(shortest), np.log(max(longest, horizon))))
+        if rng.random() < 0.12:
+            days = np.exp(rng.uniform(np.log(max(6 / day, horizon / 12)), np.log(days + horizon)))
+        rows.append(_series(rng, sources, day, max(round(days * day), 2), steps, int(date)))
+    width = max(map(len, rows))
+    values = np.array([np.pad(row, (width - len(row), 0), constant_values=np.nan) for row in rows])
+    return describe(rng, _with_gaps(rng, values[:, :-steps]), values[:, -steps:], day, dates)
+
+
+def _series(
+    rng: np.random.Generator, sources: list[list[Curve]], day: int, past: int, steps: int, date: int
+) -> Curve:
+    before, after = -(-past // day), -(-steps // day)
+    if sources and rng.random() < RECORDED_SHARE * min(sum(map(len, sources)) / 60, 1):
+        make = Ingredients(rng, before + after, day, date - before)
+        return recorded.stretch(sources, make, steps + min(past, steps))[-past - steps :]
+    fine = max(day, 24)
+    use = synthetic.series(Ingredients(rng, before + after, fine, date - before))
+    peaks = use.reshape(-1, fine // day).max(1)
+    return peaks[before * day - past : before * day + steps]
+
+
+def _with_gaps(rng: np.random.Generator, past: Curve) -> Curve:
+    for row in past[:, :-1]:
+        if rng.random() < 0.08:
+            row[rng.random(len(row)) < 0.3 * rng.random() ** 2] = np.nan
+        if rng.random() < 0.15:
+            span = np.count_nonzero(~np.isnan(row))
+            start = len(row) - rng.integers(span + 1)
+            row[start : start + round(0.3 * span * rng.random() ** 2)] = np.nan
+    return past
+
+
+def describe(
+    rng: np.random.Generator, past: Curve, future: Curve, day: int, dates: np.ndarray
+) -> Arrays:
+    """Both questions on sampled columns, with the true answers in the window's units."""
+    count, steps = future.shape
+    window = Window.of(past, day, np.ones(count), dates)
+    study = Study.of(window)
+    unit = np.where(window.unit > 0, window.unit, np.nan)[:, None]
+    actual = (future - window.centre[:, None]) / unit
+
+    columns = (steps * rng.random(STEPS) ** 1.15).astype(np.int64)
+    lengths = np.r_[steps, steps, 1 + (steps * rng.random(STRETCHES - 2) ** 1.5).astype(np.int64)]
+    lengths[1] = max(round(steps * rng.uniform(0.6, 1)), 1)
+    shares = rng.choice([0, 0.01, 0.05, np.nan], count, p=[0.45, 0.1, 0.2, 0.25])
+    shares = np.where(np.isnan(shares), 0.6 * rng.random(count) ** 2.5, shares)
+    ranks = shares * (steps - 1)
+    highs = np.stack([_highest(actual[:, :length], ranks) for length in lengths], axis=1)
+
+    size = np.abs(np.nan_to_num(past)).sum(1) / np.maximum((~np.isnan(past)).sum(1), 1)
+    parts = {
+        "summary": study.summary.astype(np.float16),
+        "noise": study.seasons.noise,
+        "zero": window.zero,
+        "size": np.nan_to_num(size / unit[:, 0], nan=1),
+        "peak": np.nan_to_num(np.fmax.reduce(np.abs(past), axis=1) / unit[:, 0], nan=1),
+        **_by_column("steps", ask_steps(study, columns), actual[:, columns]),
+        **_by_column("highs", ask_highs(study, lengths, ranks), highs),
+    }
+    return {
+        name: part if part.dtype == np.float16 else part.astype(np.float32)
+        for name, part in parts.items()
+    }
+
+
+def _highest(values: Curve, ranks: Curve) -> Curve:
+    """NaN where the stretch is no longer than the steps set aside."""
+    ordered, rows = np.sort(-values), np.arange(len(values))
+    below = np.minimum(ranks.astype(np.int64), values.shape[1] - 1)
+    low, high = ordered[rows, below], ordered[rows, np.minimum(below + 1, values.shape[1] - 1)]
+    return np.where(ranks <= values.shape[1] - 1, -(low + (ranks - below) * (high - low)), np.nan)
+
+
+def _by_column(head: str, question: Question, actual: Curve) -> Arrays:
+    shaped = question.shape_of[:, 0] > 0
+    shapes = question.shapes[:, question.shape_of[shaped].T]
+    return {
+        f"{head}.features": question.features.swapaxes(1, 2).astype(np.float16),
+        f"{head}.centres": question.centres.swapaxes(1, 2),
+        f"{head}.shapes": shapes.clip(-6e4, 6e4).astype(np.float16),
+        f"{head}.shaped": np.tile(shaped, (len(actual), 1)),
+        f"{head}.rises": question.rises.swapaxes(1, 2),
+        f"{head}.nudges": question.nudges.swapaxes(1, 2).clip(-6e4, 6e4).astype(np.float16),
+        f"{head}.actual": actual.clip(-1e9, 1e9),
+    }

@@ -1,0 +1,82 @@
+"""The losses, and gradient descent on them."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from capcast.forecasting.levels import LEVELS
+from training.examples import Examples
+from training.mixer import Mixer
+
+BATCH = 512
+LEARNING_RATE = 3e-3
+WEIGHT_DECAY = 0.05
+HIGHS_WEIGHT = 0.7
+HINDSIGHT = 0.6
+
+_LEVELS = torch.tensor(LEVELS, dtype=torch.float32)
+# The pinball loss of a far quantile is small, so each is scaled up to be learned about as well.
+_EMPHASIS = (4 * _LEVELS * (1 - _LEVELS)) ** -0.3
+# 1 from level 0.2 to 0.8, less at 0.1 and 0.9, and 0 in the tails.
+_BODY = ((torch.minimum(_LEVELS, 1 - _LEVELS) - 0.05) * 13).clamp(0, 1)
+
+
+def _pinball(quantiles: Tensor, actual: Tensor) -> Tensor:
+    """[series, LEVELS]: the mean over the columns whose answer is known."""
+    known = ~actual.isnan()
+    error = actual.nan_to_num()[..., None] - quantiles
+    losses = (_LEVELS * error - error.clamp(max=0)) * known[..., None]
+    return losses.sum(1) / known.sum(1, keepdim=True).clamp(min=1)
+
+
+def _relative(losses: Tensor, quantiles: Tensor, floor: Tensor, hindsight: float) -> Tensor:
+    """Each series' loss over the loss that it expected, so that quiet series count as much as loud.
+
+    Dividing by the loss that came would reward overconfidence. Some of that, in the body of the
+    distribution alone, stops rare upheavals from blurring every ordinary forecast.
+    """
+    with torch.no_grad():
+        outcomes = quantiles[..., [2, 4, 7, 10, 12, 14]].diff(dim=2).abs().mean(1)
+        expected = outcomes @ torch.tensor([0.05, 0.14, 0.14, 0.06, 0.01]) + floor
+        came = losses @ _BODY / _BODY.sum() + floor
+        surprise = (came / expected).clamp(min=0.3)[:, None]
+        weights = _EMPHASIS * surprise ** (-hindsight * _BODY) / expected[:, None]
+    return (losses * weights).mean()
+
+
+def loss(answers: dict[str, Tensor], batch: Examples) -> Tensor:
+    steps = _pinball(answers["steps"], batch["steps.actual"])
+    steps = _relative(steps, answers["steps"], 1e-3 * batch["size"] + 1e-4, HINDSIGHT)
+
+    # Sizes are judged by their ratio to the need, on a scale that is linear near zero.
+    zero, knee = batch["zero"][:, None], 0.02 * batch["peak"][:, None] + 1e-3
+    sizes = torch.asinh((answers["highs"] - zero[..., None]) / knee[..., None])
+    highs = _pinball(sizes, torch.asinh((batch["highs.actual"] - zero) / knee))
+    return steps + HIGHS_WEIGHT * _relative(highs, sizes, torch.tensor(0.02), 0)
+
+
+def learn(examples: Examples, updates: int, report: Callable[[int, Mixer], None]) -> Mixer:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)  # so that sums round the same way on any number of cores
+    torch.set_flush_denormal(True)
+    torch.backends.mkldnn.matmul.fp32_precision = "bf16"
+    mixer = Mixer(examples)
+    matrices, biases = ([p for p in mixer.parameters() if p.ndim == axes] for axes in (2, 1))
+    optimisers = [
+        torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(biases, fused=True),
+    ]
+    for update in range(1, updates + 1):
+        rows = torch.randint(len(examples["summary"]), (BATCH,))
+        batch = {name: part.index_select(0, rows) for name, part in examples.items()}
+        mixer.zero_grad()
+        loss(mixer(batch), batch).backward()
+        if torch.nn.utils.clip_grad_norm_(mixer.parameters(), 1.0).isfinite():
+            for optimiser in optimisers:
+                pace = min(update / 100, 1.25 * (1 - update / updates), 1)
+                optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace
+                optimiser.step()
+        if update % (updates // 4) == 0:
+            report(update, mixer)
+    return mixer

@@ -1,0 +1,138 @@
+"""Made-up series of the kinds that operators plan for."""
+
+import numpy as np
+
+from training.ingredients import Curve, Ingredients
+
+
+def machine(make: Ingredients) -> Curve:
+    """A server's CPU, active memory or I/O: mostly idle, with jobs, bursts and changes of role."""
+    use = _one_role(make)
+    changes = make.moments(make.seldom(25))
+    if len(changes):
+        roles = [use, *(_resized(_one_role(make), use, make) for _ in changes[:2])]
+        use = np.choose(make.held(changes, np.arange(len(changes) + 1) % len(roles)), roles)
+    if make.chance(0.35):
+        ceiling = np.quantile(use, 1 - make.between(0.0005, 0.2)) * make.between(1, 2)
+        use = np.minimum(use, ceiling * (1 + make.between(0.001, 0.03) * make.noise()))
+    return use
+
+
+def _resized(role: Curve, like: Curve, make: Ingredients) -> Curve:
+    """A new role runs on the same machine, so its busy spells are of the same order."""
+    busy = [np.quantile(use[:: make.day // 24], 0.995) + 0.1 for use in (like, role)]
+    return role * busy[0] / busy[1] * make.rng.lognormal(0, 0.9)
+
+
+def _one_role(make: Ingredients) -> Curve:
+    scatter = make.between(0.01, 0.6)
+    unrest = scatter * make.between(0.05, 1) * make.wander(make.between(0.05, 20))
+    use = np.exp((scatter * make.noise() + unrest).clip(-5, 5))
+    if make.chance(0.6):
+        use *= np.exp(make.shifts(make.seldom(5), make.between(0.03, 0.6)).clip(-4, 4))
+    if make.chance(0.1):
+        use *= 0.02 * make.chance(0.5)
+    tall = make.between(0.3, 2000 if make.chance(0.2) else 50)
+    if make.chance(0.4):
+        ragged = np.exp(make.between(0.05, 0.8) * make.noise().clip(-4, 4))
+        use += tall * make.between(0.05, 1) * make.rhythm() * ragged
+    for _ in range(make.rng.poisson(1.5)):
+        use += tall * make.between(0.1, 2) * make.job()
+    if make.chance(0.05):
+        use += tall * make.between(0.1, 2) * make.cycle()
+    if make.chance(0.9 - make.calm / 250):
+        spikes = make.episodes(make.between(0.15, 15), 0.015, make.between(0.1, 1.2))
+        awake = make.rhythm() > 0.4 if make.chance(0.3) else 1
+        use += tall * make.between(0.05, 2) * spikes * awake
+    if make.chance(0.7):
+        bursts = make.episodes(make.seldom(4), make.between(0.02, 3), 0.8)
+        ragged = np.exp(make.between(0.02, 0.7) * make.noise().clip(-4, 4))
+        use += tall * make.between(0.1, 4) * bursts * ragged
+    return use
+
+
+def service(make: Ingredients) -> Curve:
+    """Requests, users or the machines that serve them: a rhythm on a level that moves."""
+    base = make.between(0.02, 10)
+    use = base + make.rhythm()
+    if make.chance(0.3):
+        use += make.between(0.1, 1) * make.rhythm()
+    for _ in range(make.rng.poisson(0.6)):
+        use += make.between(0.05, 1.5) * make.job()
+    scale = make.between(0.005, 0.3) / (1 + base) ** 0.7
+    level = scale * make.noise()
+    for memory in (make.between(0.03, 0.5), make.between(0.7, 10), make.between(20, 400)):
+        level += scale * make.between(0.1, 2) * max(memory, 1) ** 0.2 * make.wander(memory)
+    if make.chance(0.6):
+        level += make.shifts(make.seldom(7), make.between(0.02, 0.3))
+    if make.chance(0.55):
+        pace = min(make.between(0.0003, 0.015), 3 / make.days)
+        level += pace * make.growth() * (1 if make.chance(0.75) else -1)
+    use *= np.exp(level.clip(-8, 8))
+    if make.chance(0.7):
+        incidents = make.episodes(make.between(2, 60), make.between(0.01, 0.5), 0.9)
+        use *= 1 + make.between(0.05, 20 if make.chance(0.3) else 2) * incidents
+    return use
+
+
+def storage(make: Ingredients) -> Curve:
+    """A disk, table or heap that fills, steadily or in bursts, and may be cleaned up."""
+    rng, grown = make.rng, make.growth()
+    if make.chance(0.5):
+        pace = make.rhythm() if make.chance(0.5) else make.job()
+        if make.chance(0.4):
+            pace = make.episodes(make.between(0.3, 15), 0.03, make.between(0.2, 1.2))
+        grown = (np.diff(grown, prepend=0) * pace / (pace.mean() + 1e-9)).cumsum()
+    start = make.between(10, 2000)
+    cleaned = make.chance(0.45)
+    if make.chance(0.2):
+        use = start * np.exp(grown * min(make.between(0.002, 0.03), 7 / (grown[-1] + 1)))
+    else:
+        use = start + grown * make.chance(0.55 if cleaned else 0.75)
+        use = use[::-1] if make.chance(0.06) else use
+    pace = max(np.abs(np.diff(use)).mean() * make.day, 1) if make.chance(0.7) else use / start
+    if cleaned:
+        use = use + pace * make.between(3, 150) * make.teeth()
+    if make.chance(0.3):
+        use = use + make.shifts(make.seldom(10), make.between(2, 30)) * pace
+    if make.chance(0.4):  # a migration, once in the life of about a year and a half
+        use = use + start * make.between(0.05, 1.5) * (make.time > rng.uniform(0, 500 + make.days))
+    if make.chance(0.3):
+        use = use + pace * make.between(0.3, 20) * make.job()
+    if make.chance(0.3):
+        use = use + pace * make.between(0.2, 10) * make.wander(make.between(0.2, 30))
+    if make.chance(0.25):
+        use = use + pace * make.between(1, 40) * make.episodes(make.seldom(3), 0.3, 0.8)
+    return use + pace * make.between(0.01, 2) * make.noise()
+
+
+def plateau(make: Ingredients) -> Curve:
+    """Memory or a pool: flat, with steps, leaks, jobs and peaks of a fixed height."""
+    use = np.ones(make.size)
+    if make.chance(0.22):
+        return use + make.shifts(make.seldom(100), 0.2)
+    if make.chance(0.6):
+        use *= np.exp(make.shifts(make.seldom(4), make.between(0.01, 0.4)).clip(-3, 3))
+    if make.chance(0.3):
+        use += make.between(0.05, 2) * make.teeth() ** make.rng.choice([1, 1, 0.5])
+    if make.chance(0.3):
+        use += make.between(0.05, 3) * make.job()
+    if make.chance(0.4):
+        peaks = make.episodes(make.between(1, 30), make.between(0.005, 0.2), 0.6)
+        use += make.between(0.05, 3) * (peaks > 0 if make.chance(0.4) else peaks)
+    if make.chance(0.4):
+        use += make.between(0.002, 0.1) * make.wander(make.between(0.2, 60))
+    return use + make.between(0.0003, 0.05) * make.noise()
+
+
+KINDS = {machine: 0.43, service: 0.25, storage: 0.2, plateau: 0.12}
+
+
+def series(make: Ingredients) -> Curve:
+    kind = list(KINDS)[make.rng.choice(len(KINDS), p=list(KINDS.values()))]
+    use = np.maximum(kind(make), 0)
+    if make.chance(0.12):
+        use *= make.episodes(make.between(15, 300), make.between(0.02, 1.5), 0) == 0
+    if make.chance(0.15) and (grain := np.median(use) * make.between(0.005, 0.5)):
+        use = np.round(use / grain) * grain
+    return use
