@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
+import polars.selectors as cs
 
 from capcast.api.reading import Source, load_table, read, read_options
 from capcast.errors import CapcastError
@@ -60,7 +61,13 @@ class Evidence:
     def provenance(self) -> Provenance:
         if isinstance(self.content, History):
             return Provenance.of(self.content)
-        return Provenance((self.content.name,))
+        times = self.content.frame.select(cs.datetime()).drop_nulls()
+        span = (
+            times.select(first=pl.first().min(), last=pl.first().max()).row(0)
+            if len(times)
+            else None
+        )
+        return Provenance((self.content.name,), span)
 
     def observations(self, rises_with: Names, falls_with: Names) -> Observations:
         content = self.content

@@ -8,6 +8,7 @@ import polars as pl
 
 from capcast.clock import Times, to_clock
 from capcast.forecasting.demand import knots
+from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.sketches import POINTS, Sketch, sketches
 from capcast.history import KEY
@@ -46,7 +47,7 @@ def charts_of(plan: Plan, keys: Sequence[Key]) -> Iterator[Chart]:
     instants = horizon.start + knots(horizon.steps) * horizon.step
     for start in range(0, len(keys), _BATCH):
         batch = keys[start : start + _BATCH]
-        forecast = plan.forecast(*batch)
+        forecast = _uncapped(plan.forecast(*batch))
         wanted = forecast.series.select(KEY)
         rows = wanted.join(plan.outcomes, KEY, maintain_order="left").iter_rows(named=True)
         supposed = {
@@ -61,6 +62,13 @@ def charts_of(plan: Plan, keys: Sequence[Key]) -> Iterator[Chart]:
                 np.array(row["rising"]) if is_known else None,
                 {name: found[key] for name, found in supposed.items() if key in found},
             )
+
+
+def _uncapped(forecast: Forecast) -> Forecast:
+    """A plan is about what would be used if there were room, so its bands pass the capacity."""
+    past, history = forecast.past, forecast.past.history
+    boundless = history.series.with_columns(pl.when(False).then(pl.col("capacity", "unit")))
+    return replace(forecast, past=replace(past, history=replace(history, series=boundless)))
 
 
 def _rising(outcomes: pl.DataFrame, wanted: pl.DataFrame) -> dict[Key, Floats]:

@@ -1,6 +1,6 @@
 """All that a report shows, ready made, and the same as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -63,7 +63,12 @@ class WhatIfBriefing:
     def document(self) -> Document:
         found, response = self.exploration, self.prediction.response
         seen = response.observations
-        return _origin(seen.provenance) | {
+        settings = {
+            "relationship": str(seen.relationship),
+            "method": response.method,
+            "level": f"{found.level:g}",
+        }
+        return _origin(replace(seen.provenance, settings=settings)) | {
             "relationship": asdict(seen.relationship),
             "units": dict(seen.units),
             "method": response.method,

@@ -87,7 +87,7 @@ def _figure(panels: Sequence[Panel], count: int = 0) -> Any:
     for row, panel in enumerate(panels, 1):
         # Each panel has a legend of its own, beside it.
         legend, top = f"legend{row if row > 1 else ''}", figure.get_subplot(row, 1).yaxis.domain[1]
-        figure.update_layout({legend: {"y": top, "yanchor": "top", "tracegroupgap": 0}})
+        figure.update_layout({legend: {"y": top, "yanchor": "top", "traceorder": "normal"}})
         for trace in panel.traces:
             figure.add_trace(trace | {"legend": legend}, row=row, col=1)
         for shape in panel.shapes:
@@ -95,7 +95,7 @@ def _figure(panels: Sequence[Panel], count: int = 0) -> Any:
         figure.update_xaxes(AXIS | panel.x, row=row).update_yaxes(AXIS | panel.y, row=row)
     left_out = f"The first {len(panels)} of {count:,}; choose with host= and metric="
     return figure.update_layout(
-        {name: look for name, look in LAYOUT.items() if name != "legend"},
+        LAYOUT,
         template="none",
         hovermode="x unified",
         height=_PANEL_HEIGHT * len(panels) + 120,

@@ -25,13 +25,17 @@ def tint(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-AXIS: Spec = {"gridcolor": tint(GREY, 0.16), "zeroline": False, "automargin": True}
+AXIS: Spec = {
+    "gridcolor": tint(GREY, 0.16),
+    "zeroline": False,
+    "automargin": True,
+    "ticklabelstandoff": 5,
+}
 LAYOUT: Spec = {
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
     "font": {"color": GREY, "size": 12, "family": "Inter, system-ui, sans-serif"},
     "hoverlabel": {"bgcolor": "#222a35", "bordercolor": "#222a35", "font": {"color": "#fff"}},
-    "legend": {"orientation": "h", "traceorder": "normal", "font": {"size": 11}},
 }
 TIME_AXIS: Spec = {
     "type": "date",

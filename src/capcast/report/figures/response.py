@@ -62,13 +62,13 @@ def _along(found: Exploration, lattice: Lattice, axis: int, limit: float | None)
         x,
         up([-far] * len(x)),
         up(np.where(lattice.extrapolated[cut], far, -far)),
-        tint(AMBER, 0.11),
+        tint(AMBER, 0.09),
         "hvh",
     )
     edges = band(f"{100 * found.level:g}% range", x, lower, upper, tint(BLUE, 0.2))
     point = across([found.point[driver]], 6)
     traces = [
-        *unhovered(shade[0], shade[1] | {"meta": "extrapolated"}),
+        *unhovered(shade[0] | {"meta": "floor"}, shade[1] | {"meta": "extrapolated"}),
         *unhovered(
             dots("Past rows", across(seen.points[:, driver]), up(seen.values), tint(GREY, 0.4), 4)
         ),

@@ -1,0 +1,108 @@
+"""A template, its data, its styles and its scripts, put together in one file."""
+
+import gzip
+import json
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from capcast.report.briefings import Document
+from capcast.report.figures.panel import Panel
+from capcast.report.text import printable
+from capcast.report.words import full_date
+from capcast.units import counted, format_quantity
+
+_STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
+_SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    template: str
+    context: Mapping[str, Any]
+    panels: Mapping[str, Panel]
+    data: Mapping[str, Any] = field(default_factory=dict)  # what the scripts ask for by name
+
+    def render(self, document: Document, command: str | None) -> str:
+        figures = {f"figure-{name}": panel.spec() for name, panel in self.panels.items()}
+        blocks = {"document": document, **self.data, **figures}
+        script = _joined("scripts/{}.js", _SCRIPTS)
+        plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
+        return (
+            _templates()
+            .get_template(self.template)
+            .render(
+                **self.context,
+                document=document,
+                command=command,
+                panels=self.panels,
+                blocks={name: _packed(block) for name, block in blocks.items()},
+                styles=Markup(_joined("styles/{}.css", _STYLES)),
+                script=Markup(script),
+                plotly=Markup(plotly),
+                allowed_scripts=Markup(f"{_fingerprint(script)} {_fingerprint(plotly)}"),
+            )
+        )
+
+
+def _packed(block: Any) -> Markup:
+    """Gzip keeps a large fleet small, and in base64 no name can close a tag."""
+    text = json.dumps(block, allow_nan=False, separators=(",", ":"))
+    return Markup(b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode())
+
+
+def _fingerprint(script: str) -> str:
+    """The page's policy runs only scripts with these hashes, and forbids every request."""
+    return f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
+
+
+def _joined(pattern: str, names: tuple[str, ...]) -> str:
+    return "\n".join(
+        files(__package__).joinpath(pattern.format(n)).read_text("utf-8") for n in names
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.filters |= {
+        "counted": counted,
+        "date": full_date,
+        "moment": lambda text: (
+            f"{full_date(when := datetime.fromisoformat(text))}, {when:%H:%M %Z}"
+        ),
+        "number": "{:,}".format,
+        "opening": lambda text: text[:1].upper() + text[1:],
+        "over_numbers": ">{}".format,
+        "percent": percent,
+        "quantity": quantity,
+    }
+    return templates
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    """A share close to the whole gets a digit more, so that it is not rounded up to 100%."""
+    if share is None:
+        return "-"
+    if 0 < share < 1e-5:
+        return "<0.001%"
+    return f"{float(f'{100 * share:.{digits + (share > 0.99)}g}'):g}%"
+
+
+def quantity(value: float | None, unit: str | None) -> str:
+    return "-" if value is None else format_quantity(value, unit if abs(value) < 1e300 else None)

@@ -1,0 +1,38 @@
+"""A placement's page."""
+
+from collections import defaultdict
+
+from capcast.planning.placement.stacks import Stack
+from capcast.report import placement as told
+from capcast.report.briefings import PlacementBriefing
+from capcast.report.figures.panel import Panel
+from capcast.report.figures.stacks import stack_panels
+from capcast.report.html.page import Page
+
+
+def placement_page(briefing: PlacementBriefing) -> Page:
+    placement = briefing.placement
+    stacks: dict[tuple[str, str], dict[str, Stack]] = defaultdict(dict)
+    for side, found in (("after", briefing.after), ("before", briefing.before)):
+        for stack in found:
+            stacks[stack.load.host, stack.metric][side] = stack
+
+    panels: dict[str, Panel] = {}
+    figures: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)  # by host, metric and side
+    for number, ((host, metric), sides) in enumerate(stacks.items()):
+        names = figures[host][metric] = {side: f"{side}-{number}" for side in sides}
+        panels.update(zip(names.values(), stack_panels([*sides.values()]), strict=True))
+
+    before = {load.host: load for load in placement.migration.before} if placement.migration else {}
+    after = {load.host: load for load in placement.hosts}
+    touched = {host for move in placement.moves for host in (move.source, move.target)}
+    context = {
+        "placement": placement,
+        "told": told,
+        "before": before,
+        "after": after,
+        "hosts": sorted(after | before, key=lambda host: host not in touched),
+        "touched": touched,
+        "figures": dict(figures),
+    }
+    return Page("placement.html", context, panels)

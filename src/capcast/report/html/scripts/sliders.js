@@ -1,0 +1,60 @@
+// A what-if's sliders. Every answer was worked out beforehand; they only look one up.
+
+function spelt(value, suffix) {
+  if (value === null) return "no bound";
+  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  return value.toLocaleString("en", digits) + suffix;
+}
+
+async function setUpSliders(root) {
+  const { axes, layers, suffix } = await unpack(root.dataset.lattice);
+  const sliders = [...root.querySelectorAll("input")];
+  const placeOf = (stops) => stops.reduce((place, stop, i) => place * axes[i].stops.length + stop, 0);
+  let isDue = false;
+
+  function tell(stops) {
+    const place = placeOf(stops);
+    root.querySelectorAll(".stop").forEach((label, i) => {
+      label.textContent = sliders[i].ariaValueText = axes[i].labels[stops[i]];
+    });
+    for (const figure of root.querySelectorAll("[data-layer]")) {
+      figure.textContent = spelt(layers[figure.dataset.layer][place], suffix);
+    }
+    root.querySelector(".status").hidden = !layers.extrapolated[place];
+  }
+
+  async function redraw(stops, axis, i) {
+    const chart = root.querySelector(`[data-figure="${axis.figure}"]`);
+    await drawOnce(chart);
+    const [low, high] = (axis.range ??= [...chart.layout.yaxis.range]);
+    const [here, places] = [placeOf(stops), axis.stops.map((_, stop) => placeOf(stops.with(i, stop)))];
+    const top = Math.max(high, 1.15 * layers.upper[here], 1.15 * layers.median[here]);
+    const far = 100 * (top - low); // off the chart
+    const along = {
+      lower: (place) => layers.lower[place] ?? -far,
+      upper: (place) => layers.upper[place] ?? far,
+      median: (place) => layers.median[place],
+      extrapolated: (place) => (layers.extrapolated[place] ? far : -far),
+      floor: () => -far,
+    };
+    const data = chart.data.map((trace) => {
+      if (trace.meta === "point") return { ...trace, x: [axis.stops[stops[i]]], y: [layers.median[here]] };
+      return trace.meta ? { ...trace, y: places.map(along[trace.meta]) } : trace;
+    });
+    const yaxis = { ...chart.layout.yaxis, range: [low, top] };
+    await plotly().react(chart, data, { ...chart.layout, yaxis });
+  }
+
+  function follow() {
+    if (isDue) return;
+    isDue = true;
+    requestAnimationFrame(() => {
+      isDue = false;
+      const stops = sliders.map((slider) => slider.valueAsNumber);
+      tell(stops);
+      axes.forEach((axis, i) => redraw(stops, axis, i));
+    });
+  }
+
+  root.oninput = root.onreset = follow;
+}
