@@ -21,7 +21,7 @@ from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Problem, hosts_in
 from capcast.planning.placement.search import first_fit
 
-HOST = {"cpu_cores": 48, "memory": 192}
+HOST = {"cpu_cores": 32, "memory": 96}
 HOURS = np.arange(28 * 24)
 
 
@@ -64,10 +64,10 @@ def plain_model(problem: Problem, hosts: int, seconds: float) -> tuple[float, fl
 
 
 def against_highs(count: int = 250) -> None:
-    """Both solve one day's 24 hours with no overload, which is small enough to suit HiGHS."""
+    """Both pack one week's hours with no overload; thousands of moments would swamp HiGHS."""
     use = fleet(count)
     problem = Problem(
-        use=np.ascontiguousarray(use[..., :24], np.float32),
+        use=np.ascontiguousarray(use[..., :168], np.float32),
         capacity=np.tile(np.array(list(HOST.values()), float), (count, 1)),
         cost=np.ones(count),
         allowed=0,
