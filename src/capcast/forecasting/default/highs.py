@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from capcast.forecasting.default import months
 from capcast.forecasting.default.ordered import at_levels, at_shares, middle
-from capcast.forecasting.default.question import Candidates, Question, stacked
+from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
 from capcast.forecasting.default.study import Study
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, MEDIAN
@@ -74,9 +74,7 @@ def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Questi
         rises[:, [3, 5]],
     ]
     timing = [usual, np.log(days), np.log(lengths) - 4, np.log1p(ranks)[:, None], 4 * shares**0.5]
-    features = stacked([*timing, *measured], count, columns)
-    features[:, len(timing) :] /= seasons.noise[:, None, None]
-    np.arcsinh(features, out=features)
+    features = as_features(timing, measured, seasons.noise, columns)
     return Question(features, centres, shapes, shape_of, rises, nudges, seasons.noise)
 
 

@@ -22,6 +22,7 @@ from capcast.forecasting.levels import LEVELS, LOGITS, logit
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 MAX_LOGIT = 25.0
+_NO_BOUND = 1e30
 
 _ANCHORS = logit([0.05, 0.5, 0.95])
 BLEND = np.array([np.interp(LOGITS, _ANCHORS, part) for part in np.eye(3)], np.float32)
@@ -32,6 +33,7 @@ RAMPS = np.array(
     np.float32,
 )
 _LEVEL_COUNT = len(LEVELS)
+_CACHED_COLUMNS = 1400  # taken through the layers at once, so that they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +49,25 @@ class Network:
             state = np.maximum(state @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
         biases = state @ weights[f"{head}.biases.weight"] + weights[f"{head}.biases.bias"]
 
-        signal, used = question.features, 0
-        for layer in range(3):
-            signal = weights[f"{head}.{layer}"] @ signal
-            signal += biases[:, 0, used : used + signal.shape[1], None]
-            used += signal.shape[1]
-            if layer < 2:
-                np.maximum(signal, 0, out=signal)
-        positive = signal[:, : -question.nudges.shape[1]]
-        np.exp(np.clip(positive, -MAX_LOGIT, MAX_LOGIT, out=positive), out=positive)
-
-        mixed = np.empty((len(signal), signal.shape[2], _LEVEL_COUNT), np.float32)
-        parts = (question.centres, question.shapes, question.shape_of, question.rises)
-        _mix(signal, *parts, question.nudges, question.noise, mixed)
+        layers = [weights[f"{head}.{layer}"] for layer in range(3)]
+        edges = np.cumsum([len(layer) for layer in layers[:2]])
+        shifts = [part.copy() for part in np.split(biases[:, 0], edges, axis=1)]
+        count, _, columns = question.features.shape
+        mixed = np.empty((count, columns, _LEVEL_COUNT), np.float32)
+        block = max(_CACHED_COLUMNS // columns, 1)
+        for start in range(0, count, block):
+            rows = slice(start, start + block)
+            signal = question.features[rows]
+            for layer, shift in zip(layers[:2], shifts, strict=False):
+                signal = layer @ signal
+                _shift_and_clip(signal, shift[rows], 0.0, _NO_BOUND)
+            signal = layers[2] @ signal
+            _shift_and_clip(signal, shifts[2][rows], -MAX_LOGIT, MAX_LOGIT)
+            positive = signal[:, : -question.nudges.shape[1]]
+            np.exp(positive, out=positive)
+            candidates = question.centres[rows], question.shapes[rows], question.shape_of
+            additions = question.rises[rows], question.nudges[rows], question.noise[rows]
+            _mix(signal, *candidates, *additions, mixed[rows])
         mixed.sort()
         return mixed
 
@@ -68,6 +76,16 @@ class Network:
 def shipped() -> Network:
     with np.load(WEIGHTS) as stored:
         return Network({name: stored[name].astype(np.float32) for name in stored})
+
+
+@finite_kernel
+def _shift_and_clip(signal: Floats, shifts: Floats, low: float, high: float) -> None:
+    least, most = np.float32(low), np.float32(high)
+    for s in range(signal.shape[0]):
+        for row in range(signal.shape[1]):
+            shift = shifts[s, row]
+            for c in range(signal.shape[2]):
+                signal[s, row, c] = min(max(signal[s, row, c] + shift, least), most)
 
 
 @finite_kernel

@@ -4,8 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from capcast.compiled import finite_kernel
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS
+
+_FEW = 7  # cycles: NumPy spends longer starting on so short a row than sorting it
 
 
 def median_of_seen(values: Floats) -> Floats:
@@ -23,9 +26,24 @@ def mean_of_seen(values: Floats) -> Floats:
 
 def by_slot(cycles: Floats) -> Floats:
     """Sorted [series, slot, cycle] from [series, cycle, slot]."""
-    pools = cycles.swapaxes(1, 2).copy()
-    pools.sort()
-    return pools
+    if cycles.shape[1] > _FEW:
+        pools = cycles.swapaxes(1, 2).copy()
+        pools.sort()
+        return pools
+    ordered = cycles.copy()
+    _sort_across(ordered)
+    return ordered.swapaxes(1, 2)
+
+
+@finite_kernel
+def _sort_across(cycles: Floats) -> None:
+    """Insertion sort along the middle axis, with every slot in step and so with no branches."""
+    for s in range(len(cycles)):
+        for last in range(1, cycles.shape[1]):
+            for i in range(last, 0, -1):
+                low, high = cycles[s, i - 1], cycles[s, i]
+                for slot in range(len(low)):
+                    low[slot], high[slot] = min(low[slot], high[slot]), max(low[slot], high[slot])
 
 
 def middle(ordered: Floats) -> Floats:

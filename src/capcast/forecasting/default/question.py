@@ -51,6 +51,13 @@ class Candidates:
         return centres, shapes, np.array(self._shape_of)
 
 
+def as_features(plain: list[Floats], measured: list[Floats], noise: Floats, columns: int) -> Floats:
+    """`measured` in units of `noise`; all linear near 0 and logarithmic far from it."""
+    features = stacked([*plain, *measured], len(noise), columns)
+    features[:, len(plain) :] *= 1 / noise[:, None, None]
+    return np.arcsinh(features, out=features)
+
+
 def stacked(parts: list[Floats], count: int, columns: int) -> Floats:
     """[series, part, column] from parts that broadcast to [series, column] or are such stacks."""
     parts = [part if part.ndim == 3 else np.atleast_2d(part)[:, None] for part in parts]

@@ -1,18 +1,21 @@
 """All that is worked out once for a batch of series, whatever is then asked about it."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.compiled import finite_kernel
 from capcast.forecasting.default.growth import Growth
 from capcast.forecasting.default.ordered import at_levels, middle
 from capcast.forecasting.default.periods import strongest_period
 from capcast.forecasting.default.seasons import Seasons
 from capcast.forecasting.default.window import DAYS, WEEKS, Window
 from capcast.forecasting.grid import Floats
+
+_STRETCHES = np.array([35, 14, 7, 3, 1, 0])  # their edges, in days ago
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,18 +79,27 @@ class Study:
     def _errors(self) -> Floats:
         """How far off six simple forecasts were in five stretches: on average, and ordinarily."""
         steps, day = self.window.steps, self.window.day
-        errors = np.zeros((len(steps), 6, steps.shape[1]), np.float32)
+        span = _STRETCHES[0] * day
+        errors = np.empty((len(steps), 6, span), np.float32)
         for row, lag in enumerate((1, day, 7 * day)):
-            np.subtract(steps[:, lag:], steps[:, :-lag], out=errors[:, row, lag:])
-        errors[:, 3], errors[:, 4] = self.seasons.off_daily, self.seasons.off_weekly
-        errors[:, 5] = steps
-        mean = np.abs(errors, out=errors) @ _stretches(day)
-        ordinary = np.square(np.sqrt(errors, out=errors) @ _stretches(day))
-        return np.concatenate([mean, ordinary], axis=1).reshape(len(steps), -1)
+            np.subtract(steps[:, -span:], steps[:, -span - lag : -lag], out=errors[:, row])
+        for row, rest in enumerate((self.seasons.off_daily, self.seasons.off_weekly, steps), 3):
+            errors[:, row] = rest[:, -span:]
+        sizes = np.empty((len(steps), 2, 6, len(_STRETCHES) - 1), np.float32)
+        _mean_sizes(errors, span - _STRETCHES * day, sizes)
+        return sizes[..., ::-1].reshape(len(steps), -1)
 
 
-@cache
-def _stretches(day: int) -> Floats:
-    age = np.arange(DAYS).repeat(day)[::-1, None]
-    inside = (age >= np.array([0, 1, 3, 7, 14])) & (age < np.array([1, 3, 7, 14, 35]))
-    return (inside / inside.sum(0)).astype(np.float32)
+@finite_kernel
+def _mean_sizes(errors: Floats, edges: NDArray[np.int64], sizes: Floats) -> None:
+    """Between edges: the mean size, and the squared mean root, which a few spikes barely move."""
+    for s in range(errors.shape[0]):
+        for row in range(errors.shape[1]):
+            for k in range(len(edges) - 1):
+                stretch = errors[s, row, edges[k] : edges[k + 1]]
+                total = roots = np.float32(0)
+                for t in range(len(stretch)):
+                    total += abs(stretch[t])
+                    roots += np.sqrt(abs(stretch[t]))
+                sizes[s, 0, row, k] = total / len(stretch)
+                sizes[s, 1, row, k] = (roots / len(stretch)) ** 2
