@@ -31,7 +31,7 @@ def test_one_point_gives_numbers_and_several_give_arrays(delay):
     assert one.interval(0.9) == pytest.approx((70 - 3.3, 70 + 3.3), abs=1.2)
     assert one.extrapolated is False
     assert repr(one).startswith("<Prediction of delay at users 50, free 5: ")
-    points = {"FREE": [5, 1.5], "users": [50, 50]}
+    points = {"FREE": [5.0, 1.5], "users": [50, 50]}
     for asked in (points, pl.DataFrame(points), pd.DataFrame(points)):
         assert delay.at(asked).median == pytest.approx([one.median, 77], abs=1)
 

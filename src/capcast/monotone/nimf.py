@@ -108,8 +108,9 @@ class Nimf:
         return np.ascontiguousarray(load * self.factors)
 
     def _sizes(self, tails: Floats) -> Integers:
-        """M, grown where a level needs more rows."""
-        return np.maximum(self.rule.needs(tails), self.neighbours).clip(max=len(self.index.rows))
+        """M, grown where a level needs more rows and the table has that many."""
+        needs, rows = self.rule.needs(tails), len(self.index.rows)
+        return np.where(needs <= rows, needs, 0).clip(min(self.neighbours, rows))
 
     def _quantiles(self, points: Floats, levels: Floats) -> Floats:
         """Low levels come from the lighter rows, high ones from the heavier, 0.5 from both."""

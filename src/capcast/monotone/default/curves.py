@@ -97,7 +97,8 @@ def _ranked(errors: Floats, levels: Floats, shared: float) -> Floats:
     few = min(max(5, count // 50), count - 1)
     low = ordered[:, few] - ordered[:, :few].mean(1)
     high = ordered[:, -few:].mean(1) - ordered[:, -few - 1]
-    return found + np.where(levels < 0.5, -low[:, None], high[:, None]) * stretch / _TAIL_WEIGHT
+    stretch *= (1 + 5 / few) / _TAIL_WEIGHT  # so few errors may well understate their tail
+    return found + np.where(levels < 0.5, -low[:, None], high[:, None]) * stretch
 
 
 def _rising(heights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Rows = NDArray[np.int64]
 
 _MAX_LEARNT = 12_000
-_MAX_HELD = 40_000
+_MAX_HELD = 25_000
 
 
 @dataclass(frozen=True, eq=False)
