@@ -1,18 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint check-release
 
-test: .venv/installed
-	$(BIN)/pytest -q -n 2
+demo: .venv/installed
+	@mkdir -p build
+	$(BIN)/capcast plan examples/fleet.csv --report build/plan.html
+	@echo "The report: $(CURDIR)/build/plan.html"
 
-lint: .venv/installed
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-release:
+	PYTHON=$(PYTHON) .ci/check-release
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

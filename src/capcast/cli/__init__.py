@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 from importlib import import_module
@@ -18,11 +19,7 @@ _INTERRUPTED = 130  # the status that Typer gives Ctrl-C
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    try:
-        app.command(_name)(import_module(f"capcast.cli.{_name}").command)
-    except Exception as _error:
-        if _name in sys.argv[1:2]:
-            raise
+    app.command(_name)(import_module(f"capcast.cli.{_name}").command)
 
 
 def _show_version(asked: bool) -> None:
@@ -39,13 +36,18 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """What runs out, when, and how much you need, from the history you already have."""
+    """What runs out, when, and how much you need, from the history you already have.
+
+    Example: capcast plan usage.csv --horizon 90d --report plan.html
+    """
 
 
 def main() -> None:
     # Libraries make many objects that last. Looking through them slows the start and the end.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that a locale cannot spell
     try:
         app(prog_name="capcast")
     except CapcastError as error:

@@ -56,7 +56,7 @@ class Forecast:
     @cached_property
     def failures(self) -> pl.Series:
         """Why each series has no forecast; null where it has one."""
-        empty = pl.Series(np.fmax.reduce(self.past.values, axis=1)).is_nan()
+        empty = pl.Series(self.past.lowest).is_nan()
         given = self.details is not None and "failure" in self.details.columns
         own = pl.lit(self.details["failure"] if self.details is not None and given else None)
         reason = pl.when(empty).then(pl.lit("no recent samples")).otherwise(own.cast(pl.String))

@@ -69,9 +69,14 @@ class Grid:
         return max(DAY // self.horizon.step, 1)
 
     @cached_property
+    def lowest(self) -> Floats:
+        """NaN for a series with no sample here."""
+        return np.fmin.reduce(self.values, axis=1)
+
+    @property
     def floors(self) -> Floats:
         """Use is not below zero, unless the series has shown that it can be."""
-        return np.where(np.fmin.reduce(self.values, axis=1) < 0, -np.inf, 0.0)
+        return np.where(self.lowest < 0, -np.inf, 0.0)
 
     @property
     def ceilings(self) -> Floats:
