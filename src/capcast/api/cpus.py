@@ -7,6 +7,7 @@ from capcast.api.reading import Source, read
 from capcast.clock import to_datetime
 from capcast.durations import Duration
 from capcast.errors import CapcastError
+from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.models import model_named
 from capcast.history import History
@@ -67,7 +68,8 @@ def cpus(
         metrics = {CPU_CORES: CORES}
         declared = {} if workloads is None else read_workloads(workloads, history, metrics)[0]
         homes = None if current is None else read_current(current)
-        users = Workloads.of(history, ahead, chosen, metrics, declared, homes or ())
+        learnt = calibrated(chosen, history, ahead)
+        users = Workloads.of(history, ahead, learnt, metrics, declared, homes or ())
         homes = dict.fromkeys(users.names, _ONE_HOST) if homes is None else homes
         parts = splits(users, homes, _cpus_of(hosts, history, homes, split), accepted)
         notes = (

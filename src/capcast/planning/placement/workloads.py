@@ -9,7 +9,7 @@ import polars as pl
 
 from capcast.errors import CapcastError, unknown_name
 from capcast.forecasting.eligibility import objections
-from capcast.forecasting.fitting import calibrated, fit
+from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
@@ -72,7 +72,7 @@ class Workloads:
 
 
 def forecast_of(history: History, horizon: Horizon, model: Model) -> Forecast | None:
-    return fit(history, horizon, calibrated(model, history, horizon)) if len(history) else None
+    return fit(history, horizon, model) if len(history) else None
 
 
 def _forecast(
