@@ -130,9 +130,9 @@ def _tell(briefing: "PlanBriefing", out: Path | None, *, every: bool) -> None:
     from capcast.report.words import changes_summary
 
     plan, since = briefing.plan, briefing.changes
-    for each in (plan, *plan.scenarios.values(), *([] if since is None else [since])):
-        for note in each.notes:
-            say(note)
+    notes = [note for each in (plan, *plan.scenarios.values()) for note in each.notes]
+    for note in (*notes, *(() if since is None else since.notes)):
+        say(note)
     if not out:
         results.print(render(plan, results.options, every=every, changes=since), soft_wrap=True)
         return

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints
 from capcast.clock import Times, to_clock
 from capcast.durations import DAY, HOUR, MINUTE, WEEK
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats
 from capcast.history import KEY, History
 
 POINTS = 720
@@ -42,7 +41,7 @@ class Sketch:
     capacity: float | None
     times: Times
     values: Floats
-    gaps: Times  # [gap, from and to]
+    gaps: Times  # [gap, from and to], for the longest few
     bands: Bands | None
 
 
@@ -64,7 +63,7 @@ def sketches(
     return found
 
 
-def peak_places(times: Times, values: Floats, width: int) -> NDArray[np.int64]:
+def peak_places(times: Times, values: Floats, width: int) -> Ints:
     """Where the values are highest in each stretch of `width` that has any."""
     starts = _stretch_starts(times, width)
     highest = np.maximum.reduceat(values, starts).repeat(np.diff(starts, append=len(values)))
@@ -81,25 +80,24 @@ def _thinned(times: Times, values: Floats, step: int, points: int) -> tuple[Time
     width = width_for(times[-1] - times[0], points)
     before = _before_gaps(times, step, width)
     kept = np.unique(np.r_[peak_places(times, values, width), before, before + 1, len(times) - 1])
-    breaks = kept.searchsorted(before) + 1
+    breaks, gaps = kept.searchsorted(before) + 1, np.c_[times[before], times[before + 1]]
+    longest = np.argsort(gaps[:, 0] - gaps[:, 1], kind="stable")[:_MOST_GAPS]
     return (
         np.insert(times[kept], breaks, times[before] + 1),
         np.insert(values[kept], breaks, np.nan),
-        np.c_[times[before], times[before + 1]],
+        gaps[np.sort(longest)],
     )
 
 
-def _before_gaps(times: Times, step: int, width: int) -> NDArray[np.int64]:
-    """The last sample before each of the longest gaps that are wide enough to see.
+def _before_gaps(times: Times, step: int, width: int) -> Ints:
+    """The last sample before each gap that is wide enough to see.
 
     A stretch that was simply sampled less often, as old data is, has no gaps.
     """
     waits = np.diff(times)
-    around = np.pad(waits, 1, constant_values=waits.max(initial=0))
-    nearby = np.minimum(around[:-2], around[2:])
-    is_gap = (waits > max(_GAP * step, width)) & (waits > _GAP * nearby)
-    before = np.flatnonzero(is_gap)
-    return np.sort(before[np.argsort(-waits[before], kind="stable")[:_MOST_GAPS]])
+    around = np.pad(waits, 1)
+    is_regular = np.isclose(around[:-2], waits, 0.05) | np.isclose(around[2:], waits, 0.05)
+    return np.flatnonzero((waits > max(_GAP * step, width)) & ~is_regular)
 
 
 def _bands(forecast: Forecast, points: int) -> list[Bands | None]:
@@ -116,6 +114,6 @@ def _bands(forecast: Forecast, points: int) -> list[Bands | None]:
     ]
 
 
-def _stretch_starts(times: Times, width: int) -> NDArray[np.int64]:
+def _stretch_starts(times: Times, width: int) -> Ints:
     stretches = times // width
     return np.flatnonzero(np.r_[True, stretches[1:] != stretches[:-1]])

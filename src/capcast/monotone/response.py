@@ -6,14 +6,16 @@ from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import polars as pl
+from numpy.typing import ArrayLike
 
+from capcast.arrays import Floats, Mask
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
+from capcast.monotone.columns import making_room
 from capcast.monotone.directions import Check, check
 from capcast.monotone.headroom import Headroom, headroom
 from capcast.monotone.observations import Observations
-from capcast.monotone.points import columns_of, points_from
+from capcast.monotone.points import Points, columns_of, points_from
 from capcast.monotone.prediction import Prediction
 from capcast.monotone.relationship import Names
 from capcast.monotone.remarks import Remark
@@ -60,6 +62,13 @@ class Response:
             raise CapcastError("give points as keywords, a mapping or a frame: at(users=500)")
         return Prediction(self, points_from(self.observations, {**(points or {}), **values}))
 
+    def to_frame(self, level: float = 0.9) -> pl.DataFrame:
+        """The past rows, each with the interval at its load as `lower, median, upper`."""
+        seen = self.observations
+        found = Prediction(self, Points(seen.points, single=False)).to_frame(level)
+        bounds = found.select("lower", "median", "upper")
+        return making_room(seen.to_frame(), bounds.columns).hstack(bounds)
+
     def quantiles(self, points: ArrayLike, levels: ArrayLike) -> Floats:
         """[point, level], for `levels[level]` or, to draw at random, `levels[point, level]`."""
         load, shares = self.load(points), np.atleast_2d(np.asarray(levels, dtype=float))
@@ -69,7 +78,7 @@ class Response:
             return np.empty((0, shares.shape[1]))
         return self.model.quantiles(load, shares).clip(self.floor, self.ceiling)
 
-    def extrapolated(self, points: ArrayLike) -> NDArray[np.bool_]:
+    def extrapolated(self, points: ArrayLike) -> Mask:
         return self.observations.outside(self.load(points))
 
     def load(self, points: ArrayLike) -> Floats:

@@ -7,18 +7,18 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.clock import time_column, to_datetime
+from capcast.clock import shared_zone, to_datetime
 from capcast.durations import format_duration
 from capcast.errors import CapcastError, unknown_name
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
 from capcast.history import KEY
 from capcast.planning.orders import Order, Price, Saving, orders_for, savings_for
-from capcast.planning.outcomes import DATES, STATUSES
-from capcast.planning.results import FIELDS, SeriesPlan, SeriesPlans
+from capcast.planning.outcomes import STATUSES
+from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.scenarios import Link
 from capcast.planning.settings import Settings
-from capcast.planning.terms import LABEL, bases
+from capcast.unit_columns import bases
 from capcast.units import PERCENT
 
 
@@ -92,6 +92,12 @@ class Plan:
         return self.having("over", "at_risk")
 
     @property
+    def undersized(self) -> SeriesPlans:
+        """Those with capacity to add, in the order in which they need it."""
+        rows = self.table.filter(pl.col("shortfall").is_not_null())
+        return SeriesPlans(rows.sort(pl.col("status") != "over", "early", maintain_order=True))
+
+    @property
     def oversized(self) -> SeriesPlans:
         """Those with capacity to give back, first those that free most of their resource."""
         rows = self.table.filter(pl.col("surplus").is_not_null())
@@ -110,9 +116,7 @@ class Plan:
 
     @property
     def zone(self) -> str | None:
-        """The zone that all series share, or UTC where they differ."""
-        zones = self.outcomes["zone"].unique()
-        return zones[0] if len(zones) == 1 else "UTC"
+        return shared_zone(self.outcomes["zone"])
 
     @property
     def start(self) -> datetime:
@@ -152,22 +156,7 @@ class Plan:
         return self.forecaster((self._rows(keys) if keys else self.outcomes).select(KEY))
 
     def to_frame(self) -> pl.DataFrame:
-        """A row a series, with the dates as `run_out_early` and so on, and then the labels."""
-        table, columns = self.table, []
-        for name in FIELDS:
-            if name == "run_out":
-                columns += [self._times(date).alias(f"run_out_{date}") for date in DATES]
-            elif name not in ("labels", "outline"):
-                columns.append(table[name])
-        frame = pl.DataFrame(columns).with_columns(pl.col("members").list.join(", "))
-        labels = table.select(pl.col(f"^{LABEL}.*$"))
-        plain = {n: bare for n in labels.columns if (bare := n.removeprefix(LABEL)) not in frame}
-        return frame.hstack(labels.rename(plain))
-
-    def _times(self, name: str) -> pl.Series:
-        instants = self.table[name]
-        times = time_column(instants.fill_null(0).to_numpy(), self.table["zone"])
-        return pl.select(pl.when(instants.is_not_null()).then(times)).to_series()
+        return self.series.to_frame()
 
     def _rows(self, keys: Sequence[tuple[str, str]]) -> pl.DataFrame:
         wanted = pl.DataFrame(keys, schema=KEY, orient="row")

@@ -7,7 +7,7 @@ from typing import Any, Self, overload
 
 import polars as pl
 
-from capcast.clock import to_datetime
+from capcast.clock import time_column, to_datetime
 from capcast.planning.outcomes import DATES
 from capcast.planning.terms import LABEL
 
@@ -85,3 +85,21 @@ class SeriesPlans(Sequence[SeriesPlan]):
     def __repr__(self) -> str:
         names = [f"{each.host} {each.metric}" for each in self[:5]] + ["..."] * (len(self) > 5)
         return f"<{len(self):,} series{': ' if names else ''}{', '.join(names)}>"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row a series, with the dates as `run_out_early` and so on, and then the labels."""
+        table, columns = self.table, []
+        for name in FIELDS:
+            if name == "run_out":
+                columns += [self._times(date).alias(f"run_out_{date}") for date in DATES]
+            elif name not in ("labels", "outline"):
+                columns.append(table[name])
+        frame = pl.DataFrame(columns).with_columns(pl.col("members").list.join(", "))
+        labels = table.select(pl.col(f"^{LABEL}.*$"))
+        plain = {n: bare for n in labels.columns if (bare := n.removeprefix(LABEL)) not in frame}
+        return frame.hstack(labels.rename(plain))
+
+    def _times(self, name: str) -> pl.Series:
+        instants = self.table[name]
+        times = time_column(instants.fill_null(0).to_numpy(), self.table["zone"])
+        return pl.select(pl.when(instants.is_not_null()).then(times)).to_series()

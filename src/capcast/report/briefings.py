@@ -118,6 +118,7 @@ def _track_record(record: TrackRecord) -> Document:
         return {"too_short": record.too_short}
     return {
         "too_short": None,
+        "model": record.model,
         "horizon": format_duration(record.schedule.horizons[0].length),
         "cutoffs": len(record.schedule.horizons),
         "promised_risk": record.promised_risk,

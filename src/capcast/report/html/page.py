@@ -18,7 +18,8 @@ from capcast.report.briefings import Document
 from capcast.report.figures.panel import Panel
 from capcast.report.text import printable
 from capcast.report.words import full_date
-from capcast.units import counted, format_quantity
+from capcast.units import format_quantity
+from capcast.wording import counted
 
 _STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
 _SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")

@@ -1,0 +1,77 @@
+import json
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from reports import CALM, FILLING, fleet, small_plan
+
+import capcast
+from capcast.report.plan_files import document
+from capcast.report.words import PlanWords
+
+
+def earlier(tmp_path, host, encoding="utf-8", **changed):
+    """Today's plan as a file, with one series as it is said to have been."""
+    whole = document(small_plan())
+    whole["series"] = [each | changed if each["host"] == host else each for each in whole["series"]]
+    (tmp_path / "old.json").write_text(json.dumps(whole), encoding)
+    return tmp_path / "old.json"
+
+
+@pytest.mark.parametrize(
+    ("host", "status", "kind"),
+    [
+        ("filling", "ok", "newly_at_risk"),
+        ("filling", "unknown", "newly_at_risk"),
+        ("filling", "over", "later"),
+        ("full", "at_risk", "now_over"),
+        ("calm", "at_risk", "resolved"),
+        ("stopped", "at_risk", "lost"),
+    ],
+)
+def test_a_change_of_status(host, status, kind, tmp_path):
+    (change,) = capcast.changes(small_plan(), earlier(tmp_path, host, status=status)).having()
+    assert (change.host, change.kind, change.status_before) == (host, kind, status)
+
+
+@pytest.mark.parametrize(("days", "said"), [(3, "3 days sooner"), (-1, "1 day later")])
+def test_a_date_that_moved(days, said, tmp_path):
+    then = small_plan()["filling", "disk"].run_out.likely + timedelta(days)
+    file = earlier(tmp_path, "filling", "utf-16", run_out={"likely": then.isoformat()})
+    (change,) = capcast.changes(small_plan(), file).having()
+    assert (change.days, change.before) == (-days, then)
+    assert PlanWords(small_plan()).change(change).endswith(said)
+
+
+def test_a_plan_has_not_changed_from_itself_in_any_zone(tmp_path):
+    plan = capcast.plan(
+        fleet(a=FILLING, b=CALM).with_columns(zone=pl.lit("Asia/Tokyo")), horizon="9d"
+    )
+    for previous in (plan, capcast.save(plan, tmp_path / "p.json")):
+        changes = capcast.changes(plan, previous)
+        assert (repr(changes), changes.notes, changes.since) == ("<Changes: none>", (), plan.start)
+
+
+def test_what_left_the_plan_is_not_called_resolved():
+    changes = capcast.changes(capcast.plan(fleet(new=FILLING), horizon="9d"), small_plan())
+    assert repr(changes) == "<Changes: 1 newly_at_risk, 2 lost>"
+    assert "horizon of 10d, not 9d" in changes.notes[0]
+    assert "none of these series" in changes.notes[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[]",
+        "{}",
+        '{"series": 3}',
+        '{"series": [{"host": "a", "metric": "b", "status": "new"}]}',
+        "[" * 10**5,
+    ],
+    ids=len,
+)
+def test_other_json_is_refused(text, tmp_path):
+    (tmp_path / "old.json").write_text(text)
+    with pytest.raises(capcast.CapcastError, match="is not a plan's JSON"):
+        capcast.changes(small_plan(), tmp_path / "old.json")
