@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.durations import *  # noqa: F403
 from capcast.durations import DAY, MICROSECOND
 
 Times = NDArray[np.int64]
@@ -54,13 +53,16 @@ def from_datetime(moment: datetime, zone: str | None) -> int:
     return (zoned - _EPOCH.replace(tzinfo=UTC)) // MICROSECOND
 
 
+def shared_zone(zones: pl.Series) -> str | None:
+    """The zone that all have, or UTC where they differ."""
+    distinct = zones.unique()
+    return "UTC" if len(distinct) > 1 else next(iter(distinct), None)
+
+
 def time_column(instants: Times, zones: pl.Series) -> pl.Series:
-    """Instants as a table's `time`: in the zone that all share, or in UTC where they differ."""
-    column, distinct = _series(instants).alias("time"), zones.unique().to_list()
-    if distinct in ([], [None]):
-        return column
-    zone = distinct[0] if len(distinct) == 1 else "UTC"
-    return column.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    """Instants as a table's `time`, in the shared zone."""
+    column, zone = _series(instants).alias("time"), shared_zone(zones)
+    return column.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else column
 
 
 def _series(times: Times) -> pl.Series:

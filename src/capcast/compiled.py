@@ -5,10 +5,6 @@ from functools import update_wrapper
 from threading import Lock
 from typing import Any, TypeVar, cast
 
-from capcast.threads import in_parallel
-
-__all__ = ["compile_listeners", "finite_kernel", "in_parallel", "kernel"]
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 compile_listeners: list[Callable[[], None]] = []

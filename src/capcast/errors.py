@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from capcast.wording import first_few
+
 
 class CapcastError(Exception):
     """A mistake the user can mend. The message names the file, the place and the cure."""
@@ -13,5 +15,8 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> CapcastError:
     names = list(known)
     if nearest := get_close_matches(name, names, n=1):
         return CapcastError(f"no {kind} is named {name!r}; did you mean {nearest[0]!r}?")
-    choices = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    return CapcastError(f"no {kind} is named {name!r}; choose from {choices}")
+    return CapcastError(f"no {kind} is named {name!r}; choose from {first_few(names, 20)}")
+
+
+def unreadable(path: object, error: OSError) -> CapcastError:
+    return CapcastError(f"{path}: cannot be read: {error.strerror}")

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from capcast.arrays import Ints, Mask, Rows
 from capcast.clock import Times, time_column
 from capcast.durations import DAY, format_duration
 from capcast.errors import CapcastError
-from capcast.runs import Rows, ranks, run_rows, run_starts, stable_order, take_runs
-from capcast.units import base_of
+from capcast.runs import ranks, run_rows, run_starts, stable_order, take_runs
+from capcast.unit_columns import bases
 
 KEY = ["host", "metric"]
 FACTS: dict[str, Any] = {
@@ -86,7 +87,7 @@ class History(Outline):
     Every series has a sample, in time order, and every value is finite: a gap is a missing sample.
     """
 
-    offsets: NDArray[np.int64]
+    offsets: Ints
     times: Times
     values: NDArray[np.float64]
 
@@ -157,8 +158,13 @@ class History(Outline):
         return replace(history, sources=sources, notes=(*notes,))
 
     @property
-    def counts(self) -> NDArray[np.int64]:
+    def counts(self) -> Ints:
         return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Rows:
+        """Each sample's series."""
+        return np.arange(len(self)).repeat(self.counts)
 
     @property
     def firsts(self) -> Times:
@@ -199,7 +205,7 @@ class History(Outline):
             self, series=self.series[chosen], offsets=offsets, times=times, values=values
         )
 
-    def keep(self, samples: NDArray[np.bool_]) -> Self:
+    def keep(self, samples: Mask) -> Self:
         """The samples that a mask picks, without the series that it empties."""
         ends = _offsets_kept(self.offsets, samples)
         return replace(
@@ -212,7 +218,7 @@ class History(Outline):
 
     def to_frame(self) -> pl.DataFrame:
         """Every sample as `host, metric, time, value, unit`."""
-        facts = self.series.select(*KEY, "unit")[np.arange(len(self)).repeat(self.counts)]
+        facts = self.series.select(*KEY, "unit")[self.owners]
         time = time_column(self.times, self.series["zone"])
         return facts.select(*KEY, time, pl.Series("value", self.values), "unit")
 
@@ -260,7 +266,7 @@ def _offsets(lengths: Rows) -> Rows:
     return np.r_[0, lengths.cumsum()].astype(np.int64, copy=False)
 
 
-def _offsets_kept(offsets: Rows, kept: NDArray[np.bool_]) -> Rows:
+def _offsets_kept(offsets: Rows, kept: Mask) -> Rows:
     return offsets - np.flatnonzero(~kept).searchsorted(offsets)
 
 
@@ -275,16 +281,14 @@ def _in_one_unit(
     runs: pl.DataFrame, rank: Rows, lengths: Rows, values: NDArray[np.float64]
 ) -> tuple[pl.DataFrame, NDArray[np.float64]]:
     """A series that comes in several multiples, such as MiB and GiB, goes to their base unit."""
-    units = runs["unit"].drop_nulls().unique().to_list() if "unit" in runs.columns else []
-    if len(units) < 2:
+    if "unit" not in runs.columns or runs["unit"].drop_nulls().n_unique() < 2:
         return runs, values
 
     def varies(column: pl.Expr) -> pl.Expr:
         return column.drop_nulls().n_unique().over(pl.lit(pl.Series(rank))) > 1
 
     unit = pl.col("unit").cast(pl.String)
-    base = unit.replace_strict({name: base_of(name)[0] for name in units}, default=None)
-    size = unit.replace_strict({name: base_of(name)[1] for name in units}, default=1.0)
+    base, size = bases(unit, runs["unit"])
     if (clash := runs.filter(varies(base)).drop_nulls("unit")).height:
         host, metric = clash.select(KEY).row(0)
         found = " and ".join(clash.filter(host=host, metric=metric)["unit"].unique().sort())

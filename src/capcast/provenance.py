@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from capcast.clock import to_datetime
+from capcast.clock import shared_zone, to_datetime
 from capcast.history import Outline
 
 
@@ -19,8 +19,7 @@ class Provenance:
     @classmethod
     def of(cls, history: Outline, **settings: object) -> Self:
         """Settings that were not given are left out."""
-        zones = history.series["zone"].unique()
-        zone = zones[0] if len(zones) == 1 else "UTC"
+        zone = shared_zone(history.series["zone"])
         span = to_datetime(history.firsts.min(), zone), to_datetime(history.end, zone)
         return cls(history.sources, span, {k: _typed(v) for k, v in settings.items() if v})
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Rows = NDArray[np.int64]
+from capcast.arrays import Rows
 
 _LONG_RUN = 200  # from about this length, copying a run whole beats listing its rows
 

@@ -125,8 +125,3 @@ def format_quantity(value: float, unit: str | None) -> str:
     number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     unit = "B" if unit == BYTES else unit
     return number + ("" if not unit else unit if unit == PERCENT else f" {unit}")
-
-
-def counted(count: int, thing: str) -> str:
-    """`1 host` or `1,200 hosts`."""
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from capcast.api.placing_tables import read_current, read_hosts, read_workloads
 from capcast.api.reading import Source, read
-from capcast.clock import to_datetime
+from capcast.clock import shared_zone, to_datetime
 from capcast.durations import Duration
 from capcast.errors import CapcastError
 from capcast.forecasting.fitting import calibrated
@@ -13,7 +13,6 @@ from capcast.forecasting.models import model_named
 from capcast.history import History
 from capcast.planning.cpus import CpuPlan, per_cpu, processors
 from capcast.planning.partitions import MAX_CPUS, Split, parse_cpuset, splits
-from capcast.planning.placement.case import shared_zone
 from capcast.planning.placement.metrics import CPU_CORES, horizon_for, placeable_metrics
 from capcast.planning.placement.rules import host_numbers
 from capcast.planning.placement.workloads import Workloads
@@ -77,7 +76,7 @@ def cpus(
             *(f"{name} is left out: {why}." for name, why in users.unknown.items()),
         )
     return CpuPlan(
-        start=to_datetime(ahead.start, shared_zone(history)),
+        start=to_datetime(ahead.start, shared_zone(history.series["zone"])),
         horizon=ahead,
         risk=accepted,
         limit=100 * busy,

@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from capcast.api.reading import Source, load_table
+from capcast.arrays import Floats, Mask
 from capcast.errors import CapcastError, unknown_name
-from capcast.forecasting.grid import Floats
 from capcast.history import History
 from capcast.planning.placement.metrics import CPU_CORES, is_percent, placeable_metrics, unit_of
-from capcast.planning.placement.problem import Mask
 from capcast.planning.placement.request import Declared, Hosts
 from capcast.sources.files import File
 from capcast.sources.tables.names import split_unit, tidy

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from capcast.atomic import refuse_overwriting
-from capcast.errors import CapcastError
+from capcast.errors import CapcastError, unreadable
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.proof import proof_of
 from capcast.evaluation.responses import Comparison
@@ -125,7 +125,7 @@ def read_snapshot(path: str | Path) -> Snapshot:
     try:
         return _snapshot(json.loads(Path(path).expanduser().read_bytes()))
     except OSError as error:
-        raise CapcastError(f"{path}: cannot be read: {error.strerror}") from None
+        raise unreadable(path, error) from None
     except (
         ValueError,
         LookupError,

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-from capcast.errors import CapcastError, unknown_name
+from capcast.errors import CapcastError, unknown_name, unreadable
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Section:
         try:
             return cls(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
         except OSError as error:
-            raise CapcastError(f"{path}: cannot be read: {error.strerror}") from None
+            raise unreadable(path, error) from None
         except UnicodeDecodeError:
             raise CapcastError(f"{path}: is not UTF-8; save it as UTF-8") from None
         except (ValueError, RecursionError) as error:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Mask
 from capcast.errors import CapcastError
 from capcast.monotone.levels import tails
 from capcast.monotone.methods import METHODS, fit
@@ -71,14 +71,14 @@ def compare(
     return Comparison(seen, level, words, pl.concat(map(intervals, methods)))
 
 
-def _unseen(seen: Observations) -> tuple[NDArray[np.bool_], str]:
+def _unseen(seen: Observations) -> tuple[Mask, str]:
     count = round(HELD_SHARE * len(seen))
     places = np.arange(len(seen)) if seen.timed else np.random.default_rng(0).permutation(len(seen))
     words = f"the latest {count:,}" if seen.timed else f"a random {count:,}"
     return places >= len(seen) - count, f"{words} of {len(seen):,} rows"
 
 
-def _top_of(seen: Observations, name: str) -> tuple[NDArray[np.bool_], str]:
+def _top_of(seen: Observations, name: str) -> tuple[Mask, str]:
     drivers = seen.relationship.drivers
     name = column_named(name, drivers, "driver")
     column = seen.points[:, drivers.index(name)]

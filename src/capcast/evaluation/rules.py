@@ -1,13 +1,12 @@
 """The rules that operators size and alarm by today, with their usual settings."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Mask
 from capcast.clock import Times
 from capcast.durations import DAY
 from capcast.evaluation.stretches import measured_between, peaks_between, quantiles_between
 from capcast.forecasting.fitting import fit
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.models import model_named
 from capcast.history import History
@@ -17,14 +16,14 @@ _KRR_DAYS, _KRR_LEVEL = 14, 0.95
 _VPA_DAYS, _VPA_LEVEL = 8, 0.9
 
 
-def krr_sizes(history: History, now: int, by_peak: NDArray[np.bool_]) -> Floats:
+def krr_sizes(history: History, now: int, by_peak: Mask) -> Floats:
     """Robusta's KRR: the fortnight's 95th percentile of CPU, and 1.15 × its maximum of memory."""
     levels = np.where(by_peak, 1, _KRR_LEVEL)
     found = quantiles_between(history, now - _KRR_DAYS * DAY, now, levels)
     return found * np.where(by_peak, _HEADROOM, 1)
 
 
-def vpa_sizes(history: History, now: int, by_peak: NDArray[np.bool_]) -> Floats:
+def vpa_sizes(history: History, now: int, by_peak: Mask) -> Floats:
     """Kubernetes' VPA: 1.15 × a fading 90th percentile, of CPU samples or daily memory peaks."""
     days = np.arange(-_VPA_DAYS, 1)
     of_peaks = _fading_quantile(peaks_between(history, now + days * DAY), -days[None, 1:])

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from capcast.arrays import Floats, Ints
 from capcast.clock import Times
-from capcast.compiled import in_parallel, kernel
+from capcast.compiled import kernel
 from capcast.forecasting.distributions import rows_at_once
-from capcast.forecasting.grid import Floats
 from capcast.history import History
+from capcast.threads import in_parallel
 
 Statistic = Callable[[slice, Times, Floats], Floats]
 
 
-def places_of(history: History, instants: ArrayLike) -> NDArray[np.int64]:
+def places_of(history: History, instants: ArrayLike) -> Ints:
     """[series, instant]: the first sample from each of rising instants; a row a series, or one."""
     asked = np.asarray(instants, dtype=np.int64)
     places = np.broadcast_to(asked, (len(history), asked.shape[-1])).copy()
@@ -59,7 +60,7 @@ def measured_between(history: History, since: int, until: int, statistic: Statis
 
 
 @kernel
-def _bisect(offsets: NDArray[np.int64], times: Times, places: NDArray[np.int64]) -> None:
+def _bisect(offsets: Ints, times: Times, places: Ints) -> None:
     """Replace each instant by its place among the row's times."""
     for row in range(len(places)):
         low = offsets[row]
@@ -72,7 +73,7 @@ def _bisect(offsets: NDArray[np.int64], times: Times, places: NDArray[np.int64])
 
 
 @kernel
-def _keep_peaks(values: Floats, places: NDArray[np.int64], peaks: Floats) -> None:
+def _keep_peaks(values: Floats, places: Ints, peaks: Floats) -> None:
     for row in range(len(peaks)):
         for i in range(peaks.shape[1]):
             for sample in range(places[row, i], places[row, i + 1]):

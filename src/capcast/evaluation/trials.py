@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.durations import DAY, format_duration
 from capcast.evaluation.schedule import Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import peaks_between
@@ -16,7 +17,7 @@ from capcast.fleet.runner import Progress
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
 from capcast.history import KEY, History
 

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from capcast.arrays import Rows
 from capcast.clock import Times
 from capcast.fleet.local import Local
 from capcast.fleet.parts import Part, kept
 from capcast.fleet.runner import Progress, Runner, Task
 from capcast.history import KEY, History, Outline
-from capcast.runs import Rows, ranks
+from capcast.runs import ranks
 
 Result = TypeVar("Result")
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import polars as pl
 
+from capcast.arrays import Rows
 from capcast.fleet.runner import Progress, Runner, Task
 from capcast.history import History
-from capcast.runs import Rows
 
 _FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks")
 

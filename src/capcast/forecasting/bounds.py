@@ -7,7 +7,8 @@ bursts meet, which smooth quantiles cannot say.
 import numpy as np
 import polars as pl
 
-from capcast.forecasting.grid import Floats, Grid
+from capcast.arrays import Floats
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.paths import NINTH, TENTH
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.levels import level_of, quantiles_at
 
 MAX_KNOTS = 32
 
 
-def knots(steps: int) -> NDArray[np.int64]:
+def knots(steps: int) -> Ints:
     """After how many steps demand is worked out: 1 to `steps`, closer together at the start."""
     rising = np.linspace(0, 1, MAX_KNOTS) ** 1.5
     spread = 1 + np.round((steps - 1) * rising).astype(np.int64)
@@ -27,19 +27,19 @@ class Demand:
     dates all come from one distribution. A series with no forecast has NaN.
     """
 
-    knots: NDArray[np.int64]
+    knots: Ints
     quantiles: Floats
 
     def size(self, risk: ArrayLike) -> Floats:
         """The capacity that is enough with probability 1 - risk; one risk, or one a series."""
-        return self._at(1 - np.asarray(risk))[:, -1]
+        return self.rising(risk)[:, -1]
 
     def breach_probability(self, limits: Floats) -> Floats:
         return 1 - level_of(self.quantiles[:, -1], limits)
 
     def steps_until(self, limits: Floats, chance: ArrayLike) -> Floats:
         """After how many steps the chance of having run out passes `chance`; NaN for never."""
-        needed = self._at(1 - np.asarray(chance))
+        needed = self.rising(chance)
         passed = needed > limits[:, None]
         rows, knot = np.arange(len(needed)), passed.argmax(1)
         before = np.maximum(knot - 1, 0)
@@ -49,6 +49,7 @@ class Demand:
             steps = self.knots[before] + share * (self.knots[knot] - self.knots[before])
         return np.where(passed[:, -1], np.where(knot == 0, 0.0, steps), np.nan)
 
-    def _at(self, levels: Floats) -> Floats:
-        each = np.broadcast_to(levels, len(self.quantiles))[:, None, None]
+    def rising(self, risk: ArrayLike) -> Floats:
+        """[series, knot]: the size that is enough until each knot."""
+        each = np.broadcast_to(1 - np.asarray(risk), len(self.quantiles))[:, None, None]
         return np.maximum.accumulate(quantiles_at(self.quantiles, each)[..., 0], axis=1)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.compiled import in_parallel, kernel
+from capcast.arrays import Floats, Ints
+from capcast.compiled import kernel
 from capcast.forecasting import paths
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.threads import in_parallel
 
 PATHS = 200
 _CELLS_AT_ONCE = 2_000_000
@@ -25,7 +26,7 @@ class Distribution(Protocol):
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         """[series, path, step]; path j of every series is the same possible future."""
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         """[series, knot, LEVELS] of the highest step so far, once `ranks[series]` are set aside."""
 
 
@@ -40,7 +41,7 @@ class FromQuantiles:
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         return _highs_of_paths(self, rows, knots, ranks)
 
 
@@ -54,7 +55,7 @@ class FromPaths:
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return self.draw(rows, count, seed)
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         return _highs_of_paths(self, rows, knots, ranks)
 
 
@@ -62,9 +63,7 @@ def rows_at_once(cells_a_series: int) -> int:
     return max(_CELLS_AT_ONCE // cells_a_series, 1)
 
 
-def _highs_of_paths(
-    distribution: Distribution, rows: slice, knots: NDArray[np.int64], ranks: Floats
-) -> Floats:
+def _highs_of_paths(distribution: Distribution, rows: slice, knots: Ints, ranks: Floats) -> Floats:
     def highs(part: slice) -> Floats:
         drawn = distribution.paths(slice(rows.start + part.start, rows.start + part.stop), PATHS, 0)
         drawn = np.ascontiguousarray(drawn, dtype=np.float64)
@@ -79,7 +78,7 @@ def _across_paths(drawn: Floats, levels: Floats = LEVELS) -> Floats:
 
 
 @kernel
-def _running_highs(drawn: Floats, knots: NDArray[np.int64], ranks: NDArray[np.int64]) -> Floats:
+def _running_highs(drawn: Floats, knots: Ints, ranks: Ints) -> Floats:
     """[series, path, knot]: the value that `ranks[series]` steps so far pass, from a min-heap."""
     highs = np.empty((drawn.shape[0], drawn.shape[1], len(knots)))
     for row in range(drawn.shape[0]):

@@ -5,11 +5,12 @@ tells how the two compare: a level that 1% of samples pass may be passed by 6% o
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.clock import DAY, Times
+from capcast.arrays import Floats, Ints
+from capcast.clock import Times
 from capcast.compiled import kernel
-from capcast.forecasting.grid import Floats, Grid
+from capcast.durations import DAY
+from capcast.forecasting.grid import Grid
 
 _SPAN = 14 * DAY
 _MOST_STEPS = 0.5  # the upper half of the peaks says most about high use
@@ -36,10 +37,10 @@ def allowance(past: Grid, percentiles: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _levels(
-    offsets: NDArray[np.int64],
+    offsets: Ints,
     times: Times,
     values: Floats,
-    rows: NDArray[np.int64],
+    rows: Ints,
     since: int,
     until: int,
     shares: Floats,

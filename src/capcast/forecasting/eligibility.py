@@ -2,9 +2,10 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capcast.clock import DAY, Times, format_duration
+from capcast.arrays import Mask
+from capcast.clock import Times
+from capcast.durations import DAY, format_duration
 from capcast.forecasting.horizon import Horizon
 from capcast.history import Outline
 
@@ -15,7 +16,7 @@ _MISSED_SAMPLES = 3
 _LONGEST_PAUSE = 1.5 * DAY
 
 
-def has_stopped(history: Outline, horizon: Horizon) -> NDArray[np.bool_]:
+def has_stopped(history: Outline, horizon: Horizon) -> Mask:
     overdue = horizon.start - history.lasts - history.steps
     return overdue > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
 

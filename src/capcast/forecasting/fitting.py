@@ -5,8 +5,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Mask
 from capcast.fleet.fleet import Fleet
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.grid import Grid
@@ -39,7 +39,7 @@ def sampled(history: History | Fleet) -> History:
     return Fleet.of(history).take(sample_of(history.series)).whole()
 
 
-def sample_of(series: pl.DataFrame) -> NDArray[np.bool_]:
+def sample_of(series: pl.DataFrame) -> Mask:
     """Which series to learn from: planned ones, picked by name alone."""
     names = series.select(pl.concat_str(KEY, separator="\0")).to_series()
     luck = np.array([zlib.crc32(name.encode()) for name in names])

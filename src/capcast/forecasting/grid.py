@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import DAY, HOUR, WEEK, Times, to_clock, to_instants
+from capcast.arrays import Floats, Ints
+from capcast.clock import Times, to_clock, to_instants
 from capcast.compiled import kernel
+from capcast.durations import DAY, HOUR, WEEK
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.units import PERCENT
-
-Floats = NDArray[np.floating[Any]]
 
 MAX_MEMORY = 2 * 364 * DAY
 MAX_COLUMNS = 20_000  # or six weeks, where the step is so short that those are more
@@ -100,9 +100,15 @@ class Grid:
         return replace(self, history=history, values=self.values[rows], origins=self.origins[rows])
 
 
+def last_columns(values: Floats, width: int) -> Floats:
+    """The last `width` columns, with NaN before a shorter past."""
+    recent = values[:, -width:]
+    return np.pad(recent, ((0, 0), (width - recent.shape[1], 0)), constant_values=np.nan)
+
+
 @kernel
 def _keep_peaks(
-    offsets: NDArray[np.int64],
+    offsets: Ints,
     clock: Times,
     samples: Floats,
     ends: Times,

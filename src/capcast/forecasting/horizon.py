@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from capcast.clock import DAY, HOUR, MINUTE, Duration, Times, format_duration, parse_duration
+from capcast.clock import Times
+from capcast.durations import DAY, HOUR, MINUTE, Duration, format_duration, parse_duration
 from capcast.errors import CapcastError
 
 MAX_STEPS = 50_000

@@ -17,24 +17,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Ints, Mask, Singles
 from capcast.clock import Times
-from capcast.compiled import in_parallel, kernel
+from capcast.compiled import kernel
 from capcast.durations import DAY, MINUTE
 from capcast.forecasting import bounds
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Grid
+from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.paths import (
-    Draws,
-    Indices,
-    Replay,
-    Singles,
-    latest,
-    replayed_steps,
-    stand_ins,
-)
+from capcast.forecasting.paths import Draws, Indices, Replay, replayed_steps, stand_ins
+from capcast.threads import in_parallel
 
 _REPLAYED_DAYS = 14  # what is older speaks through the model
 _MOST_PARTS = 60
@@ -59,9 +53,9 @@ class Sampler:
     """A forecast reduced to what drawing moments needs, which is little enough to keep."""
 
     horizon: Horizon
-    steps: NDArray[np.int64]  # the horizon's steps that are kept
+    steps: Ints  # the horizon's steps that are kept
     times: Times  # when those start
-    weekend: NDArray[np.bool_]  # [past column]
+    weekend: Mask  # [past column]
     replay: Replay
     ceilings: Singles  # [series, kept step]: the most that the model's draw counts for
     lifts: Singles  # [series, kept step]: the factor on the replayed use
@@ -105,7 +99,7 @@ class Sampler:
         def fill(rows: slice) -> None:
             batch = past.history.take(rows)
             fine = Grid.of(batch, Horizon(origin, horizon.step // parts, 1))
-            samples = latest(fine.values, width * parts).reshape(len(batch), width, parts)
+            samples = last_columns(fine.values, width * parts).reshape(len(batch), width, parts)
             peaks = np.fmax.reduce(samples, axis=2)
             replay = Replay.of(batch.series, peaks, forecast.distribution.quantiles(rows), day)
             lent = np.arange(len(batch))[:, None], stand_ins(peaks, day)
@@ -140,7 +134,7 @@ class Sampler:
             chance.integers(self.shapes.shape[2], size=count, dtype=np.int32),
         )
 
-    def read(self, rows: NDArray[np.int64], moments: Moments) -> Singles:
+    def read(self, rows: Ints, moments: Moments) -> Singles:
         """[row, moment] of use, which is never negative."""
         kept, peaks, draws = self.replay, self.peaks[rows], moments.draws
         columns = np.empty((len(rows), len(moments)), np.int32)
@@ -161,7 +155,7 @@ def _parts(past: Grid) -> int:
     return next((parts for parts in fitting if minutes % parts == 0), 1)
 
 
-def _kept_steps(steps: int, series: int) -> NDArray[np.int64]:
+def _kept_steps(steps: int, series: int) -> Ints:
     """Every step, or every so many by a stride that visits all hours of the week."""
     stride = max(steps // max(_KEPT_CELLS // max(series, 1), _HOURS_A_WEEK), 1)
     while gcd(stride, _HOURS_A_WEEK) > 1:

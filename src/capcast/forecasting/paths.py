@@ -15,11 +15,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints, Singles
 from capcast.compiled import kernel
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.levels import LEVELS, LOGITS, logit
 
-Singles = NDArray[np.float32]
 Indices = NDArray[np.int32]
 
 _REPLAYED_DAYS = 28
@@ -36,7 +36,7 @@ def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
     chance = np.random.default_rng(seed)
     starts = ((chance.random() + np.arange(count)) * width / count).astype(np.int32)
     path, step = np.indices((count, steps), dtype=np.int32).reshape(2, -1)
-    replay = Replay.of(past.series, latest(past.values, width), quantiles, day)
+    replay = Replay.of(past.series, last_columns(past.values, width), quantiles, day)
     drawn = replay.read(Draws.of(step, path, width, chance), (starts[path] + step)[None] % width)
     return drawn.reshape(len(past), count, steps)
 
@@ -52,13 +52,7 @@ def replayed_steps(steps_a_day: int, days: int) -> int:
     return max(days * steps_a_day, 8 * 7)
 
 
-def latest(values: Floats, width: int) -> Floats:
-    """The last `width` columns, with NaN before a shorter past."""
-    recent = values[:, -width:]
-    return np.pad(recent, ((0, 0), (width - recent.shape[1], 0)), constant_values=np.nan)
-
-
-def stand_ins(recent: Floats, day: int) -> NDArray[np.int64]:
+def stand_ins(recent: Floats, day: int) -> Ints:
     """[series, column]: the column itself or, for a gap, one that was seen.
 
     That is the same time of another week, or else of another day, or else any. Gaps take the seen

@@ -19,7 +19,7 @@ def align(history: History, metrics: Sequence[str]) -> pl.DataFrame:
     history = history.take(history.series["metric"].is_in(list(metrics)).to_numpy())
     samples = pl.DataFrame(
         {
-            "series": np.arange(len(history)).repeat(history.counts),
+            "series": history.owners,
             "time": history.times,
             "value": history.values,
         }

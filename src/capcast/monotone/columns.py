@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 
 LARGEST = 1e30
 

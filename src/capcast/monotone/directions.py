@@ -5,9 +5,8 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Mask
 from capcast.monotone.dependence import dependence
 from capcast.monotone.observations import Observations
 from capcast.units import format_quantity
@@ -84,7 +83,7 @@ def _direction(seen: Observations, driver: int) -> Direction:
     return Direction(name, stated, "unclear", chance, "no clear effect, given the other drivers")
 
 
-def _trend(seen: Observations, driver: int, rows: NDArray[np.bool_]) -> _Trend | None:
+def _trend(seen: Observations, driver: int, rows: Mask) -> _Trend | None:
     """Regress on what the other drivers leave unexplained of this one (Frisch and Waugh)."""
     from scipy.special import stdtr
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Mask
 from capcast.monotone.observations import Observations
 from capcast.monotone.points import Points, at_peak_of
 from capcast.monotone.prediction import Prediction
@@ -27,7 +26,7 @@ class Lattice:
     stops: tuple[Floats, ...]
     start: tuple[int, ...]  # the point's own stop on each
     bounds: Floats  # [a stop of each driver..., lower, median and upper]
-    extrapolated: NDArray[np.bool_]  # [a stop of each driver...]
+    extrapolated: Mask  # [a stop of each driver...]
 
 
 @dataclass(frozen=True, eq=False)

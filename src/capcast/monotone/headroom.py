@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Mask
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.monotone.columns import making_room
 from capcast.monotone.levels import check_level
 from capcast.monotone.points import at_peak_of, points_from
@@ -80,7 +79,7 @@ def headroom(
     def points(factors: Floats) -> Floats:
         return start.values * np.where(moves, factors[:, None], 1)
 
-    def keeps(factors: Floats) -> NDArray[np.bool_]:
+    def keeps(factors: Floats) -> Mask:
         level = probability if danger > 0 else 1 - probability
         # A percentage that is held at 100 would keep to a limit of 100 at any load.
         bounds = response.uncapped.quantiles(points(factors), [level])[:, 0]
@@ -117,7 +116,7 @@ def _varied(
 
 
 def _last_kept(
-    keeps: Callable[[Floats], NDArray[np.bool_]], factors: Floats
+    keeps: Callable[[Floats], Mask], factors: Floats
 ) -> tuple[float | None, float | None]:
     """Where the first run of safe factors ends: its last, and the first one past it.
 

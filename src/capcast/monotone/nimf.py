@@ -5,12 +5,11 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from capcast.compiled import in_parallel
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.monotone.observations import Observations
-from capcast.monotone.orthants.building import Integers
 from capcast.monotone.orthants.tree import Orthants
 from capcast.monotone.remarks import Remark
+from capcast.threads import in_parallel
 
 NEIGHBOURS = 20
 
@@ -21,10 +20,10 @@ _CELLS_AT_ONCE = 80_000
 class Rule(Protocol):
     """Which rank gives a bound that is passed with a chance of at most `tail`."""
 
-    def ranks(self, sizes: Integers, tails: Floats) -> Integers:
+    def ranks(self, sizes: Ints, tails: Floats) -> Ints:
         """Counted from the outside, in sets of these sizes; 0 where no rank will do."""
 
-    def needs(self, tails: Floats) -> Integers:
+    def needs(self, tails: Floats) -> Ints:
         """The smallest set that has a rank."""
 
 
@@ -34,10 +33,10 @@ class NextObservation:
     def __str__(self) -> str:
         return "bounds on the next observation, by rank among the nearest rows"
 
-    def ranks(self, sizes: Integers, tails: Floats) -> Integers:
+    def ranks(self, sizes: Ints, tails: Floats) -> Ints:
         return ((sizes + 1) * tails * _ROUNDING).astype(np.int64)
 
-    def needs(self, tails: Floats) -> Integers:
+    def needs(self, tails: Floats) -> Ints:
         return np.ceil(1 / (tails.clip(1e-15) * _ROUNDING)).astype(np.int64) - 1
 
 
@@ -47,7 +46,7 @@ class TypicalValue:
     def __str__(self) -> str:
         return "a confidence interval for the typical value; single observations stray further"
 
-    def ranks(self, sizes: Integers, tails: Floats) -> Integers:
+    def ranks(self, sizes: Ints, tails: Floats) -> Ints:
         from scipy.special import bdtr
 
         sizes, tails = np.broadcast_arrays(sizes, tails)
@@ -57,7 +56,7 @@ class TypicalValue:
             ranks[sizes == size] = chances.searchsorted(tails[sizes == size] * _ROUNDING, "right")
         return ranks
 
-    def needs(self, tails: Floats) -> Integers:
+    def needs(self, tails: Floats) -> Ints:
         return np.ceil(-np.log2(tails * _ROUNDING)).astype(np.int64)
 
 
@@ -98,7 +97,7 @@ class Nimf:
             (np.isinf(upper), f"no upper bound: too few rows at this load or heavier; {cure}"),
         ]
 
-    def sets(self, load: Floats, side: int, level: float) -> Integers:
+    def sets(self, load: Floats, side: int, level: float) -> Ints:
         """[point, M]: the rows that a bound is picked from, padded with -1."""
         size = int(self._sizes(np.array((1 - level) / 2)))
         places = self.index.nearest(self._scaled(load), side, size)
@@ -107,7 +106,7 @@ class Nimf:
     def _scaled(self, load: Floats) -> Floats:
         return np.ascontiguousarray(load * self.factors)
 
-    def _sizes(self, tails: Floats) -> Integers:
+    def _sizes(self, tails: Floats) -> Ints:
         """M, grown where a level needs more rows and the table has that many."""
         needs, rows = self.rule.needs(tails), len(self.index.rows)
         return np.where(needs <= rows, needs, 0).clip(min(self.neighbours, rows))

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Mask
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.history import History
 from capcast.monotone.alignment import align
 from capcast.monotone.columns import numbers_in
@@ -133,7 +133,7 @@ class Observations:
     def recent_peak(self) -> Floats:
         return self.recent.max(0)
 
-    def outside(self, load: Floats) -> NDArray[np.bool_]:
+    def outside(self, load: Floats) -> Mask:
         """Whether a driver is out of its range, or the drivers are in a mix never seen.
 
         A mix is new if its Mahalanobis distance is beyond that of every row.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.monotone.columns import LARGEST
 from capcast.monotone.observations import Observations
 from capcast.monotone.relationship import column_named

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.monotone.columns import making_room
 from capcast.monotone.levels import tails
 from capcast.monotone.points import Points, describe

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from capcast.compiled import in_parallel
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.monotone.observations import Observations
 from capcast.monotone.remarks import Remark
+from capcast.threads import in_parallel
 
 _MAX_DEGREE = 6
 _MAX_TERMS = 300

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from capcast.arrays import Floats
 from capcast.errors import CapcastError, unknown_name
-from capcast.forecasting.grid import Floats
 
 MAX_DRIVERS = 16
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Remark = tuple[NDArray[np.bool_], str]
+from capcast.arrays import Mask
+
+Remark = tuple[Mask, str]
 """The points that it applies to, and its text."""
 
 

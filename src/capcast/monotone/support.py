@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.monotone.columns import making_room
 from capcast.monotone.nimf import NextObservation, Nimf
 

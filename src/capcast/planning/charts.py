@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.clock import Times, to_clock
 from capcast.forecasting.demand import knots
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.sketches import POINTS, Sketch, sketches
 from capcast.history import KEY
 from capcast.planning.plan import Plan

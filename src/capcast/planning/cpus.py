@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.clock import to_datetime
 from capcast.durations import WEEK
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import calibrated, fit
 from capcast.forecasting.forecast import Model
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.planning.partitions import PERCENTILE, Split
@@ -144,8 +144,8 @@ def _cpu(row: dict[str, Any]) -> Cpu:
 
 def _totals(cpus: History) -> History:
     """Each host's CPUs summed, with the others' mean for any that missed a sample."""
-    owners = cpus.series.select("host", "zone", count=pl.len().over("host"))
-    samples = owners[np.arange(len(cpus)).repeat(cpus.counts)].with_columns(
+    facts = cpus.series.select("host", "zone", count=pl.len().over("host"))
+    samples = facts[cpus.owners].with_columns(
         time=pl.Series(cpus.times).cast(pl.Datetime("us")), value=pl.Series(cpus.values)
     )
     summed = samples.group_by("host", "zone", "time").agg(

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.forecasting.distributions import FromQuantiles
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS
 from capcast.monotone.methods import fit
 from capcast.monotone.observations import Observations

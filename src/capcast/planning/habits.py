@@ -2,10 +2,10 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints, Mask
 from capcast.durations import DAY, HOUR
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid, last_columns
 from capcast.history import History
 
 LATELY = 28  # days
@@ -22,8 +22,8 @@ def outlines(history: History) -> Floats:
 def habits(past: Grid, outline: Floats, limits: Floats) -> pl.DataFrame:
     """A row a series. A habit that it does not have is null."""
     day, history = past.steps_a_day, past.history
-    steps = _latest(past.values, LATELY * day)
-    days = _latest(_peaks(past.values, day, 7 * _WEEKS), 7 * _WEEKS)
+    steps = last_columns(past.values, LATELY * day)
+    days = last_columns(_peaks(past.values, day, 7 * _WEEKS), 7 * _WEEKS)
     lately, weeks = days[:, -LATELY:], _peaks(days, 7, _WEEKS)
     span = (history.lasts - history.firsts + history.steps) / DAY
     usual = _median(lately)
@@ -61,7 +61,7 @@ def _slope(peaks: Floats, agreement: float) -> Floats:
     return np.where(clear & matters, slope, np.nan)
 
 
-def _level_shift(days: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
+def _level_shift(days: Floats) -> tuple[Floats, Floats, Ints]:
     """The levels before and after a jump that is most of all the change, and its first day."""
 
     def rises(values: Floats) -> Floats:
@@ -79,7 +79,7 @@ def _level_shift(days: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
     return np.where(sharp & ((~np.isnan(earlier)).sum(1) >= 3), before, np.nan), after, first
 
 
-def _is_cleared(days: Floats) -> NDArray[np.bool_]:
+def _is_cleared(days: Floats) -> Mask:
     """Whether it rises on most days and now and then drops by several days' worth."""
     changes = np.diff(days)
     rise = _median(changes)[:, None]
@@ -110,19 +110,16 @@ def _hour(past: Grid, steps: Floats) -> Floats:
     return np.where(marked & ((~np.isnan(days)).any(2).sum(1) >= 3), hours, np.nan)
 
 
-def _clock(past: Grid, latest: Floats, columns: NDArray[np.int64]) -> NDArray[np.int64]:
+def _clock(past: Grid, latest: Floats, columns: Ints) -> Ints:
     return past.origins - (latest.shape[1] - columns) * past.horizon.step
-
-
-def _latest(values: Floats, width: int) -> Floats:
-    missing = max(width - values.shape[1], 0)
-    return np.pad(values[:, -width:], ((0, 0), (missing, 0)), constant_values=np.nan)
 
 
 def _peaks(values: Floats, size: int, most: int) -> Floats:
     """The peaks of up to `most` blocks of `size` columns, counted back from the last."""
     blocks = min(-(-values.shape[1] // size), most)
-    return np.fmax.reduce(_latest(values, blocks * size).reshape(len(values), blocks, size), axis=2)
+    return np.fmax.reduce(
+        last_columns(values, blocks * size).reshape(len(values), blocks, size), axis=2
+    )
 
 
 def _median(values: Floats) -> Floats:

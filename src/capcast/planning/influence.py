@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints
 from capcast.clock import from_datetime, to_datetime
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.monotone.relationship import Relationship
 from capcast.planning.case import Case
 from capcast.planning.patterns import like
@@ -27,7 +25,7 @@ class Shift:
     start: int
     end: int
 
-    def applied(self, use: Floats, after_steps: NDArray[np.int64]) -> Floats:
+    def applied(self, use: Floats, after_steps: Ints) -> Floats:
         done = ((after_steps - self.start) / max(self.end - self.start, 1)).clip(0, 1)
         return use + done * ((self.change.factor - 1) * use + self.extra)
 

@@ -15,6 +15,7 @@ from capcast.planning.patterns import like
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.scenarios import Change, Scenario
 from capcast.planning.supposing import Learned, Supposition
+from capcast.wording import and_more
 
 
 def make_plan(
@@ -77,6 +78,5 @@ def _price_notes(plan: Plan) -> Iterator[str]:
             yield f"{price.item} takes {wait} to arrive; lengthen --horizon to order it in time."
     short = plan.table.drop_nulls("shortfall")
     if prices and (unpriced := short.join(priced(plan.table, prices), KEY, "anti")).height:
-        first = " ".join(unpriced.select(KEY).row(0))
-        more = f" and {unpriced.height - 1:,} more" * (unpriced.height > 1)
-        yield f"The orders leave out {first}{more}, for want of a price in the same unit."
+        names = and_more(map(" ".join, unpriced.select(KEY).rows()))
+        yield f"The orders leave out {names}, for want of a price in the same unit."

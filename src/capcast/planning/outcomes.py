@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Mask
 from capcast.durations import MINUTE
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.levels import quantiles_at
+from capcast.forecasting.grid import Grid
 from capcast.history import History
 from capcast.planning.habits import habits, outlines
 from capcast.planning.reasons import reasons
@@ -76,8 +75,7 @@ def _least_demand(past: Grid, now: Floats, limits: Floats, percentiles: Floats) 
 
 
 def _figures(demand: Demand, limits: Floats, risks: Floats) -> dict[str, Floats]:
-    rising = quantiles_at(demand.quantiles, 1 - risks[:, None, None])[..., 0]
-    rising = np.maximum.accumulate(rising, axis=1)
+    rising = demand.rising(risks)
     chance = demand.breach_probability(limits)
     # Rounding must not leave the chance and the size on different sides of the limit.
     above, below = np.maximum(chance, np.nextafter(risks, 1)), np.minimum(chance, risks)
@@ -95,9 +93,7 @@ def _dates(demand: Demand, past: Grid, limits: Floats, risks: Floats) -> dict[st
     }
 
 
-def _with_status(
-    rows: pl.DataFrame, forecast: Forecast, is_over: NDArray[np.bool_]
-) -> pl.DataFrame:
+def _with_status(rows: pl.DataFrame, forecast: Forecast, is_over: Mask) -> pl.DataFrame:
     past, failed = forecast.past, f"the {forecast.model} model gave no forecast"
     objection = pl.coalesce(
         objections(past.history, past.horizon),

@@ -7,10 +7,10 @@ from itertools import groupby
 
 import numpy as np
 
+from capcast.arrays import Floats, Ints
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.workloads import Workloads
 
 PERCENTILE = 99

@@ -8,20 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints, Mask, Rows
 from capcast.clock import Times
 from capcast.compiled import kernel
 from capcast.durations import MINUTE
 from capcast.errors import CapcastError, unknown_name
 from capcast.fleet.fleet import Fleet
 from capcast.forecasting.eligibility import has_stopped
-from capcast.forecasting.grid import MAX_MEMORY, Floats
+from capcast.forecasting.grid import MAX_MEMORY
 from capcast.history import KEY, History, with_facts
 from capcast.planning.case import Case
 from capcast.planning.sizes import ONE_CPU
-from capcast.planning.terms import LABEL, bases
-from capcast.runs import Rows, run_rows
+from capcast.planning.terms import LABEL
+from capcast.runs import run_rows
+from capcast.unit_columns import bases
 from capcast.units import PERCENT
 
 _NOT_A_LOAD = rf"{ONE_CPU}|(?i)latency|await|duration|response.?time|temperature"
@@ -146,7 +147,7 @@ def _summed(fleet: Fleet, members: pl.DataFrame, pools: pl.DataFrame) -> History
     return History(series, offsets, times, sums).keep(seen)
 
 
-def _batch_sums(batch: History, shares: pl.DataFrame) -> tuple[Rows, Floats, NDArray[np.bool_]]:
+def _batch_sums(batch: History, shares: pl.DataFrame) -> tuple[Rows, Floats, Mask]:
     """The cells of the pools that a batch has members of, and what those add to them."""
     places = shares["place"].to_numpy().copy()
     offsets, first, pool = np.unique(places[:, 0], return_index=True, return_inverse=True)
@@ -163,12 +164,12 @@ def _batch_sums(batch: History, shares: pl.DataFrame) -> tuple[Rows, Floats, NDA
 def _add_up(
     times: Times,
     values: Floats,
-    spans: NDArray[np.int64],
-    places: NDArray[np.int64],
+    spans: Ints,
+    places: Ints,
     weights: Floats,
-    stopped: NDArray[np.bool_],
+    stopped: Mask,
     sums: Floats,
-    seen: NDArray[np.bool_],
+    seen: Mask,
 ) -> None:
     """Add each member's peak in each cell. Through a gap it keeps its last value, unless stopped.
 

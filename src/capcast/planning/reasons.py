@@ -4,7 +4,7 @@ import polars as pl
 
 from capcast.durations import DAY
 from capcast.forecasting.horizon import Horizon
-from capcast.planning.wording import quantities
+from capcast.unit_columns import quantities
 
 _WEEKDAYS = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"]
 _SPIKE = 1.3  # times the usual day's peak

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from capcast.planning.terms import LABEL, bases
+from capcast.planning.terms import LABEL
+from capcast.unit_columns import bases
 from capcast.units import BYTES, CORES
 
 CONTAINER = LABEL + "container"

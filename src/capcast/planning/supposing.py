@@ -7,22 +7,21 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capcast.compiled import in_parallel
+from capcast.arrays import Floats, Ints
 from capcast.errors import CapcastError
 from capcast.fleet.fleet import Fleet
 from capcast.forecasting.demand import knots
 from capcast.forecasting.distributions import Distribution, FromPaths
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats
 from capcast.history import KEY
 from capcast.planning.case import Case
 from capcast.planning.following import Follower
 from capcast.planning.influence import Influence, Reach, influences, reaches, with_drivers
 from capcast.planning.outcomes import DATES, outcomes
 from capcast.planning.scenarios import Link, Scenario
+from capcast.threads import in_parallel
 
 _GLANCE = 16  # paths that tell how far the drivers go
 
@@ -81,18 +80,10 @@ class Supposition:
         return self.case.forecast()
 
     @cached_property
-    def _failures(self) -> pl.Series:
-        return self._baseline.failures
-
-    @cached_property
-    def _floors(self) -> Floats:
-        return self._baseline.past.floors
-
-    @cached_property
     def _followers(self) -> dict[int, Follower | str]:
         """For each series that follows a changed driver: how, or why that cannot be told."""
         rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
-        unfit = objections(self.case.fleet, self.case.horizon).fill_null(self._failures)
+        unfit = objections(self.case.fleet, self.case.horizon).fill_null(self._baseline.failures)
 
         def learn(part: slice) -> Follower | str:
             row = rows[part.start]
@@ -115,7 +106,7 @@ class Supposition:
         follower = self._followers.get(row)
         if isinstance(follower, Follower):
             return next(filter(None, map(self._failure, self.influences[row].drivers)), None)
-        return follower or self._failures[row]
+        return follower or self._baseline.failures[row]
 
     def _forecast(self, rows: list[int]) -> Forecast:
         failures = pl.Series("failure", [self._failure(row) for row in rows], pl.String)
@@ -139,7 +130,7 @@ class Supposition:
             drawn = self._baseline.distribution.paths(slice(row, row + 1), count, seed)[0]
         for shift in self.influences[row].shifts if row in self.influences else ():
             drawn = shift.applied(drawn, np.arange(drawn.shape[1]) + 1)
-        return np.maximum(drawn, self._floors[row])
+        return np.maximum(drawn, self._baseline.past.floors[row])
 
     def _drivers(self, row: int, count: int, seed: int) -> Floats:
         return np.stack([self._paths(each, count, seed) for each in self.influences[row].drivers])
@@ -158,7 +149,7 @@ class _BesideBaseline(FromPaths):
     baseline: Distribution
     effects: list[tuple[Influence, Reach]]
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         highs = self.baseline.highs(rows, knots, ranks).copy()
         for i, (influence, reach) in enumerate(self.effects[rows]):
             usual = own = highs[i]
@@ -173,7 +164,7 @@ class _BesideBaseline(FromPaths):
         return highs
 
 
-def _dates_at_change(forecast: Forecast, starts: NDArray[np.int64]) -> list[pl.Expr]:
+def _dates_at_change(forecast: Forecast, starts: Ints) -> list[pl.Expr]:
     """Dates are read between knots, so one in the same stretch as a change is the change's."""
     ends = knots(forecast.steps)
     around = np.c_[starts, ends[np.searchsorted(ends, starts, side="right")]]

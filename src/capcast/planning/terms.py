@@ -6,8 +6,8 @@ from capcast.errors import CapcastError
 from capcast.history import KEY, Outline
 from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule, Settings
-from capcast.planning.wording import quantities
-from capcast.units import BYTES, CORES, PERCENT, base_of, format_quantity, parse_quantity
+from capcast.unit_columns import bases, quantities
+from capcast.units import BYTES, CORES, PERCENT, format_quantity, parse_quantity
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
 CPU_PERCENTILE = 99.0
@@ -48,16 +48,6 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
         pl.col(f"^{LABEL}.*$"),
         members=pl.lit(None, pl.List(pl.String)),
         reserve=pl.lit(0.0),
-    )
-
-
-def bases(units: pl.Expr, among: pl.Series) -> tuple[pl.Expr, pl.Expr]:
-    """The base of each unit, and how many of that it holds. `among` has all the units."""
-    known = {unit: base_of(unit) for unit in among.drop_nulls().unique()}
-    sizes = {unit: size for unit, (_, size) in known.items()}
-    return (
-        units.replace({unit: base for unit, (base, _) in known.items()}),
-        units.replace_strict(sizes, default=1.0, return_dtype=pl.Float64),
     )
 
 

@@ -13,7 +13,7 @@ from capcast.report.columns import Row, paragraph, section
 from capcast.report.files import write_json, write_table
 from capcast.report.placement import plain
 from capcast.report.words import full_date
-from capcast.units import counted
+from capcast.wording import counted
 
 _MOST_HOSTS, _MOST_CPUS = 20, 16
 

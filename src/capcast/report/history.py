@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 from rich.text import Text
 
-from capcast.clock import to_datetime
+from capcast.clock import shared_zone, to_datetime
 from capcast.durations import DAY, format_duration
 from capcast.history import Outline
 from capcast.report.columns import Row, paragraph, section
-from capcast.units import counted, format_quantity
+from capcast.units import format_quantity
+from capcast.wording import counted, first_few
 
 _LONG_AGO = 7 * DAY
 _MOST_ROWS = 60
@@ -20,7 +21,7 @@ _MOST_ROWS = 60
 def summary(history: Outline) -> str:
     """One line: series, span, step and units."""
     hosts, zones = history.series["host"].n_unique(), history.series["zone"].unique()
-    zone = _zone(history)
+    zone = shared_zone(history.series["zone"])
     span = f"{_moment(history.firsts.min(), zone)} to {_moment(history.lasts.max(), zone)}"
     parts = [
         f"Read {len(history):,} series of {counted(hosts, 'host')}: "
@@ -30,14 +31,14 @@ def summary(history: Outline) -> str:
     if steps := _steps(history.steps):
         parts.append(f"every {steps}")
     if len(units := history.series["unit"].drop_nulls().unique().sort()):
-        parts.append("in " + ", ".join(units.head(5)) + (", ..." if len(units) > 5 else ""))
+        parts.append("in " + first_few(units, 5))
     return "; ".join(parts) + "."
 
 
 def staleness(history: Outline, *, now: int) -> str | None:
     if (age := now - history.end) < _LONG_AGO:
         return None
-    day = to_datetime(history.lasts.max(), _zone(history)).date()
+    day = to_datetime(history.lasts.max(), shared_zone(history.series["zone"])).date()
     return (
         f"The history ended on {day}, {age // DAY:,} days ago; a horizon starts there, not today."
     )
@@ -58,7 +59,7 @@ def overview(history: Outline, width: int) -> Iterator[Text]:
         )
         .sort(~pl.col("planned"), *keys, "unit")
     )
-    shown, zone = groups.head(_MOST_ROWS), _zone(history)
+    shown, zone = groups.head(_MOST_ROWS), shared_zone(history.series["zone"])
     heading = Row(" ".join(keys), ("span", "until", "step", "gaps", "peak", "capacity"))
     yield from section(heading, [_row(row, zone) for row in shown.iter_rows(named=True)], width)
     if not shown["planned"].all():
@@ -99,11 +100,6 @@ def _steps(steps: Iterable[int]) -> str:
     known = np.asarray(steps)[np.asarray(steps) > 0]
     ends = (known.min(), known.max()) if len(known) else ()
     return " to ".join(dict.fromkeys(map(format_duration, ends)))
-
-
-def _zone(history: Outline) -> str | None:
-    zones = history.series["zone"].unique()
-    return zones[0] if len(zones) == 1 else "UTC"
 
 
 def _moment(instant: int, zone: str | None) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from rich.text import Text
 
+from capcast.arrays import Floats
 from capcast.evaluation.responses import Comparison
-from capcast.forecasting.grid import Floats
 from capcast.report.columns import paragraph
 from capcast.units import format_quantity
 

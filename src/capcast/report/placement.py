@@ -10,11 +10,11 @@ from rich.text import Text
 
 from capcast.durations import format_duration
 from capcast.planning.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
-from capcast.planning.placement.workloads import listed
 from capcast.report.columns import Row, paragraph, section
 from capcast.report.files import write_json, write_table
 from capcast.report.words import full_date
-from capcast.units import counted, format_quantity
+from capcast.units import format_quantity
+from capcast.wording import and_more, counted, some_of
 
 _MOST_ROWS, _MOST_NAMES = 40, 12
 _LEAST_SHOWN = 1e-5
@@ -55,11 +55,11 @@ def summary(placement: Placement) -> str:
     if placement.migration:
         line += f" {_migration(placement.migration, bool(placement.at_risk))}"
     if placement.at_risk:
-        line += f" Still at risk: {listed([host.host for host in placement.at_risk])}."
+        line += f" Still at risk: {some_of([host.host for host in placement.at_risk])}."
     if placement.survival and placement.survival.stranded:
         line += " Not every loss of a host can be survived."
     if placement.unplaced:
-        line += f" No place for {listed([each.workload for each in placement.unplaced])}."
+        line += f" No place for {some_of([each.workload for each in placement.unplaced])}."
     return line
 
 
@@ -121,8 +121,7 @@ def _host(placement: Placement, host: HostLoad) -> Row:
             _, space, suffix = (whole := format_quantity(limit, unit)).partition(" ")
             used = f"{used.removesuffix(space + suffix)} of {whole}"
         cells.append(used)
-    more = len(host.workloads) - _MOST_NAMES
-    names = ", ".join(host.workloads[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
+    names = and_more(host.workloads, _MOST_NAMES)
     style = "yellow" * (host.risk > placement.risk)
     return Row(host.host, (*cells, _share(host.risk)), names, style)
 
@@ -148,11 +147,11 @@ def _unplaced(placement: Placement, entry: Unplaced) -> Row:
 
 def survival_words(survival: Survival) -> str:
     line = "When a host is lost, its workloads restart on the others"
-    line += f" or on standby {listed(survival.standby)}." if survival.standby else "."
+    line += f" or on standby {some_of(survival.standby)}." if survival.standby else "."
     if survival.stranded:
-        line += f" There would be no room for {listed(survival.stranded)}."
+        line += f" There would be no room for {some_of(survival.stranded)}."
     if survival.pinned:
-        line += f" Pinned, and so lost with their host: {listed(survival.pinned)}."
+        line += f" Pinned, and so lost with their host: {some_of(survival.pinned)}."
     return line
 
 

@@ -10,6 +10,7 @@ from capcast.planning.results import SeriesPlan
 from capcast.report import words
 from capcast.report.markdown import escaped, table
 from capcast.report.plan import summary
+from capcast.wording import first_few
 
 _MOST_ROWS = 50
 
@@ -45,7 +46,7 @@ def _blocks(plan: Plan, changes: Changes | None) -> Iterator[str]:
     for name, scenario in plan.scenarios.items():
         yield from _section(f"Scenario {name}", scenario.changed, _urgent(say))
     yield from map(escaped, (*plan.notes, *(changes.notes if changes is not None else ())))
-    sources = ", ".join(plan.basis.sources[:5]) + ", ..." * (len(plan.basis.sources) > 5)
+    sources = first_few(plan.basis.sources, 5)
     yield escaped(f"Made by capcast {version('capcast')}{f' from {sources}' * bool(sources)}.")
 
 

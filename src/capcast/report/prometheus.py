@@ -9,7 +9,7 @@ from capcast.atomic import write_text
 from capcast.durations import SECOND
 from capcast.planning.outcomes import DATES
 from capcast.planning.plan import Plan
-from capcast.planning.terms import bases
+from capcast.unit_columns import bases
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 

@@ -9,7 +9,8 @@ from capcast.planning.changes import Change, Changes
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.terms import CPU_PERCENTILE
-from capcast.units import PERCENT, counted, format_quantity
+from capcast.units import PERCENT, format_quantity
+from capcast.wording import counted
 
 STATUS = {
     "over": "at the limit now",

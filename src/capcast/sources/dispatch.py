@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.errors import CapcastError, unreadable
 from capcast.fleet.fleet import Fleet
 from capcast.fleet.local import Local
 from capcast.fleet.runner import CannotRun, Runner
 from capcast.history import History, Outline
 from capcast.sources import limits
 from capcast.sources.files import File, Format
+from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
 from capcast.sources.selection import select
 from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet
@@ -137,7 +138,7 @@ def _inside(folder: Path) -> Iterator[Path]:
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:
-        raise CapcastError(f"{folder}: cannot be read: {error.strerror}") from None
+        raise unreadable(folder, error) from None
     for path in paths:
         if path.name.startswith((".", "~$", "_SUCCESS", "_metadata", "_common_metadata")):
             continue
@@ -160,7 +161,7 @@ def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
     except NotHistory as error:
         if not parts or any(file.named for file in tables):
             raise
-        return [parts[0].noting(f"passed over {str(error).partition('; ')[0]}"), *parts[1:]]
+        return [parts[0].noting(passed_over(error)), *parts[1:]]
 
 
 def format_of(file: File) -> Format:
@@ -179,7 +180,7 @@ def _in_zone(history: History, zone: str | None) -> History:
     times, series = history.times, history.series.with_columns(zone=pl.lit(zone))
     if not zones.has_nulls():
         return replace(history, series=series)
-    owners = np.arange(len(history)).repeat(history.counts)
+    owners = history.owners
     local = localise(pl.DataFrame({"series": owners, "time": times}), zone, by=["series"])
     times = np.where(zones.is_null().to_numpy()[owners], local["time"].dt.epoch("us"), times)
     zoned = History.from_runs(series, history.counts, times, history.values)

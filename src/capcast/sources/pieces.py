@@ -15,8 +15,9 @@ from capcast.history import History
 
 def pieces_by_day(history: History) -> dict[int, pl.DataFrame]:
     """A piece for each series on each day, counted from 1970 in UTC."""
-    owners = np.arange(len(history)).repeat(history.counts)
-    samples = pl.DataFrame({"owner": owners, "time": history.times, "value": history.values})
+    samples = pl.DataFrame(
+        {"owner": history.owners, "time": history.times, "value": history.values}
+    )
     lists = samples.group_by("owner", day=pl.col("time") // DAY, maintain_order=True).all()
     return {
         day: history.series[part["owner"]].hstack(part.select("time", "value"))

@@ -3,12 +3,12 @@
 from functools import partial, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
+from capcast.arrays import Ints, Mask
 from capcast.durations import DAY
 from capcast.fleet.fleet import Fleet
 from capcast.history import KEY, History
-from capcast.units import counted
+from capcast.wording import counted
 
 Era = tuple[int, int]
 
@@ -49,7 +49,7 @@ def _stray_eras(fleet: Fleet, first: int, last: int) -> list[Era]:
     return strays
 
 
-def _counts_by_day(first: int, last: int, history: History) -> NDArray[np.int64]:
+def _counts_by_day(first: int, last: int, history: History) -> Ints:
     counts, times = np.zeros((last - first) // DAY + 1, np.int64), history.times
     for start in range(0, len(times), _CHUNK):
         counts += np.bincount((times[start : start + _CHUNK] - first) // DAY, minlength=len(counts))
@@ -72,6 +72,6 @@ def _without(eras: list[Era], history: History) -> History:
     return history.keep(~_within(eras, history))
 
 
-def _within(eras: list[Era], history: History) -> NDArray[np.bool_]:
+def _within(eras: list[Era], history: History) -> Mask:
     times = history.times
     return reduce(np.logical_or, ((times >= start) & (times < end) for start, end in eras))

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.forecasting.levels import LEVELS, LOGITS, logit, quantiles_at
 
 SHARES = (0.0, 0.05)  # of steps set aside: the peak, and the 95th percentile

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from capcast.arrays import Floats
 from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen
 from capcast.forecasting.default.window import Window
-from capcast.forecasting.grid import Floats
 
 _MOST_COMPOUNDING = 5  # as a natural logarithm: 150 times today's level
 

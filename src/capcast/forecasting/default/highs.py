@@ -6,11 +6,11 @@ Quantiles per step say nothing of this, and paths drawn from them make its tail 
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.forecasting.default import months
 from capcast.forecasting.default.ordered import at_levels, at_shares, middle
 from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
 from capcast.forecasting.default.study import Study
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, MEDIAN
 
 

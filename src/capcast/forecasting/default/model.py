@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.compiled import in_parallel
+from capcast.arrays import Floats
 from capcast.durations import DAY
 from capcast.forecasting import paths
 from capcast.forecasting.default.calibration import SHARES, Calibration
@@ -16,8 +16,9 @@ from capcast.forecasting.default.steps import ask_steps
 from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import Window
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
+from capcast.threads import in_parallel
 
 _STRETCHES = 4  # backtested, back to back
 _FEWEST_STEPS = 6

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.forecasting.default.ordered import median_of_seen
 from capcast.forecasting.default.window import Window
-from capcast.forecasting.grid import Floats
 
 
 def same_days(dates: NDArray[np.int64], ahead: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.compiled import finite_kernel
 from capcast.forecasting.default.question import Question
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, LOGITS, logit
 
 WEIGHTS = Path(__file__).with_name("weights.npz")

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from capcast.arrays import Floats
 from capcast.compiled import finite_kernel
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS
 
 _FEW = 7  # cycles: NumPy spends longer starting on so short a row than sorting it

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.forecasting.default.window import Window
-from capcast.forecasting.grid import Floats
 
 
 def strongest_period(window: Window) -> tuple[NDArray[np.int64], Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from capcast.arrays import Floats
 from capcast.forecasting.default.ordered import by_slot, mean_of_seen, median_of_seen, middle
 from capcast.forecasting.default.window import DAYS, WEEKS, Window
-from capcast.forecasting.grid import Floats
 
 _RECENCY = (0.65 ** np.arange(WEEKS)[::-1] / (0.65 ** np.arange(WEEKS)).sum()).astype(np.float32)
 _WEEK_AROUND = (np.abs(np.arange(DAYS)[:, None] - np.arange(DAYS).clip(3, DAYS - 4)) <= 3).astype(

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.forecasting.default import months
 from capcast.forecasting.default.ordered import at_levels, by_slot
 from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
 from capcast.forecasting.default.seasons import Seasons
 from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import WEEKS, Window
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.levels import LEVELS, MEDIAN
 
 Steps = NDArray[np.int64]

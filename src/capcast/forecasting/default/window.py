@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats
 from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
 from capcast.forecasting.default.ordered import median_of_seen, middle
-from capcast.forecasting.grid import Floats
 
 WEEKS = 6
 DAYS = 7 * WEEKS

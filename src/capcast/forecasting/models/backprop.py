@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from capcast.compiled import in_parallel, kernel
+from capcast.arrays import Floats, Ints
+from capcast.compiled import kernel
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.models import network
-from capcast.forecasting.models.columns import Counts
 from capcast.forecasting.models.options import ModelOptions
 from capcast.forecasting.models.rehearsal import Rehearsal
+from capcast.threads import in_parallel
 from capcast.units import PERCENT
 
 _REHEARSALS = 16
@@ -40,7 +41,7 @@ class Backprop:
         rehearsal = self._rehearsal(past, chosen, facts["lags"].to_numpy() + 1)
         return rehearsal.forecast(self.name, facts, needs)
 
-    def _best(self, past: Grid) -> Counts:
+    def _best(self, past: Grid) -> Ints:
         """For each series, the candidate with the least absolute error at the same past cut-offs.
 
         They are not the cut-offs that set the intervals, where the winner's luck would narrow them.
@@ -53,7 +54,7 @@ class Backprop:
             for candidate in range(len(self.candidates))
         ]
 
-        def best(rows: slice) -> Counts:
+        def best(rows: slice) -> Ints:
             misses = np.abs([trial.errors(rows, phase=0.5) for trial in trials])
             scored = (~np.isnan(misses)).sum((2, 3))
             in_bins = np.nansum(misses, axis=(2, 3)) / widths[rows]
@@ -61,10 +62,10 @@ class Backprop:
 
         return np.concatenate(in_parallel(best, len(past), 4))
 
-    def _rehearsal(self, past: Grid, chosen: Counts, warm_up: Counts) -> Rehearsal:
+    def _rehearsal(self, past: Grid, chosen: Ints, warm_up: Ints) -> Rehearsal:
         lowest, widths = (column[:, None] for column in _bins(past))
 
-        def predict(rows: slice, cuts: Counts) -> Floats:
+        def predict(rows: slice, cuts: Ints) -> Floats:
             values = np.ascontiguousarray((past.values[rows] - lowest[rows]) / widths[rows])
             ahead = np.empty((*cuts.shape, past.horizon.steps))
             for candidate in np.unique(chosen[rows]):
@@ -74,7 +75,7 @@ class Backprop:
 
         return Rehearsal(past, predict, warm_up, _REHEARSALS)
 
-    def _predict(self, values: Floats, cuts: Counts, setting: Setting, steps: int) -> Floats:
+    def _predict(self, values: Floats, cuts: Ints, setting: Setting, steps: int) -> Floats:
         """[series, cut, step], from a new network at each cut that has a pattern to learn."""
         recent = np.full((*cuts.shape, setting.lags + setting.patterns), np.nan)
         _keep_latest(values, cuts, recent)
@@ -110,7 +111,7 @@ def _bins(past: Grid) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _keep_latest(values: Floats, cuts: Counts, recent: Floats) -> None:
+def _keep_latest(values: Floats, cuts: Ints, recent: Floats) -> None:
     """Fill `recent[series, cut]` from its end with the samples before the cut, skipping gaps."""
     for row in range(len(cuts)):
         for i in range(cuts.shape[1]):

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.durations import Duration
 from capcast.errors import CapcastError
 from capcast.forecasting.distributions import FromQuantiles
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, LOGITS, MEDIAN
 from capcast.forecasting.models.columns import in_window, spans_of
 from capcast.forecasting.models.options import ModelOptions

@@ -1,15 +1,11 @@
 """Which columns of a grid hold a series' own history."""
 
-import numpy as np
-from numpy.typing import NDArray
-
+from capcast.arrays import Floats, Ints, Mask
 from capcast.durations import Duration, parse_duration
-from capcast.forecasting.grid import Floats, Grid
-
-Counts = NDArray[np.int64]
+from capcast.forecasting.grid import Grid
 
 
-def spans_of(seen: NDArray[np.bool_]) -> Counts:
+def spans_of(seen: Mask) -> Ints:
     """The steps from each row's first sample to the horizon, which no padding changes."""
     return seen.shape[1] - seen.argmax(axis=1)
 

@@ -12,8 +12,8 @@ from math import factorial
 
 import numpy as np
 
+from capcast.arrays import Floats
 from capcast.compiled import finite_kernel
-from capcast.forecasting.grid import Floats
 
 BINS = 200
 HIDDEN = 8

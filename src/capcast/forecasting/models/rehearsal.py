@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.compiled import in_parallel
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.distributions import FromQuantiles, rows_at_once
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.models.columns import Counts, spans_of
+from capcast.forecasting.grid import Grid
+from capcast.forecasting.models.columns import spans_of
 from capcast.forecasting.models.spread import error_quantiles, student_t
+from capcast.threads import in_parallel
 
-Predictor = Callable[[slice, Counts], Floats]
+Predictor = Callable[[slice, Ints], Floats]
 """[series, cut, step] for some rows, each from the columns before `cuts[series, cut]`; or NaN."""
 
 _LEAST_ERRORS = 3
@@ -26,7 +27,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 class Rehearsal:
     past: Grid
     predict: Predictor
-    warm_up: Counts  # the steps that each series needs before its first forecast
+    warm_up: Ints  # the steps that each series needs before its first forecast
     cuts: int
 
     def errors(self, rows: slice, phase: float = 0) -> Floats:
@@ -47,7 +48,7 @@ class Rehearsal:
     def forecast(self, name: str, facts: pl.DataFrame, needs: str) -> Forecast:
         past = self.past
 
-        def work(rows: slice) -> tuple[Floats, Floats, Floats, Counts]:
+        def work(rows: slice) -> tuple[Floats, Floats, Floats, Ints]:
             errors = self.errors(rows)
             now = np.full((len(errors), 1), past.values.shape[1])
             sizes = _sizes_by_lead(errors)
@@ -75,7 +76,7 @@ class _Spread:
         return self.points[rows, :, None] + self.sizes[rows, :, None] * self.shapes[rows, None]
 
 
-def _shapes(standard: Floats) -> tuple[Floats, Counts]:
+def _shapes(standard: Floats) -> tuple[Floats, Ints]:
     """[series, LEVELS] of the standardised errors, and how many there are.
 
     Errors that leaned one way are few errors, really, and may next lean the other.

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats, Ints
 from capcast.compiled import kernel
 from capcast.durations import DAY, WEEK
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
-from capcast.forecasting.models.columns import Counts, spans_of
+from capcast.forecasting.grid import Grid
+from capcast.forecasting.models.columns import spans_of
 from capcast.forecasting.models.options import ModelOptions
 from capcast.forecasting.models.rehearsal import Rehearsal
 
@@ -24,7 +25,7 @@ class SeasonalNaive:
     def forecast(self, past: Grid) -> Forecast:
         seasons, values = seasons_of(past), np.ascontiguousarray(past.values)
 
-        def predict(rows: slice, cuts: Counts) -> Floats:
+        def predict(rows: slice, cuts: Ints) -> Floats:
             predicted = np.full((*cuts.shape, past.horizon.steps), np.nan)
             _repeat(values[rows], seasons[rows], cuts, predicted)
             return predicted
@@ -40,7 +41,7 @@ def build(name: str, options: ModelOptions) -> SeasonalNaive:
     return SeasonalNaive()
 
 
-def seasons_of(past: Grid) -> Counts:
+def seasons_of(past: Grid) -> Ints:
     """In steps: a week for horizons over a day, given two of history; else a day; else one step."""
     spans, day = spans_of(~np.isnan(past.values)), past.steps_a_day
     weekly = past.horizon.step <= DAY < past.horizon.length
@@ -49,7 +50,7 @@ def seasons_of(past: Grid) -> Counts:
 
 
 @kernel
-def _repeat(values: Floats, seasons: Counts, cuts: Counts, predicted: Floats) -> None:
+def _repeat(values: Floats, seasons: Ints, cuts: Ints, predicted: Floats) -> None:
     """A gap takes its value from an earlier season or, failing that, the last value."""
     for row, season in enumerate(seasons):
         for i, cut in enumerate(cuts[row]):

@@ -4,16 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.models.columns import Counts
 
 MOST_FREEDOM = 100  # beyond this, Student's t hardly changes
 _ENOUGH_IN_A_TAIL = 3
 _TAIL_DOUBT = 0.75  # the worst error so far understates the next, the more so the heavier the tail
 
 
-def error_quantiles(errors: Floats, counts: Counts, freedom: Counts) -> Floats:
+def error_quantiles(errors: Floats, counts: Ints, freedom: Ints) -> Floats:
     """[series, LEVELS] of errors whose root mean square is 1. They are sorted in place.
 
     The median is 0, so that it stays the model's own prediction. A tail that holds too few errors
@@ -32,7 +31,7 @@ def error_quantiles(errors: Floats, counts: Counts, freedom: Counts) -> Floats:
     return side * reach
 
 
-def student_t(freedom: Counts) -> Floats:
+def student_t(freedom: Ints) -> Floats:
     """[series, LEVELS]"""
     return _t_table()[np.clip(freedom, 1, MOST_FREEDOM) - 1]
 

@@ -5,9 +5,8 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.monotone.default.scales import Kind, Scale
 
 _MAX_PRODUCTS = 15
@@ -35,7 +34,7 @@ class Basis:
         return cls(scales, knots, tuple(products))
 
     @property
-    def owners(self) -> NDArray[np.int64]:
+    def owners(self) -> Ints:
         """The driver that each term belongs to. A product counts for its first."""
         ramps = [driver for driver, knots in enumerate(self.knots) for _ in knots[1:]]
         return np.array([0, *ramps, *(factors[0] for factors in self.products)])

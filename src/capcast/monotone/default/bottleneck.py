@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 
 _SHARPNESS = 3.0
 
@@ -22,9 +21,7 @@ class Bottleneck:
     def __call__(self, terms: Floats) -> Floats:
         return self.combine(self.weights @ terms)[0]
 
-    def split(
-        self, parts: int, sign: int, owners: NDArray[np.int64], terms: Floats, seed: int
-    ) -> Self:
+    def split(self, parts: int, sign: int, owners: Ints, terms: Floats, seed: int) -> Self:
         """A start for several parts: copies of this one that each lean on other drivers."""
         leanings = np.random.default_rng(seed).lognormal(size=(parts, owners.max() + 1))
         weights = (self.weights + 0.3 / len(owners)) * (leanings / leanings.mean(0))[:, owners]

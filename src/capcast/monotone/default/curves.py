@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.levels import logit
 from capcast.monotone.default.scales import Scale
 
@@ -61,7 +60,7 @@ class Curves:
             scale, levels, knots, heights + _margins(knots, heights, levels, guesses, values)
         )
 
-    def at(self, guesses: Floats, columns: NDArray[np.int64]) -> Floats:
+    def at(self, guesses: Floats, columns: Ints) -> Floats:
         """[point, k] for the levels numbered in `columns[point or 1, k]`.
 
         Past its ends the curves fan out: the outer ones move faster than the surface, and the
@@ -78,7 +77,7 @@ class Curves:
         return self.scale.undo(heights + beyond * np.where(beyond > 0, fanning, 1 / fanning))
 
 
-def _windows(places: NDArray[np.int64], size: float, count: int) -> NDArray[np.int64]:
+def _windows(places: Ints, size: float, count: int) -> Ints:
     width = min(int(size), count)
     return (places - width // 2).clip(0, count - width)[:, None] + np.arange(width)
 

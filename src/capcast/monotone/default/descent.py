@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Mask
 from capcast.monotone.default.bottleneck import Bottleneck
 
 _LEAST_DAMPING = 1e-6  # covers the rounding of a single-precision Gram matrix
@@ -82,7 +81,7 @@ class Problem:
 
         return step
 
-    def _slopes(self, trial: _Trial, roots: Floats, moving: NDArray[np.bool_]) -> Floats:
+    def _slopes(self, trial: _Trial, roots: Floats, moving: Mask) -> Floats:
         """[moving parameter, row] of the weighted Jacobian, in single precision for speed."""
         slopes, row = np.empty((moving.sum() + 1, len(roots)), np.float32), 0
         for shares, terms in zip((trial.shares * roots).astype(np.float32), moving, strict=True):
@@ -105,7 +104,7 @@ class Problem:
         return 2 * np.abs(self.level - (errors < 0))
 
 
-def least_bounded(gram: Floats, pull: Floats, bounded: NDArray[np.bool_], start: Floats) -> Floats:
+def least_bounded(gram: Floats, pull: Floats, bounded: Mask, start: Floats) -> Floats:
     """Minimise xᵀ·gram·x − 2·pullᵀ·x with the bounded x at 0 or more, by swapping active sets."""
     free = ~bounded | (start > 0)
     for _ in range(_SWAPS):

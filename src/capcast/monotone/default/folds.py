@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Rows = NDArray[np.int64]
+from capcast.arrays import Rows
 
 _MAX_LEARNT = 12_000
 _MAX_HELD = 25_000

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.levels import logit
 from capcast.monotone.default.curves import Curves
 from capcast.monotone.default.folds import Folds
@@ -32,7 +31,7 @@ class _Band:
     weights: Floats
     curves: Curves
 
-    def at(self, guesses: Floats, columns: NDArray[np.int64]) -> Floats:
+    def at(self, guesses: Floats, columns: Ints) -> Floats:
         last = len(self.curves.levels) - 1
         return self.curves.at(self.weights @ guesses, columns.clip(0, last))
 
@@ -41,7 +40,7 @@ class _Band:
 class HeldOut:
     """What the surfaces said of rows that they did not learn from, in the rows' own order."""
 
-    rows: NDArray[np.int64]
+    rows: Ints
     values: Floats
     guesses: Floats  # [surface, row]
     middle: Floats  # the weights of the surfaces for the median
@@ -110,7 +109,7 @@ class Interior:
         low, high = np.split(self._kept(guesses, np.c_[below, below + 1]), 2, axis=1)
         return low + (place - below) * (high - low)
 
-    def _kept(self, guesses: Floats, columns: NDArray[np.int64]) -> Floats:
+    def _kept(self, guesses: Floats, columns: Ints) -> Floats:
         """The outer bands stop at the middle one, so that levels never cross."""
         low, middle, high = self.bands
         past_low, past_middle = columns - len(_LOW), columns - len(_LOW) - len(_MIDDLE)

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.monotone.default.descent import least_bounded
 from capcast.monotone.default.scales import Scale
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 
 Kind = Literal["plain", "root", "log"]
 KINDS: tuple[Kind, ...] = ("plain", "root", "log")

@@ -6,13 +6,13 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from capcast.compiled import in_parallel
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Rows
 from capcast.monotone.default.basis import Basis
 from capcast.monotone.default.bottleneck import Bottleneck
 from capcast.monotone.default.descent import Problem
-from capcast.monotone.default.folds import Folds, Rows
+from capcast.monotone.default.folds import Folds
 from capcast.monotone.default.scales import KINDS, Kind, Scale
+from capcast.threads import in_parallel
 
 Item = TypeVar("Item")
 

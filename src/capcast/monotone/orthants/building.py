@@ -3,17 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints
 from capcast.compiled import finite_kernel, kernel
-from capcast.forecasting.grid import Floats
 
-Integers = NDArray[np.int64]
 Words = NDArray[np.uint64]
 
 LOT_BITS = 28
 
 
 @kernel
-def encode(table: Floats, edges: Floats, spread: Integers, first: int, keys: Integers) -> None:
+def encode(table: Floats, edges: Floats, spread: Ints, first: int, keys: Ints) -> None:
     """Interleave the bits of each row's cells. Rows are searched abreast, to hide the latency."""
     cells = np.empty(len(keys), np.uint32)
     for row in range(len(keys)):
@@ -39,7 +38,7 @@ def _mix(word: np.uint64) -> np.uint64:
 
 
 @kernel
-def draw_lots(keys: Integers, row_bits: int, words: Words, lots: Integers) -> None:
+def draw_lots(keys: Ints, row_bits: int, words: Words, lots: Ints) -> None:
     """A lot for each row, from a hash of its content and of how many equal rows came before it.
 
     Equal rows share a cell, so each run of one cell counts them in a small table of its own.
@@ -68,7 +67,7 @@ def draw_lots(keys: Integers, row_bits: int, words: Words, lots: Integers) -> No
 
 
 @kernel
-def split(keys: Integers, leaf: int) -> Integers:
+def split(keys: Ints, leaf: int) -> Ints:
     """Cut each run of sorted keys at its highest differing bit, until the runs are short."""
     nodes = np.empty((2 * len(keys), 4), np.int64)
     nodes[0, 0], nodes[0, 1] = 0, len(keys)
@@ -93,7 +92,7 @@ def split(keys: Integers, leaf: int) -> Integers:
 
 
 @finite_kernel
-def enclose(nodes: Integers, columns: Floats, lots: Integers) -> Floats:
+def enclose(nodes: Ints, columns: Floats, lots: Ints) -> Floats:
     """The tightest box around each node's rows. Also fills in the nodes' least lots."""
     boxes = np.empty((len(nodes), 2, len(columns)))
     for node in range(len(nodes) - 1, -1, -1):

@@ -6,9 +6,9 @@ one comparison of integers orders rows by distance, to seven digits, and breaks 
 
 import numpy as np
 
+from capcast.arrays import Floats, Ints
 from capcast.compiled import kernel
-from capcast.forecasting.grid import Floats
-from capcast.monotone.orthants.building import LOT_BITS, Integers
+from capcast.monotone.orthants.building import LOT_BITS
 
 MAX_LEAF = 128
 
@@ -20,12 +20,12 @@ _MAX_DEPTH = 64
 @kernel
 def search(
     columns: Floats,
-    lots: Integers,
-    nodes: Integers,
+    lots: Ints,
+    nodes: Ints,
     boxes: Floats,
     points: Floats,
     side: int,
-    found: Integers,
+    found: Ints,
 ) -> None:
     """Depth first, nearer child first. Rows that beat the bound are collected, and thinned late."""
     count, squares = found.shape[1], np.empty(MAX_LEAF)
@@ -102,7 +102,7 @@ def _measure(
 
 
 @kernel
-def _keep_least(keys: Integers, places: Integers, held: int, count: int) -> int:
+def _keep_least(keys: Ints, places: Ints, held: int, count: int) -> int:
     """Move the `count` least keys to the front, and give the last: quickselect without branches."""
     low, high = 0, held - 1
     while low < high:

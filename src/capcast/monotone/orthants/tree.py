@@ -8,11 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from capcast.compiled import in_parallel
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.monotone.orthants import building
-from capcast.monotone.orthants.building import Integers
 from capcast.monotone.orthants.searching import MAX_LEAF, search
+from capcast.threads import in_parallel
 
 _ROWS_AT_ONCE = 32_768
 _SAMPLE = 20_000
@@ -26,11 +25,11 @@ class Orthants:
     """
 
     edges: Floats  # [driver, 2^bits]: quantiles that cut each driver into the curve's cells
-    rows: Integers
+    rows: Ints
     columns: Floats  # [driver, place]
     values: Floats
-    lots: Integers
-    nodes: Integers  # [node, 4]: first place, end, first of two children or 0, least lot
+    lots: Ints
+    nodes: Ints  # [node, 4]: first place, end, first of two children or 0, least lot
     boxes: Floats  # [node, lowest or highest, driver]
 
     @classmethod
@@ -62,18 +61,18 @@ class Orthants:
         boxes = building.enclose(nodes, columns[:-1], lots)
         return cls(edges, rows, columns[:-1], columns[-1], lots, nodes, boxes)
 
-    def order(self, points: Floats) -> Integers:
+    def order(self, points: Floats) -> Ints:
         """Points taken in this order find most of their boxes already in the cache."""
         return _sorted_keys(points, self.edges) & (2 ** len(points).bit_length() - 1)
 
-    def nearest(self, points: Floats, side: int, count: int) -> Integers:
+    def nearest(self, points: Floats, side: int, count: int) -> Ints:
         """[point, count] places, in no order and padded with -1. Side -1 is lighter, 1 heavier."""
         found = np.empty((len(points), count), np.int64)
         search(self.columns, self.lots, self.nodes, self.boxes, points, side, found)
         return found
 
 
-def _sorted_keys(table: Floats, edges: Floats) -> Integers:
+def _sorted_keys(table: Floats, edges: Floats) -> Ints:
     """Each row's position on the curve, and in the low bits its number."""
     keys, row_bits = np.empty(len(table), np.int64), len(table).bit_length()
     cells, drivers = np.arange(edges.shape[1]), len(edges)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from capcast.compiled import in_parallel
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.forecasting.moments import Moments
 from capcast.planning.placement.futures import Futures
 from capcast.planning.placement.guidelines import Tables
-from capcast.planning.placement.problem import Ints, hosts_in, shares
+from capcast.planning.placement.problem import hosts_in, shares
+from capcast.threads import in_parallel
 
 
 @dataclass(frozen=True, eq=False)

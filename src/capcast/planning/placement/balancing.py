@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 
 _HOSTS_TRIED = 32
 _LEAVERS_TRIED = 4

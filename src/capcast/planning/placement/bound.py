@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints, Mask
 from capcast.planning.placement.highs import minimise
-from capcast.planning.placement.problem import NONE, Ints, Mask, Problem, hosts_in
+from capcast.planning.placement.problem import NONE, Problem, hosts_in
 
 
 def lower_bound(problem: Problem, where: Ints) -> float:

@@ -7,14 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from capcast.clock import to_datetime
+from capcast.arrays import Ints
+from capcast.clock import shared_zone, to_datetime
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.planning.placement.audit import Audit, Auditor
 from capcast.planning.placement.futures import Futures
 from capcast.planning.placement.guidelines import Tables
-from capcast.planning.placement.problem import Ints, Problem
+from capcast.planning.placement.problem import Problem
 from capcast.planning.placement.request import Request
 from capcast.planning.placement.result import HostLoad
 from capcast.planning.placement.rules import rules_of
@@ -49,7 +50,7 @@ class Case:
         use = futures.use(futures.to_search(risk))
         problem = Problem(use, capacity, cost, int(risk * use.shape[2]), pins, apart, tables.gauges)
         auditor = Auditor(futures, futures.to_check(risk), capacity, tables, risk)
-        return cls(request, model, shared_zone(history), problem, units, auditor)
+        return cls(request, model, shared_zone(history.series["zone"]), problem, units, auditor)
 
     @property
     def futures(self) -> Futures:
@@ -91,8 +92,3 @@ class Case:
             )
             for host, audit in self.auditor.of_all(where).items()
         )
-
-
-def shared_zone(history: History) -> str | None:
-    zones = history.series["zone"].unique().to_list()
-    return zones[0] if len(zones) == 1 else "UTC"

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.planning.placement import exact
 from capcast.planning.placement.bound import lower_bound
 from capcast.planning.placement.failover import failover
-from capcast.planning.placement.problem import NONE, Ints, Problem, hosts_in
+from capcast.planning.placement.problem import NONE, Problem, hosts_in
 from capcast.planning.placement.search import polished, search
 
 _SIZES_TRIED = 3

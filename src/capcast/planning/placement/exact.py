@@ -12,10 +12,10 @@ from typing import Self
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints, Mask
 from capcast.planning.placement.highs import minimise
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints, Mask, Problem
+from capcast.planning.placement.problem import NONE, Problem
 
 _MOST_SETS = 8000
 _MOST_CHOICES = 1200  # HiGHS takes seconds beyond this

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints, Problem
+from capcast.planning.placement.problem import NONE, Problem
 from capcast.planning.placement.search import first_with_room, one_of_each_kind
 
 _REFUGES_TRIED = 32

@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from capcast.arrays import Ints, Singles
 from capcast.clock import Times
-from capcast.compiled import in_parallel
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import MEDIAN
 from capcast.forecasting.moments import Moments, Sampler
-from capcast.forecasting.paths import Singles
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.workloads import Workloads
+from capcast.threads import in_parallel
 
 _CELLS_AT_ONCE = 1_000_000
 # Overloaded moments that the risk allows a host: the more, the finer the risk is measured.

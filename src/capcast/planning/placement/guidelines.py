@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from capcast.arrays import Floats, Mask
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
-from capcast.planning.placement.problem import Gauges, Mask
+from capcast.planning.placement.problem import Gauges
 from capcast.planning.placement.request import Guideline
 from capcast.units import format_quantity
 

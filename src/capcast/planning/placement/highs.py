@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
-from capcast.planning.placement.problem import Ints
+from capcast.arrays import Floats, Ints
 
 _MOST_NODES = 100  # a limit on work, not on time, so that answers repeat
 

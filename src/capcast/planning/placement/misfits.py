@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.planning.placement.case import Case
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.result import Unplaced
 from capcast.planning.placement.search import one_of_each_kind
 

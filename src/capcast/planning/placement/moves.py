@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints, Problem, hosts_in
+from capcast.planning.placement.problem import NONE, Problem, hosts_in
 from capcast.planning.placement.relief import exact_targets, searched_targets
 from capcast.planning.placement.search import first_with_room, one_of_each_kind
 from capcast.planning.placement.together import Units

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.forecasting.grid import Floats
-from capcast.planning.placement.problem import NONE, Ints, Mask, Problem, hosts_in, scales_of
+from capcast.arrays import Floats, Ints, Mask
+from capcast.planning.placement.problem import NONE, Problem, hosts_in, scales_of
 from capcast.planning.placement.strain import weigh
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Ints
 from capcast.clock import time_column
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
@@ -15,7 +16,7 @@ from capcast.planning.placement.cheapest import cheapest, cheapest_surviving
 from capcast.planning.placement.failover import failover
 from capcast.planning.placement.misfits import misfits
 from capcast.planning.placement.moves import Route, fewest_moves
-from capcast.planning.placement.problem import NONE, Ints, hosts_in
+from capcast.planning.placement.problem import NONE, hosts_in
 from capcast.planning.placement.request import Request
 from capcast.planning.placement.result import Placement, Survival, TypicalUse
 from capcast.planning.placement.rules import host_numbers

@@ -6,10 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.forecasting.grid import Floats
-
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from capcast.arrays import Floats, Ints, Singles
 
 NONE = -1  # no host, or no workload
 _ROUNDING = 1 + 1e-5  # sizes that fill a host exactly do fit
@@ -22,10 +19,10 @@ class Gauges:
     Gauge g reads `tables[g, sum(min(ceil(load * scales[g]), last[g]) * strides[g])]`.
     """
 
-    scales: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    scales: Singles = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     strides: NDArray[np.int32] = field(default_factory=lambda: np.zeros((0, 0), np.int32))
-    last: NDArray[np.float32] = field(default_factory=lambda: np.zeros(0, np.float32))
-    tables: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    last: Singles = field(default_factory=lambda: np.zeros(0, np.float32))
+    tables: Singles = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     def read(self, load: Floats) -> Floats:
         """[gauge, moment] for `load[resource, moment]`."""
@@ -41,7 +38,7 @@ def shares(load: Floats, capacity: Floats, gauges: Gauges) -> Floats:
     return np.concatenate([load * scales_of(capacity)[:, None], gauges.read(load)])
 
 
-def scales_of(capacity: Floats) -> NDArray[np.float32]:
+def scales_of(capacity: Floats) -> Singles:
     return (1 / (capacity * _ROUNDING)).astype(np.float32)
 
 
@@ -49,7 +46,7 @@ def scales_of(capacity: Floats) -> NDArray[np.float32]:
 class Problem:
     """Moments are equally likely instants of the future, the same ones for every workload."""
 
-    use: NDArray[np.float32]  # [workload, resource, moment], never negative
+    use: Singles  # [workload, resource, moment], never negative
     capacity: Floats  # [host, resource]
     cost: Floats  # [host]
     allowed: int  # at how many moments a host may be overloaded

@@ -5,10 +5,11 @@ from itertools import islice
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.planning.placement.balancing import Balancer
 from capcast.planning.placement.exact import Choices
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints, Problem, hosts_in
+from capcast.planning.placement.problem import NONE, Problem, hosts_in
 from capcast.planning.placement.search import first_with_room, one_of_each_kind, placeable
 
 _REFUGES_TRIED = 64

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from capcast.arrays import Floats
 from capcast.errors import CapcastError
-from capcast.forecasting.grid import Floats
 from capcast.monotone.response import Response
 
 LOWEST_RISK, HIGHEST_RISK = 0.0001, 0.5

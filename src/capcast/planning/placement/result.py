@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats
 from capcast.durations import format_duration
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
 from capcast.provenance import Provenance
 

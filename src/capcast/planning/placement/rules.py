@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.errors import CapcastError, unknown_name
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.request import Declared, Request
 from capcast.planning.placement.together import Units
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats, Ints, Mask
 from capcast.forecasting.horizon import MAX_LENGTH, MAX_STEPS
 from capcast.planning.placement.audit import Audit, Auditor
 from capcast.planning.placement.case import Case
 from capcast.planning.placement.futures import Futures
 from capcast.planning.placement.moves import Route
-from capcast.planning.placement.problem import NONE, Ints, Mask
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.result import Migration, Move, Reprieve
 from capcast.planning.placement.workloads import forecast_of
 

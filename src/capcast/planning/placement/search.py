@@ -4,10 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
+from capcast.arrays import Ints
 from capcast.planning.placement.balancing import Balancer
 from capcast.planning.placement.bound import capacity_needed
 from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Ints, Problem
+from capcast.planning.placement.problem import NONE, Problem
 
 _LATEST_HOSTS = 64  # first fit looks no further back, which keeps it linear
 _KINDS_TRIED = 6

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 from capcast.forecasting.sketches import peak_places, width_for
 from capcast.planning.placement.result import HostLoad, Placement
 

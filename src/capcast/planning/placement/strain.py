@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Ints, Singles
 from capcast.compiled import finite_kernel
-
-Singles = NDArray[np.float32]
 
 _BLOCK = 1024  # moments at a time, which keeps the sums in the nearest cache
 
@@ -19,7 +18,7 @@ def weigh(
     gauge_strides: NDArray[np.int32],
     gauge_last: Singles,
     gauge_tables: Singles,
-    changes: NDArray[np.int64],
+    changes: Ints,
     give_up: int,
     found: NDArray[np.float64],
 ) -> None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capcast.planning.placement.problem import NONE, Ints, Mask, Problem
+from capcast.arrays import Ints, Mask
+from capcast.planning.placement.problem import NONE, Problem
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,20 +4,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats, Ints
 from capcast.errors import CapcastError, unknown_name
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
-from capcast.forecasting.grid import Floats
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.planning.placement.metrics import additive_series
-from capcast.planning.placement.problem import NONE, Ints
+from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.request import Declared
 from capcast.units import format_quantity
+from capcast.wording import some_of
 
 MAX_WORKLOADS = 30_000
 _CURE = "declare its size with --workloads"
@@ -80,7 +80,7 @@ def _forecast(
 ) -> tuple[Forecast | None, pl.DataFrame]:
     """Forecast the series that allow it, and give each its `row`, or else an `objection`."""
     rows = series["series"].to_numpy()
-    peaks = np.maximum.reduceat(history.values, history.offsets[:-1])[rows]
+    peaks = history.peaks[rows]
     series = series.with_columns(objections(history, horizon)[rows], peak=peaks.clip(0))
     eligible = series.filter(pl.col("objection").is_null())["series"].unique().sort()
     forecast = forecast_of(history.take(eligible.to_numpy()), horizon, model)
@@ -171,21 +171,15 @@ def _notes(uses: pl.DataFrame, units: Mapping[str, str | None]) -> tuple[str, ..
     for (metric,), cells in uses.filter(basis="typical").group_by("metric", maintain_order=True):
         taken = format_quantity(cells["factor"][0] / cells["times"][0], units[metric])
         notes.append(
-            f"{listed(cells['workload'])}: no history of {metric}, so taken to use the fleet's "
+            f"{some_of(cells['workload'])}: no history of {metric}, so taken to use the fleet's "
             f"median peak, {taken}; declare a size with --workloads."
         )
     if len(held := uses.filter(basis="peak")["workload"]):
         notes.append(
-            f"{listed(held)}: history too short or stopped, so held at the highest use on record; "
+            f"{some_of(held)}: history too short or stopped, so held at the highest use on record; "
             "declare a size with --workloads."
         )
     unused = uses.filter(pl.col("size").is_not_null(), basis="forecast", percent=False)
     if unused.height:
-        notes.append(f"{listed(unused['workload'])}: placed by history, not by the declared size.")
+        notes.append(f"{some_of(unused['workload'])}: placed by history, not by the declared size.")
     return tuple(notes)
-
-
-def listed(names: Collection[str] | pl.Series) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - 3:,} more" if len(distinct) > 4 else ""
-    return ", ".join(distinct[: 3 if more else 4]) + more

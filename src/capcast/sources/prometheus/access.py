@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote_plus
 
-from capcast.errors import CapcastError
+from capcast.errors import CapcastError, unreadable
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.address import Address
 
@@ -92,7 +92,7 @@ def _text_of(file: str | Path) -> str:
     try:
         return Path(file).read_text(encoding="utf-8-sig", errors="surrogateescape")
     except OSError as error:
-        raise CapcastError(f"{file}: cannot be read: {error.strerror}") from None
+        raise unreadable(file, error) from None
 
 
 def _headers(texts: Iterable[str]) -> Iterator[tuple[str, str]]:

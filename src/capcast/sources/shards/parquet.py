@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from capcast.errors import CapcastError
 from capcast.fleet.fleet import Fleet
@@ -20,6 +21,7 @@ from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.spellings import folded
 from capcast.sources.tables.table import Table
 from capcast.sources.tables.time_columns import with_times_in_rows
+from capcast.wording import and_more
 
 SHARD_CELLS = 6_000_000
 _SAMPLE_CELLS = 400_000
@@ -84,7 +86,7 @@ def read_parquet(files: Sequence[ParquetFile], options: ReadOptions, runner: Run
 
 def _sample(files: Sequence[ParquetFile], options: ReadOptions) -> Table:
     """The first rows, and some in which each column that they leave empty is filled."""
-    name = files[0].name + f" and {len(files) - 1:,} more" * (len(files) > 1)
+    name = and_more(file.name for file in files)
     with refusing_damage(name):
         lazy = pl.concat(file.scan() for file in files)
         head = lazy.head(_SAMPLE_CELLS // lazy.collect_schema().len()).collect()
@@ -134,11 +136,16 @@ def _shards(files: Sequence[ParquetFile], census: pl.DataFrame, rows: int) -> li
 def _read_shard(roles: Roles, options: ReadOptions, name: str, spans: list[_Span]) -> History:
     table = Table.stack([_rows(span, str(roles.host), options) for span in spans])
     table = replace(table, name=name)
-    own = Roles.of(table, options)
-    if {*own.keys} - {*roles.keys} or {*own.labels} - {*roles.labels, *roles.keys}:
-        raise CapcastError(f"{name}: its columns do not mean the same for all hosts")
-    if {*own.measures} - {*roles.measures, roles.capacity, *roles.keys}:
-        raise CapcastError(f"{name}: its columns do not hold numbers for all hosts")
+    # Only text can turn out to mean something else than it did in the sample.
+    if {*table.frame.select(cs.string()).columns} - {roles.host, roles.metric, *roles.when}:
+        own = Roles.of(table, options)
+        known = {*roles.measures, roles.capacity, *roles.keys}
+        if (
+            {*own.keys} - {*roles.keys}
+            or {*own.labels} - {*roles.labels}
+            or {*own.measures} - known
+        ):
+            raise CapcastError(f"{name}: its columns do not mean the same for all hosts")
     return to_history(table, roles, options)
 
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from capcast.clock import from_datetime
 from capcast.durations import DAY
-from capcast.errors import CapcastError
+from capcast.errors import CapcastError, unreadable
 from capcast.history import KEY, History, with_facts
+from capcast.sources.notes import damage_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces
 from capcast.sources.selection import matching, since
@@ -81,7 +82,7 @@ def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[p
     except FileNotFoundError:
         return []
     except PermissionError as error:
-        raise CapcastError(f"{path}: cannot be read: {error.strerror}") from None
+        raise unreadable(path, error) from None
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         pass
     raise CapcastError(f"{path}: is damaged; restore it, or move it away to go on without that day")
@@ -93,13 +94,12 @@ def read_journal(path: Path) -> Contents:
     except FileNotFoundError:
         return Contents([])
     except OSError as error:
-        raise CapcastError(f"{path}: cannot be read: {error.strerror}") from None
+        raise unreadable(path, error) from None
     if not isinstance(header, dict):
         return Contents([], (f"{path}: skipped, because its first line is damaged",))
 
-    damaged = [str(number) for number, record in enumerate(records, 2) if record is None]
-    shown = ", ".join(damaged[:5]) + (", ..." if damaged[5:] else "")
-    damage = (f"{path}: skipped damaged line {shown}",) if damaged else ()
+    damaged = (line for line, record in enumerate(records, 1) if record is None)
+    damage = tuple(damage_notes(str(path), damaged))
     rows = [record for record in records if record]
     return Contents([_pieces(header, rows)] if rows else [], damage)
 

@@ -6,7 +6,9 @@ import polars as pl
 
 from capcast.history import History
 from capcast.sources.tables import names
-from capcast.units import PERCENT, base_of, unit_named
+from capcast.unit_columns import bases
+from capcast.units import PERCENT, unit_named
+from capcast.wording import first_few
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
 
@@ -51,18 +53,17 @@ def with_leftovers_aside(history: History) -> History:
         return history
     planned = pl.col("planned") & ~pl.col("metric").is_in(left)
     return replace(history, series=history.series.with_columns(planned)).noting(
-        f"not planned, as they tell what is left and not what is used: {names.listed(left)}"
+        f"not planned, as they tell what is left and not what is used: {first_few(left)}"
     )
 
 
 def capacity_in(rows: pl.DataFrame) -> pl.Series:
     """`capacity` from `capacity unit` to `unit`. Null if they are of different kinds."""
-    theirs, ours = pl.col("capacity unit"), pl.col("unit")
-    units = {*rows["capacity unit"].unique(), *rows["unit"].unique()} - {None} | {""}
-    bases, sizes = ({unit: base_of(unit)[part] for unit in units} for part in (0, 1))
-    alike = theirs.replace_strict(bases, default=None) == ours.replace_strict(bases, default=None)
-    scale = theirs.replace_strict(sizes, default=None) / ours.replace_strict(sizes, default=None)
-    capacity = pl.col("capacity") * scale.fill_null(1)
+    (their_base, their_size), (base, size) = (
+        bases(pl.col(unit).cast(pl.String), rows[unit]) for unit in ("capacity unit", "unit")
+    )
+    alike = their_base == base
+    capacity = pl.col("capacity") * pl.when(alike).then(their_size / size).otherwise(1)
     usable = alike.fill_null(True) & capacity.is_finite() & (capacity > 0)
     return rows.select(pl.when(usable).then(capacity)).to_series()
 
@@ -80,7 +81,7 @@ def _meaning(metric: str) -> tuple[str, bool]:
     kind, colon, part = metric.partition(":")
     words, tail = names.words(kind), names.words(part)[-1:]
     is_capacity = not set(names.CAPACITY).isdisjoint(words)
-    if tail and tail[0] in names.CAPACITY and part.lower().rstrip(tail[0])[-1:] in ("_", " ", ""):
+    if tail and tail[0] in names.CAPACITY and part.lower().removesuffix(tail[0])[-1:] in "_ ":
         is_capacity, part = True, part[: -len(tail[0])].rstrip("_ ")
     ignored = (*names.CAPACITY, *names.USE, *(("disk", "space") if colon else ()))
     kept = [word for word in words if word not in ignored and not unit_named(word)]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 import polars as pl
@@ -104,10 +104,6 @@ def find(columns: Iterable[str], wanted: Iterable[str]) -> str | None:
 def literal(name: str) -> str:
     """A column's name that Polars does not take for a pattern."""
     return f"({name})" if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
 
 
 def tidy(text: pl.Series) -> pl.Series:

@@ -8,6 +8,7 @@ import polars as pl
 from capcast.fleet.fleet import Fleet
 from capcast.sources.tables import names
 from capcast.units import PERCENT
+from capcast.wording import first_few
 
 # A peak up to these may be a share of one, or a number of cores.
 _LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)?": 16}
@@ -36,7 +37,7 @@ def with_percentages(history: Fleet) -> Fleet:
     if not (metrics := fits.filter("fits")["metric"].sort().to_list()):
         return history
     unit = pl.col("unit").fill_null(pl.when(pl.col("metric").is_in(metrics)).then(pl.lit(PERCENT)))
-    listed = names.listed(metrics)
+    listed = first_few(metrics)
     return replace(history, series=history.series.with_columns(unit)).noting(
         f"took {listed} as percent, being within 0 to 100; if not, name the unit, as in cpu_cores"
     )

@@ -7,6 +7,7 @@ from capcast.errors import CapcastError
 from capcast.fleet.fleet import Fleet
 from capcast.history import History
 from capcast.sources.files import File
+from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import table_of, tables_in
@@ -45,8 +46,7 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
             passed.append(error)
     if not parts:
         raise passed[0]
-    notes = (f"passed over {str(error).partition('; ')[0]}" for error in passed)
-    return judged(Fleet.of(History.join(parts))).whole().noting(*notes)
+    return judged(Fleet.of(History.join(parts))).whole().noting(*map(passed_over, passed))
 
 
 def read_frame(frame: object, options: ReadOptions) -> History:

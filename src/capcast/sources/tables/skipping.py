@@ -7,7 +7,7 @@ from capcast.history import KEY, History
 from capcast.sources.tables.numbers import is_missing
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
-from capcast.units import counted
+from capcast.wording import counted
 
 
 def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Table, pl.DataFrame]:

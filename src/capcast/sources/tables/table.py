@@ -9,7 +9,7 @@ import polars as pl
 from capcast.errors import CapcastError, unknown_name
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
-from capcast.units import counted
+from capcast.wording import and_more, counted, first_few
 
 SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
 
@@ -39,7 +39,7 @@ class Table:
         if len(tables) == 1:
             return tables[0]
         return cls(
-            f"{tables[0].name} and {len(tables) - 1:,} more",
+            and_more(table.name for table in tables),
             pl.concat(table.frame for table in tables),
             pl.concat(table.origins for table in tables),
             tuple(note for table in tables for note in table.notes),
@@ -49,7 +49,7 @@ class Table:
     @property
     def listing(self) -> str:
         """The first few columns' names, for a message."""
-        return names.listed([repr(column[:40]) for column in self.frame.columns])
+        return first_few([repr(column[:40]) for column in self.frame.columns])
 
     def find(self, *wanted: str) -> str | None:
         """The column with the first of these names, in any spelling, with or without a unit."""

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from capcast.sources.tools.series import Rows, Values
+from capcast.arrays import Rows
+from capcast.sources.tools.series import Values
 
 _NO_VALUE = [
     "",

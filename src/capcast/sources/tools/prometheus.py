@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from capcast.history import History
 from capcast.sources.files import File, Format
+from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.matrix import Series, parse_reply
 from capcast.sources.prometheus.naming import to_history
 from capcast.sources.tables.hosts import undated
 from capcast.sources.tools.documents import documents, is_json_with
-from capcast.sources.tools.series import no_samples
 
 _MARKS = r'"(?:resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[\s*\d{9}'
 

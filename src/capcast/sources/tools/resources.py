@@ -7,7 +7,7 @@ import numpy as np
 
 from capcast.clock import Times
 from capcast.sources.tools.series import Series, Values
-from capcast.units import BYTES, CORES, PERCENT, counted
+from capcast.units import BYTES, CORES, PERCENT
 
 KIB = 1024
 MIB = 1024**2
@@ -63,8 +63,3 @@ def adds_up(shares: Values) -> np.ndarray:
     """Whether each row can be a CPU's time, split by state. After a reboot it often cannot."""
     inside = ~((shares < 0) | (shares > 101)).any(axis=1)
     return inside & (np.abs(np.nansum(shares, axis=1) - 100) <= 10)
-
-
-def impossible_notes(name: str, count: int) -> list[str]:
-    """The note, if any is due, for samples that were dropped as impossible."""
-    return [f"{name}: dropped {counted(count, 'impossible sample')}"] if count else []

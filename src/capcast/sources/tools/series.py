@@ -13,11 +13,11 @@ from capcast.durations import DAY, MINUTE
 from capcast.errors import CapcastError
 from capcast.history import History, with_facts
 from capcast.sources.files import File
+from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.zones import localise
 
 Values = NDArray[np.float64]
-Rows = NDArray[np.int64]
 
 _FACTS = {
     "host": pl.String,
@@ -88,22 +88,6 @@ def values_at(series: Series, times: Times) -> Values:
         return series.values
     at = np.searchsorted(series.times, times).clip(max=len(series.times) - 1)
     return np.where(series.times[at] == times, series.values[at], np.nan)
-
-
-def damage_notes(name: str, lines: Iterable[int]) -> list[str]:
-    """The note, if any is due, for a file's skipped lines. Lines count from 0."""
-    numbers = [str(line + 1) for line in sorted(set(lines))]
-    if len(numbers) <= 1:
-        return [f"{name}: skipped damaged line {number}" for number in numbers]
-    listed = ", ".join(numbers[:10]) + (", ..." if len(numbers) > 10 else "")
-    return [f"{name}: skipped {len(numbers):,} damaged lines: {listed}"]
-
-
-def no_samples(files: Sequence[File], notes: Sequence[str]) -> CapcastError:
-    """The refusal of files that gave nothing, with the first note as its cause."""
-    name = files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-    cause = notes[0].removeprefix(f"{name}: ") if notes else "it has no rows of measurements"
-    return CapcastError(f"{name}: no samples: {cause}")
 
 
 def _sampled(piece: Series) -> Series:

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Rows
 from capcast.clock import Times
 from capcast.durations import SECOND
 from capcast.history import History
 from capcast.sources.files import File, Format
+from capcast.sources.notes import damage_notes, impossible_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.resources import Timeline, adds_up, impossible_notes
-from capcast.sources.tools.series import Rows, Series, Values, assemble, damage_notes
+from capcast.sources.tools.resources import Timeline, adds_up
+from capcast.sources.tools.series import Series, Values, assemble
 from capcast.sources.tools.unnamed import UNNAMED, with_hosts
 
 _HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"

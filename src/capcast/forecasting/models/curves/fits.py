@@ -5,13 +5,13 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from capcast.arrays import Floats, Ints
 from capcast.compiled import finite_kernel
 from capcast.forecasting.distributions import FromPaths, FromQuantiles
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
-from capcast.forecasting.models.columns import Counts
 from capcast.forecasting.models.curves.least_squares import BLOCKS
 from capcast.forecasting.models.curves.scales import Scale
 from capcast.forecasting.models.curves.shapes import Shape
@@ -23,13 +23,13 @@ from capcast.forecasting.paths import generators
 class Fits:
     """A row a series. All is on the curve's scale, except `tops` and `standard_error`."""
 
-    spans: Counts
+    spans: Ints
     tops: Floats
     weights: Floats
     covariance: Floats
     walk: Floats  # its variance a step
     noise: Floats  # [series, LEVELS]
-    freedom: Counts
+    freedom: Ints
     r_squared: Floats
     standard_error: Floats
 
@@ -71,17 +71,17 @@ class AroundCurve:
         scaled += FromQuantiles(self.past, self._noise).paths(rows, count, seed)
         return self.scale.demand(scaled, fits.tops[rows, None, None])
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         return FromPaths(self.paths).highs(rows, knots, ranks)
 
     def _noise(self, rows: slice) -> Floats:
         return self.fits.noise[rows, None].repeat(self.past.horizon.steps, axis=1)
 
-    def _freedom(self, rows: slice) -> Counts:
+    def _freedom(self, rows: slice) -> Ints:
         """What lasts was judged from a few blocks, however many samples they held."""
         return np.clip(self.fits.freedom[rows], 1, BLOCKS - 2)
 
-    def _future_terms(self, rows: slice) -> tuple[Floats, Counts]:
+    def _future_terms(self, rows: slice) -> tuple[Floats, Ints]:
         spans, which = np.unique(self.fits.spans[rows], return_inverse=True)
         horizon = self.past.horizon
         return self.shape.table(spans, horizon.steps, spans, horizon.step), which
@@ -96,7 +96,7 @@ def _root(covariance: Floats) -> Floats:
 @finite_kernel
 def _bands(
     table: Floats,
-    which: Counts,
+    which: Ints,
     weights: Floats,
     covariance: Floats,
     walk: Floats,

@@ -8,13 +8,9 @@ which misleads the fit, independent of its future. With no walk the intervals ar
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Ints, Mask
 from capcast.compiled import finite_kernel, kernel
-from capcast.forecasting.grid import Floats
-from capcast.forecasting.models.columns import Counts
-
-Mask = NDArray[np.bool_]
 
 BLOCKS = 8
 _RIDGE = 1e-11  # keeps a term that the samples cannot tell from the others at zero
@@ -25,17 +21,17 @@ class Design:
     """Row `i` is fitted over its last `spans[i]` columns, to the terms `table[which[i]]`."""
 
     seen: Mask
-    spans: Counts
+    spans: Ints
     table: Floats
-    which: Counts
-    counts: Counts
-    freedom: Counts
+    which: Ints
+    counts: Ints
+    freedom: Ints
     inverse: Floats  # of XᵀX
     walk_covariance: Floats  # of the weights, under a walk of variance 1 a step
     walk_residue: Floats  # the residual sum of squares that such a walk leaves
 
     @classmethod
-    def of(cls, seen: Mask, spans: Counts, table: Floats, which: Counts) -> "Design":
+    def of(cls, seen: Mask, spans: Ints, table: Floats, which: Ints) -> "Design":
         size = table.shape[1]
         gram, walked = np.empty((2, len(seen), size, size))
         exposure, counts = np.empty(len(seen)), np.empty(len(seen), np.int64)
@@ -96,13 +92,13 @@ def _trace(left: Floats, right: Floats) -> Floats:
 @finite_kernel
 def _design_sums(
     seen: Mask,
-    spans: Counts,
+    spans: Ints,
     table: Floats,
-    which: Counts,
+    which: Ints,
     gram: Floats,
     walked: Floats,
     exposure: Floats,
-    counts: Counts,
+    counts: Ints,
 ) -> None:
     """XᵀX, the same product of X's running totals, and the samples' total distance from the end."""
     size = table.shape[1]
@@ -135,9 +131,9 @@ def _design_sums(
 @finite_kernel
 def _moments(
     data: tuple[Floats, Mask],
-    spans: Counts,
+    spans: Ints,
     table: Floats,
-    which: Counts,
+    which: Ints,
     moments: Floats,
     means: Floats,
 ) -> None:
@@ -153,7 +149,7 @@ def _moments(
 
 
 @finite_kernel
-def _evaluate(weights: Floats, spans: Counts, table: Floats, which: Counts, fitted: Floats) -> None:
+def _evaluate(weights: Floats, spans: Ints, table: Floats, which: Ints, fitted: Floats) -> None:
     for row, span in enumerate(spans):
         for column in range(fitted.shape[1]):
             fitted[row, column] = weights[row, 0]
@@ -165,7 +161,7 @@ def _evaluate(weights: Floats, spans: Counts, table: Floats, which: Counts, fitt
 
 
 @finite_kernel
-def _squares(data: tuple[Floats, Mask], fitted: Floats, spans: Counts, sums: Floats) -> None:
+def _squares(data: tuple[Floats, Mask], fitted: Floats, spans: Ints, sums: Floats) -> None:
     for row, span in enumerate(spans):
         values, seen, curve = data[0][row, -span:], data[1][row, -span:], fitted[row, -span:]
         about_fit = about_first = total = count = 0.0
@@ -185,7 +181,7 @@ def _residuals(values: Floats, fitted: Floats, factors: Floats, residuals: Float
 
 
 @finite_kernel
-def _block_moves(data: tuple[Floats, Mask], spans: Counts, lengths: Counts, walks: Floats) -> None:
+def _block_moves(data: tuple[Floats, Mask], spans: Ints, lengths: Ints, walks: Floats) -> None:
     """Means of m steps differ by (2m² + 1) / 3m steps of a walk, and by their own noise."""
     for row, length in enumerate(lengths):
         moves = noise_weight = within = later_mean = 0.0

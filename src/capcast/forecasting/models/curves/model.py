@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 import polars as pl
 
-from capcast.compiled import in_parallel
+from capcast.arrays import Floats
 from capcast.durations import Duration
 from capcast.forecasting.forecast import Forecast
-from capcast.forecasting.grid import Floats, Grid
+from capcast.forecasting.grid import Grid
 from capcast.forecasting.models.columns import in_window, spans_of, steps_in
 from capcast.forecasting.models.curves.fits import AroundCurve, Fits
 from capcast.forecasting.models.curves.least_squares import Design
@@ -16,6 +16,7 @@ from capcast.forecasting.models.curves.scales import Scale
 from capcast.forecasting.models.curves.shapes import Shape, number
 from capcast.forecasting.models.curves.smoothing import smoothed
 from capcast.forecasting.models.spread import error_quantiles
+from capcast.threads import in_parallel
 
 _CELLS_AT_ONCE = 350_000
 _LEAST_FREEDOM = 2

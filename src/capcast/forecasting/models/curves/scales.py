@@ -9,10 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from capcast.arrays import Floats, Mask
 from capcast.compiled import kernel
-from capcast.forecasting.grid import Floats
 
 _MARGIN = 0.005  # a zero or a full value is moved inwards by at most this share of the range
 _OVERSHOOT = 9  # a tenth of the way into the margin, demand passes the ceiling
@@ -106,7 +105,7 @@ def _odds(values: Floats, tops: Floats) -> Floats:
 
 
 @kernel
-def _to_odds(values: Floats, tops: Floats, odds: Floats, stuck: NDArray[np.bool_]) -> None:
+def _to_odds(values: Floats, tops: Floats, odds: Floats, stuck: Mask) -> None:
     """A row is `stuck` if a value is at either end of its range, where the odds mean nothing."""
     for row, top in enumerate(tops):
         ends = 0

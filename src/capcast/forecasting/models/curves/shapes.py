@@ -10,26 +10,25 @@ from math import comb
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Floats, Ints
 from capcast.durations import DAY, WEEK
-from capcast.forecasting.grid import Floats
-from capcast.forecasting.models.columns import Counts
 
 
 @dataclass(frozen=True)
 class Shape:
-    def terms(self, x: Floats, spans: Counts, step: int) -> list[Floats]:
+    def terms(self, x: Floats, spans: Ints, step: int) -> list[Floats]:
         """The terms that follow the constant."""
         raise NotImplementedError
 
-    def formula(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def formula(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         """The sum for each series, from `weights[series, term]` with the constant's first."""
         raise NotImplementedError
 
-    def objection(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         """Why a fit is not of this shape; null where it is."""
         return pl.lit(None, pl.String)
 
-    def table(self, starts: Counts, length: int, spans: Counts, step: int) -> Floats:
+    def table(self, starts: Ints, length: int, spans: Ints, step: int) -> Floats:
         """[span, term, length] of all the terms, from x = `starts` on."""
         x = starts[:, None] + np.arange(length, dtype=float)
         return np.stack([np.ones_like(x), *self.terms(x, spans[:, None], step)], axis=1)
@@ -39,10 +38,10 @@ class Shape:
 class Powers(Shape):
     degree: int
 
-    def terms(self, x: Floats, spans: Counts, step: int) -> list[Floats]:
+    def terms(self, x: Floats, spans: Ints, step: int) -> list[Floats]:
         return [(2 * x / spans - 1) ** power for power in range(1, self.degree + 1)]
 
-    def formula(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def formula(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         powers = range(self.degree + 1)
         binomial = np.array([[comb(k, j) * (-1) ** (k + j) for j in powers] for k in powers])
         of_x = weights[:, : len(powers)] @ binomial * (2 / spans[:, None]) ** np.array(powers)
@@ -54,16 +53,16 @@ class Powers(Shape):
 class Bell(Powers):
     degree: int = 2
 
-    def objection(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         return pl.when(pl.Series(weights[:, 2] > 1e-9)).then(pl.lit("it bends up, not like a bell"))
 
 
 @dataclass(frozen=True)
 class LogTime(Shape):
-    def terms(self, x: Floats, spans: Counts, step: int) -> list[Floats]:
+    def terms(self, x: Floats, spans: Ints, step: int) -> list[Floats]:
         return [np.log1p(x)]
 
-    def formula(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def formula(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         return _written([(weights[:, 1], "·ln(x + 1)"), (weights[:, 0], "")])
 
 
@@ -73,7 +72,7 @@ class Fourier(Shape):
 
     harmonics: int
 
-    def terms(self, x: Floats, spans: Counts, step: int) -> list[Floats]:
+    def terms(self, x: Floats, spans: Ints, step: int) -> list[Floats]:
         waves = [
             wave(2 * np.pi * harmonic * x / period) * (spans >= 2 * period)
             for period, harmonic in self._waves(step)
@@ -81,7 +80,7 @@ class Fourier(Shape):
         ]
         return Powers(1).terms(x, spans, step) + waves
 
-    def formula(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def formula(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         parts = [Powers(1).formula(weights, spans, step)]
         for i, (period, harmonic) in enumerate(self._waves(step), start=1):
             sine, cosine = weights[:, 2 * i], weights[:, 2 * i + 1]
@@ -91,7 +90,7 @@ class Fourier(Shape):
             parts.append(pl.when(pl.Series(spans >= 2 * period)).then(shown))
         return pl.concat_str(parts, ignore_nulls=True)
 
-    def objection(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         shortest = min((period for period, _ in self._waves(step)), default=np.inf)
         reason = pl.lit("it needs two daily or weekly cycles, of three steps or more")
         return pl.when(pl.Series(spans < 2 * shortest)).then(reason)
@@ -108,14 +107,14 @@ class Spline(Shape):
 
     inner_knots: int
 
-    def terms(self, x: Floats, spans: Counts, step: int) -> list[Floats]:
+    def terms(self, x: Floats, spans: Ints, step: int) -> list[Floats]:
         share, knots = x / spans, np.linspace(0, 1, self.inner_knots + 2)[:-1]
         *cubes, last = (
             ((share - knot).clip(0) ** 3 - (share - 1).clip(0) ** 3) / (1 - knot) for knot in knots
         )
         return [2 * share - 1, *(cube - last for cube in cubes)]
 
-    def formula(self, weights: Floats, spans: Counts, step: int) -> pl.Expr:
+    def formula(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         end, after = np.einsum("st,stx->xs", weights, self.table(spans, 2, spans, step))
         line = _written([(after - end, "·x"), (end - (after - end) * spans, "")])
         pieces = self.inner_knots + 1

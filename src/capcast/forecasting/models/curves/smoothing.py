@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from capcast.forecasting.grid import Floats
+from capcast.arrays import Floats
 
 
 def smoothed(values: Floats, width: int) -> Floats:

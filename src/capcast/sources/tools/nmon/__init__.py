@@ -7,10 +7,11 @@ import numpy as np
 
 from capcast.history import History
 from capcast.sources.files import File, Format
+from capcast.sources.notes import impossible_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.nmon.filesystems import disks
 from capcast.sources.tools.nmon.runs import OPENING, Run, Table, read_runs
-from capcast.sources.tools.resources import MIB, as_percent, impossible_notes
+from capcast.sources.tools.resources import MIB, as_percent
 from capcast.sources.tools.series import Series, Values, assemble, values_at
 
 _NOT_MEASURED = -1

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from capcast.arrays import Rows
 from capcast.sources.files import File, stem
+from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Rows, Values, damage_notes
+from capcast.sources.tools.series import Values
 
 OPENING = re.compile(r"^AAA([,;\t])(?:progname|host|version|command|AIX|OS)\1", re.MULTILINE)
 _UNMEASURED = "^(?:AAA|BBB|TOP|UARG|SUMMARY|ERROR|ZZZZ)"  # settings, and rows per process

@@ -10,13 +10,14 @@ import polars as pl
 from capcast.durations import MINUTE
 from capcast.history import History
 from capcast.sources.files import File, Format, stem
+from capcast.sources.notes import damage_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.times import parse_times
 from capcast.sources.tables.zones import zone_for_offset
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.perfmon.counters import Counter, host_series
 from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Series, assemble, damage_notes
+from capcast.sources.tools.series import Series, assemble
 
 _MARK = r'(?i)^\s*"?\(PDH-[CT]SV 4\.0\)'
 _SEPARATOR = re.compile(r'([,;\t|]) ?"?\\')

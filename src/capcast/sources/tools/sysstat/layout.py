@@ -5,13 +5,11 @@ from enum import IntEnum
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capcast.sources.tools.series import Rows, Values
+from capcast.arrays import Mask, Rows
+from capcast.sources.tools.series import Values
 from capcast.sources.tools.sysstat.banners import Banner, cpus_in
 from capcast.sources.tools.sysstat.scanner import Lines
-
-Mask = NDArray[np.bool_]
 
 _COLUMN_NAME = re.compile(r"/s\b|%[a-zA-Z]|sck\b|MHz|\b(?:INTR|BUS|FAN|dentunusd|runq-sz|freemem)")
 _HALF_DAY = 43200

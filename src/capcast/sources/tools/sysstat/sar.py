@@ -9,15 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from capcast.compiled import in_parallel
+from capcast.arrays import Mask, Rows
 from capcast.durations import DAY, SECOND
 from capcast.sources.files import File
+from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import groups, with_plain_spaces
-from capcast.sources.tools.series import Rows, Values, damage_notes
+from capcast.sources.tools.series import Values
 from capcast.sources.tools.sysstat.banners import Banner, dates_of
-from capcast.sources.tools.sysstat.layout import Layout, Mask, Role
+from capcast.sources.tools.sysstat.layout import Layout, Role
 from capcast.sources.tools.sysstat.scanner import scan
 from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
+from capcast.threads import in_parallel
 
 _BATCH_BYTES = 8 << 20
 _NO_DATE = "the report has no date, so is not read; keep sar's first line, which starts with Linux"

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from capcast.arrays import Rows
 from capcast.compiled import kernel
-from capcast.sources.tools.series import Rows, Values
+from capcast.sources.tools.series import Values
 
 Bytes = NDArray[np.uint8]
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from capcast.clock import Times
-from capcast.sources.tools.resources import MIB, Timeline, adds_up, impossible_notes
+from capcast.sources.notes import impossible_notes
+from capcast.sources.tools.resources import MIB, Timeline, adds_up
 from capcast.sources.tools.series import Series, Values
 from capcast.sources.tools.sysstat.memory import used_and_total
 

@@ -1,8 +1,18 @@
-"""Columns of numbers as words."""
+"""What `units` does for one quantity, for whole columns."""
 
 import polars as pl
 
-from capcast.units import format_quantity
+from capcast.units import base_of, format_quantity
+
+
+def bases(units: pl.Expr, among: pl.Series) -> tuple[pl.Expr, pl.Expr]:
+    """The base of each unit, and how many of that it holds. `among` has all the units."""
+    known = {unit: base_of(unit) for unit in among.drop_nulls().unique()}
+    sizes = {unit: size for unit, (_, size) in known.items()}
+    return (
+        units.replace({unit: base for unit, (base, _) in known.items()}),
+        units.replace_strict(sizes, default=1.0, return_dtype=pl.Float64),
+    )
 
 
 def quantities(values: pl.Expr, units: str = "unit") -> pl.Expr:
