@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from capcast.planning.placement.bound import lower_bound
+from capcast.planning.placement.bundles import Bundles
 from capcast.planning.placement.cheapest import cheapest, cheapest_surviving
 from capcast.planning.placement.failover import failover
 from capcast.planning.placement.moves import fewest_moves
 from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Gauges, Problem, hosts_in
 from capcast.planning.placement.search import mended, search
-from capcast.planning.placement.together import Units
 
 # Two resources on a grid of 9 by 9 cells; their product may not pass 20.
 PRODUCT = Gauges(
@@ -161,7 +161,7 @@ def test_surviving_a_loss_may_favour_smaller_hosts():
 
 
 def route_from(problem, current, units=None):
-    units = Units(np.arange(len(problem)) if units is None else np.array(units))
+    units = Bundles(np.arange(len(problem)) if units is None else np.array(units))
     route = fewest_moves(problem, units, np.array(current), np.zeros(len(problem.cost)))
     where, loose = np.array(current), replace(problem, pins=np.full(len(problem), NONE))
     loose = replace(loose, apart=loose.apart[:, :0])

@@ -7,7 +7,7 @@ import pytest
 from capcast.durations import SECOND
 from capcast.sources.computer import cpu, levels, sampler
 from capcast.sources.computer.counters import Meter, rates
-from capcast.sources.computer.zone import zone_named
+from capcast.sources.computer.zone import local_zone
 
 ONE_CPU = "cpu  9 9 9 9\ncpu0 1000 0 0 1000 1000 0 0 0 0 0\nintr 5"
 
@@ -90,6 +90,6 @@ def test_ticks_do_not_drift_and_follow_a_clock_that_is_set(monkeypatch):
 
 def test_the_zone_is_the_computers_unless_named(monkeypatch):
     monkeypatch.setenv("TZ", ":Asia/Kolkata")
-    assert (zone_named(None), zone_named("europe/paris")) == ("Asia/Kolkata", "Europe/Paris")
+    assert (local_zone(None), local_zone("europe/paris")) == ("Asia/Kolkata", "Europe/Paris")
     monkeypatch.setenv("TZ", "<+03>-3")
-    assert zone_named(None) == "UTC"
+    assert local_zone(None) == "UTC"

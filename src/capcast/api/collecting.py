@@ -10,7 +10,7 @@ from pathlib import Path
 from capcast.durations import DAY, SECOND, Duration, format_duration, parse_duration
 from capcast.errors import CapcastError
 from capcast.sources.computer.sampler import samples
-from capcast.sources.computer.zone import zone_named
+from capcast.sources.computer.zone import local_zone
 from capcast.sources.store.layout import Store
 from capcast.sources.store.recorder import Recorder
 
@@ -44,7 +44,7 @@ def collect(
     name = socket.gethostname() if host is None else host
     if not (name.strip() and name.isprintable()):
         raise CapcastError(f"--host: {name!r} is not a name for this computer")
-    zone = zone_named(timezone)
+    zone = local_zone(timezone)
 
     opened = Store.create(store)
     with opened.collecting(), closing(Recorder(opened, name, zone, kept, report)) as recorder:

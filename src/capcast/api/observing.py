@@ -26,9 +26,9 @@ from capcast.monotone.suggestion import Suggestion, suggest
 from capcast.provenance import Provenance
 from capcast.sources.dispatch import TABLE, format_of
 from capcast.sources.files import File
-from capcast.sources.tables.loading import is_frame, tables_in
-from capcast.sources.tables.plain import typed
+from capcast.sources.tables.loading import is_frame, largest_table_in
 from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.tables.typed import typed
 from capcast.units import PERCENT, convert
 
 _TABLE_OPTIONS = {"date_order", "decimal", "sheet", "progress"}
@@ -74,13 +74,8 @@ class Evidence:
         relationship = Relationship(self.response, *map(self.names, (rises_with, falls_with)))
         if isinstance(content, History):
             seen = Observations.of_history(content, relationship)
-            return replace(seen, notes=(*content.notes, *seen.notes), provenance=self.provenance)
-        frame = content.frame.with_columns(_numbers(content, name) for name in relationship.columns)
-        units = {name: content.unit(name) for name in relationship.columns}
-        try:
-            seen = Observations.of_table(frame, relationship, units=units)
-        except CapcastError as error:
-            raise CapcastError(f"{content.name}: {error}") from None
+        else:
+            seen = _observations_in(content, relationship)
         return replace(seen, notes=(*content.notes, *seen.notes), provenance=self.provenance)
 
     def suggestion(self, among: Names = ()) -> Suggestion:
@@ -116,9 +111,17 @@ def _as_table(source: Source, options: dict[str, Any]) -> tuple[Source, Table | 
     source = source if file.path else file
     with suppress(NotHistory):
         if format_of(file) is TABLE:
-            sheets = tables_in(file, settled)
-            return source, typed(max(sheets, key=lambda t: t.frame.height * t.frame.width), settled)
+            return source, typed(largest_table_in(file, settled), settled)
     return source, None
+
+
+def _observations_in(table: Table, relationship: Relationship) -> Observations:
+    frame = table.frame.with_columns(_numbers(table, name) for name in relationship.columns)
+    units = {name: table.unit(name) for name in relationship.columns}
+    try:
+        return Observations.of_table(frame, relationship, units=units)
+    except CapcastError as error:
+        raise CapcastError(f"{table.name}: {error}") from None
 
 
 def _metrics(history: History, given: Names) -> tuple[str, ...]:

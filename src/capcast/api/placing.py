@@ -14,7 +14,7 @@ from capcast.forecasting.forecast import Model
 from capcast.forecasting.models import model_named
 from capcast.history import History
 from capcast.monotone.relationship import column_named
-from capcast.planning.patterns import listed
+from capcast.planning.patterns import as_list
 from capcast.planning.placement import planner
 from capcast.planning.placement.metrics import horizon_for, placeable_metrics, unit_of
 from capcast.planning.placement.request import Guideline, Hosts, Request, check_risk
@@ -118,7 +118,7 @@ def _with_targets(hosts: Hosts, given: Target) -> Hosts:
     """A host's own target comes first, then one for the metric, then one for all."""
     if isinstance(given, Mapping):
         given = [f"{metric}={value}" for metric, value in given.items()]
-    texts = [str(given)] if isinstance(given, int | float) else listed(given)
+    texts = [str(given)] if isinstance(given, int | float) else as_list(given)
     metrics, shares = list(hosts.metrics), np.ones(len(hosts.metrics))
     for metric, _, text in sorted(text.rpartition("=") for text in texts):
         value = share(text, "a target") or 0

@@ -19,10 +19,10 @@ from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.forecasting.models import ModelOptions, model_named
 from capcast.history import KEY
 from capcast.planning.case import Case
-from capcast.planning.making import make_plan
 from capcast.planning.orders import Price
-from capcast.planning.patterns import Selector, assignment, listed
+from capcast.planning.patterns import Selector, as_list, assignment
 from capcast.planning.plan import Basis, Plan
+from capcast.planning.planner import make_plan
 from capcast.planning.pools import pooled
 from capcast.planning.scenarios import Link, Scenario
 from capcast.planning.settings import DEFAULT_RISK, Rule, Settings, share
@@ -68,9 +68,9 @@ def plan(
         rules=_rules(limits if isinstance(limits, Mapping) else {}, limit),
         pool_by=pool_by,
         spare=spare,
-        links=tuple(map(Link.parse, listed(relationships))),
+        links=tuple(map(Link.parse, as_list(relationships))),
         scenarios=_scenarios(scenarios),
-        prices=tuple(map(Price.parse, listed(prices))),
+        prices=tuple(map(Price.parse, as_list(prices))),
     )
     kept = load_config(config) if isinstance(config, str | Path) else config or Config()
     chosen = model_named(model or kept.model or "default", options)
@@ -131,7 +131,7 @@ def _names(fleet: Fleet, pool_by: str | None) -> pl.DataFrame:
 def _rules(by_name: Mapping[str, str | float], texts: Texts) -> tuple[Rule, ...]:
     pairs = [(Selector.parse(name), str(size)) for name, size in by_name.items()]
     pairs += [
-        assignment(text, "--limit", "memory=64GiB or disk:*@db-1=90%") for text in listed(texts)
+        assignment(text, "--limit", "memory=64GiB or disk:*@db-1=90%") for text in as_list(texts)
     ]
     return tuple(Rule(series=series, limit=size) for series, size in pairs)
 
@@ -139,4 +139,4 @@ def _rules(by_name: Mapping[str, str | float], texts: Texts) -> tuple[Rule, ...]
 def _scenarios(given: Texts | Mapping[str, Texts]) -> tuple[Scenario, ...]:
     if isinstance(given, Mapping):
         return tuple(Scenario.of(name, changes) for name, changes in given.items())
-    return tuple(map(Scenario.parse, listed(given)))
+    return tuple(map(Scenario.parse, as_list(given)))

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-import polars as pl
-
 from capcast.errors import CapcastError, unknown_name
 from capcast.fleet.fleet import Fleet
 from capcast.history import History
-from capcast.sources.dispatch import is_url, read_sources
+from capcast.sources.dispatch import read_sources
 from capcast.sources.files import File
+from capcast.sources.locations import is_url
 from capcast.sources.options import ReadOptions
-from capcast.sources.tables.loading import is_frame, table_of, tables_in
-from capcast.sources.tables.plain import typed
+from capcast.sources.tables.loading import is_frame, largest_table_in, table_of
 from capcast.sources.tables.table import Table
+from capcast.sources.tables.typed import typed
 
 Source = Any
 """A path, folder, pattern or URL; a Polars or pandas frame; a History; or a list of these."""
@@ -45,20 +44,14 @@ def read_fleet(*sources: Source, cluster: Cluster = None, **options: Any) -> Fle
     return read_sources(listed, settled, runner)
 
 
-def read_table(source: Source, **options: Any) -> pl.DataFrame:
-    """A table that need not be a history, with numbers as Float64 and dates as Datetime."""
-    return load_table(source, **options).frame
-
-
 def load_table(source: Source, *, text: Sequence[str] = (), **options: Any) -> Table:
-    """As `read_table`, with units and the means to find columns. Those in `text` stay text."""
+    """A table that need not be a history, with its columns typed. Those in `text` stay text."""
     settled = read_options(**options)
     if is_frame(source):
         return typed(table_of(source, settled), settled, text)
     if is_url(source) or not (isinstance(source, str) or hasattr(source, "__fspath__")):
         raise CapcastError("a table is a CSV, xlsx or Parquet file, or a data frame")
-    sheets = tables_in(File.open(source), settled)
-    return typed(max(sheets, key=lambda t: t.frame.height * t.frame.width), settled, text)
+    return typed(largest_table_in(File.open(source), settled), settled, text)
 
 
 def read_options(**options: Any) -> ReadOptions:

@@ -26,7 +26,7 @@ def krr_sizes(history: History, now: int, by_peak: Mask) -> Floats:
 def vpa_sizes(history: History, now: int, by_peak: Mask) -> Floats:
     """Kubernetes' VPA: 1.15 × a fading 90th percentile, of CPU samples or daily memory peaks."""
     days = np.arange(-_VPA_DAYS, 1)
-    of_peaks = _fading_quantile(peaks_between(history, now + days * DAY), -days[None, 1:])
+    of_peaks = _fading_quantile(peaks_between(history, now + days * DAY), -1.0 * days[None, 1:])
 
     def of_samples(_: slice, times: Times, values: Floats) -> Floats:
         return _fading_quantile(values, np.maximum(now - times, 0) / DAY)

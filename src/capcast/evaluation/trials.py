@@ -82,7 +82,7 @@ def trials_at(
 
 def _warm_up(fleet: Fleet, horizon: Horizon, models: Sequence[Model]) -> None:
     """Have each model compile and load what it needs, so that its time is for forecasting alone."""
-    oldest = known_at(fleet.take(fleet.firsts.argmin(keepdims=True)).whole(), horizon.start)
+    oldest = known_at(fleet.take(np.array([fleet.firsts.argmin()])).whole(), horizon.start)
     for model in models:
         fit(oldest, horizon, model).quantiles()
 

@@ -65,10 +65,8 @@ class Sampler:
     @classmethod
     def empty(cls, horizon: Horizon, series: int = 0, parts: int = 1, clock: int = 0) -> Self:
         """Room for that many series, whose horizon starts at a time on their `clock`."""
-        steps, width = (
-            _kept_steps(horizon.steps, series),
-            replayed_steps(DAY // horizon.step, _REPLAYED_DAYS),
-        )
+        steps = _kept_steps(horizon.steps, series)
+        width = replayed_steps(DAY // horizon.step, _REPLAYED_DAYS)
         days = (clock + np.arange(-width, 0) * horizon.step) // DAY
         ahead, behind = (series, len(steps)), (series, width)
         replay = Replay(

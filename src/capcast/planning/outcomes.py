@@ -54,10 +54,8 @@ def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
 def _use_now(history: History) -> tuple[Floats, Floats]:
     """The latest sample, and the least of the last few minutes."""
     latest = np.maximum(history.offsets[1:, None] + np.arange(-16, 0), history.offsets[:-1, None])
-    values, is_recent = (
-        history.values[latest],
-        history.times[latest] > history.lasts[:, None] - _MOMENT,
-    )
+    values = history.values[latest]
+    is_recent = history.times[latest] > history.lasts[:, None] - _MOMENT
     return values[:, -1], np.where(is_recent, values, np.inf).min(1)
 
 

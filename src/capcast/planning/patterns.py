@@ -59,5 +59,5 @@ def assignment(text: str, option: str, example: str) -> tuple[Selector, str]:
     return Selector.parse(name), value.strip()
 
 
-def listed(items: str | Sequence[str]) -> Sequence[str]:
+def as_list(items: str | Sequence[str]) -> Sequence[str]:
     return [items] if isinstance(items, str) else items

@@ -8,7 +8,7 @@ from typing import Self
 
 from capcast.errors import CapcastError
 from capcast.monotone.relationship import Relationship
-from capcast.planning.patterns import Selector, assignment, listed
+from capcast.planning.patterns import Selector, as_list, assignment
 from capcast.units import PERCENT, parse_quantity
 
 _EXAMPLE = "users=+40% from 2027-03-01, users@web-*=+300 from June or users=2x"
@@ -68,7 +68,7 @@ class Scenario:
 
     @classmethod
     def of(cls, name: str, changes: str | Sequence[str]) -> Self:
-        parts = [part for text in listed(changes) for part in text.split(";") if part.strip()]
+        parts = [part for text in as_list(changes) for part in text.split(";") if part.strip()]
         if not parts:
             raise CapcastError(f"scenario {name!r} changes nothing; write it as {_EXAMPLE}")
         return cls(name, tuple(map(Change.parse, parts)))

@@ -1,23 +1,22 @@
 """Hand each source to its reader, and make one history of what they give."""
 
-import glob
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError, unreadable
+from capcast.errors import CapcastError
 from capcast.fleet.fleet import Fleet
 from capcast.fleet.local import Local
 from capcast.fleet.runner import CannotRun, Runner
 from capcast.history import History, Outline
 from capcast.sources import limits
 from capcast.sources.files import File, Format
+from capcast.sources.locations import is_url, paths_of
 from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
 from capcast.sources.selection import select
@@ -72,7 +71,7 @@ def _in_shards(
         return read_prometheus(str(sources[0]), options, cluster)
     if any(is_url(source) or not isinstance(source, str | os.PathLike) for source in sources):
         return None
-    files = parquet_files([path for source in sources for path, _ in _paths(source)])
+    files = parquet_files([path for source in sources for path, _ in paths_of(source)])
     if files and (cluster or is_large(files)):
         return read_parquet(files, options, cluster or Local())
     return None
@@ -92,7 +91,7 @@ def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
 
             parts.append(read_server(str(source), options))
         else:
-            for path, named in _paths(source):
+            for path, named in paths_of(source):
                 if isinstance(path, Path) and path.is_dir():
                     from capcast.sources.store.reading import read_store
 
@@ -101,51 +100,6 @@ def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
                     files.append(File.open(path, named=named))
     parts += _read_files(files, options)
     return History.join([_in_zone(part, options.timezone) for part in parts])
-
-
-def is_url(source: object) -> bool:
-    return isinstance(source, str) and re.match(r"(?i)\s*https?://", source) is not None
-
-
-def _paths(source: object) -> Iterator[tuple[str | Path, bool]]:
-    """The files and stores that a source stands for, and whether the user named each."""
-    if not isinstance(source, str | os.PathLike):
-        raise CapcastError(f"cannot read a {type(source).__name__}; give a path or a data frame")
-    if (name := os.fspath(source)) == "-":
-        yield name, True
-        return
-    if "://" in name or re.match(r"[^/\\]*:[^/\\]*@", name):  # it may hold a password
-        raise CapcastError("a server's address starts with http:// or https://")
-    path = os.path.expanduser(name)  # noqa: PTH111
-    found = [path] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
-    if not found:
-        raise CapcastError(f"{name}: no such file or folder")
-    for match in map(Path, found):
-        if not match.is_dir():
-            yield match, True
-        elif inside := list(_inside(match)):
-            yield from ((path, False) for path in inside)
-        else:
-            raise CapcastError(f"{match}: is a folder without files")
-
-
-def _inside(folder: Path) -> Iterator[Path]:
-    from capcast.sources.store.layout import is_store
-
-    if is_store(folder):
-        yield folder
-        return
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        raise unreadable(folder, error) from None
-    for path in paths:
-        if path.name.startswith((".", "~$", "_SUCCESS", "_metadata", "_common_metadata")):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not path.is_symlink():
-            yield from _inside(path)
 
 
 def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:

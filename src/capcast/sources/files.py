@@ -101,14 +101,12 @@ def _read_within_limit(stream: IO[bytes], name: str, packed: IO[bytes] | None = 
 
 
 def _in_utf8(data: bytes) -> bytes:
-    if b"\0" not in data[:4]:
+    """Left to itself, the library reads a UTF-8 `é` as `Ã©`, and a Windows `ö` as Cyrillic."""
+    if b"\0" not in data[:4]:  # UTF-16 can pass for UTF-8
         with suppress(UnicodeDecodeError):
-            return data if data.isascii() or data.decode() else b""
+            return data if data.isascii() else data.decode().encode()
     from charset_normalizer import from_bytes
 
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2)
-    return str(min(readings, key=_unlikeliness, default="")).encode()
-
-
-def _unlikeliness(reading: Any) -> tuple[float, bool]:
-    return reading.chaos, "cp1252" not in reading.could_be_from_charset
+    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2)
+    best = min(found, key=lambda m: (m.chaos, "cp1252" not in m.could_be_from_charset), default="")
+    return str(best).encode()

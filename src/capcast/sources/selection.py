@@ -24,12 +24,11 @@ _EARLIEST, _LATEST = datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinf
 
 
 def select(fleet: Fleet, options: ReadOptions) -> Fleet:
-    """A metric that is asked for by name is planned, even if it is one of a tool's details."""
     for kind, patterns in (("host", options.host), ("metric", options.metric)):
         if patterns:
             fleet = fleet.take(_chosen(fleet.series[kind], patterns).to_numpy())
     if options.metric:
-        fleet = replace(fleet, series=fleet.series.with_columns(planned=True))
+        fleet = _planning_all(fleet, options.metric)
     if options.since is None and not options.exclude:
         return fleet
     start = None if options.since is None else since(options, fleet.end)
@@ -64,13 +63,13 @@ def parse_moment(text: str | date, option: str, date_order: str | None) -> datet
     raise CapcastError(f"{option}: {text!r} is not a date; write 2026-03-04 or 2026-03-04T15:00")
 
 
-def _planning_all(history: History, patterns: Sequence[str]) -> History:
+def _planning_all(fleet: Fleet, patterns: Sequence[str]) -> Fleet:
     """What is asked for is planned; but a capacity, or what is free, only by its full name."""
-    metrics = history.series["metric"].unique().to_list()
+    metrics = fleet.series["metric"].unique().to_list()
     spelt_out = {pattern.lower() for pattern in _each(patterns, metrics)}
     asked = [m for m in metrics if m.lower() in spelt_out or not measures_room(m)]
     planned = pl.col("planned") | pl.col("metric").is_in(asked)
-    return replace(history, series=history.series.with_columns(planned))
+    return replace(fleet, series=fleet.series.with_columns(planned))
 
 
 def _at_times(

@@ -98,7 +98,7 @@ def test_frames_read_like_files(frame):
     ("name", "encoding"),
     [
         *[(name, "cp1252") for name in ("Temp °C", "µs", "São Paulo", "Århus", "Größe")],
-        *[("服务器", "utf-16-le"), ("服务器", "utf-8")],
+        *[("服务器", "utf-16-le"), ("服务器", "utf-8"), ("é", "utf-8"), ("ÄÖÜ", "utf-8")],
     ],
 )
 def test_names_survive_their_encoding(read, name, encoding, rows):

@@ -79,10 +79,8 @@ class Backprop:
         """[series, cut, step], from a new network at each cut that has a pattern to learn."""
         recent = np.full((*cuts.shape, setting.lags + setting.patterns), np.nan)
         _keep_latest(values, cuts, recent)
-        ahead, usable = (
-            np.full((*cuts.shape, steps), np.nan),
-            ~np.isnan(recent[..., -setting.lags - 1]),
-        )
+        ahead = np.full((*cuts.shape, steps), np.nan)
+        usable = ~np.isnan(recent[..., -setting.lags - 1])
         start = network.starting_weights(setting.lags, self.seed)
         ahead[usable] = network.likeliest_bins(recent[usable], start, setting.learning_rate, steps)
         return ahead

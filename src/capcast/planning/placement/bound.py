@@ -3,7 +3,7 @@
 import numpy as np
 
 from capcast.arrays import Floats, Ints, Mask
-from capcast.planning.placement.highs import minimise
+from capcast.planning.placement.integer_programs import minimise
 from capcast.planning.placement.problem import NONE, Problem, hosts_in
 
 

@@ -13,13 +13,13 @@ from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.planning.placement.audit import Audit, Auditor
+from capcast.planning.placement.bundles import Bundles
 from capcast.planning.placement.futures import Futures
 from capcast.planning.placement.guidelines import Tables
 from capcast.planning.placement.problem import Problem
 from capcast.planning.placement.request import Request
 from capcast.planning.placement.result import HostLoad
 from capcast.planning.placement.rules import rules_of
-from capcast.planning.placement.together import Units
 from capcast.planning.placement.workloads import Workloads
 
 
@@ -29,7 +29,7 @@ class Case:
     model: Model
     zone: str | None
     problem: Problem  # of single workloads
-    units: Units
+    bundles: Bundles
     auditor: Auditor
 
     @classmethod
@@ -45,12 +45,12 @@ class Case:
         workloads = Workloads.of(
             history, horizon, model, request.metrics, request.declared, running
         )
-        pins, apart, units = rules_of(workloads.names, request)
+        pins, apart, bundles = rules_of(workloads.names, request)
         futures = Futures.of(workloads, horizon, workloads.forecast)
         use = futures.use(futures.to_search(risk))
         problem = Problem(use, capacity, cost, int(risk * use.shape[2]), pins, apart, tables.gauges)
         auditor = Auditor(futures, futures.to_check(risk), capacity, tables, risk)
-        return cls(request, model, shared_zone(history.series["zone"]), problem, units, auditor)
+        return cls(request, model, shared_zone(history.series["zone"]), problem, bundles, auditor)
 
     @property
     def futures(self) -> Futures:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from capcast.arrays import Floats, Ints, Mask
-from capcast.planning.placement.highs import minimise
+from capcast.planning.placement.integer_programs import minimise
 from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Problem
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from capcast.arrays import Floats, Ints
+from capcast.planning.placement.bundles import Bundles
 from capcast.planning.placement.packing import Packing
 from capcast.planning.placement.problem import NONE, Problem, hosts_in
 from capcast.planning.placement.relief import exact_targets, searched_targets
 from capcast.planning.placement.search import first_with_room, one_of_each_kind
-from capcast.planning.placement.together import Units
 
 _ORDERS_TRIED = 8
 
@@ -33,22 +33,22 @@ class Route:
         return sum(step.source != NONE for step in self.steps)
 
 
-def fewest_moves(problem: Problem, units: Units, current: Ints, urgency: Floats) -> Route:
+def fewest_moves(problem: Problem, bundles: Bundles, current: Ints, urgency: Floats) -> Route:
     """The best route from `current`. Hosts with a lower `urgency` are relieved first."""
-    merged = units.merged(problem)
+    merged = bundles.merged(problem)
 
     def route_to(target: Ints) -> Route:
-        return _route(problem, units, current, target[units.of], urgency)
+        return _route(problem, bundles, current, target[bundles.of], urgency)
 
     def rank(route: Route) -> tuple[int, int, float]:
         opened = np.setdiff1d(hosts_in(route.where), current)
         return route.faults, route.migrations, problem.price[opened].sum()
 
-    best = min(map(route_to, searched_targets(merged, units.homes(current))), key=rank)
+    best = min(map(route_to, searched_targets(merged, bundles.homes(current))), key=rank)
     fewest = int(np.count_nonzero(Packing(problem, current).scores()[0]))  # one out of each
     if best.faults or best.migrations > fewest:
         most = len(current) if best.faults else best.migrations
-        for tried, (target, moves) in enumerate(exact_targets(merged, units.of, current, most)):
+        for tried, (target, moves) in enumerate(exact_targets(merged, bundles.of, current, most)):
             fewest = moves if moves is not None and not tried else fewest
             best = min(best, route_to(target), key=rank)
             if not best.faults and best.migrations <= (moves or 0):
@@ -56,7 +56,9 @@ def fewest_moves(problem: Problem, units: Units, current: Ints, urgency: Floats)
     return replace(best, is_fewest=not best.faults and best.migrations == int(fewest))
 
 
-def _route(problem: Problem, units: Units, current: Ints, target: Ints, urgency: Floats) -> Route:
+def _route(
+    problem: Problem, bundles: Bundles, current: Ints, target: Ints, urgency: Floats
+) -> Route:
     """The most urgent first if that needs no detour, or else the best of a few other orders."""
     # A pin says where a workload ends up, and does not bar a stop on the way.
     packing = Packing(replace(problem, pins=np.full(len(problem), NONE)))
@@ -67,7 +69,7 @@ def _route(problem: Problem, units: Units, current: Ints, target: Ints, urgency:
     for _ in range(_ORDERS_TRIED):
         packing.become(current)
         steps = _walk(packing, order.tolist(), target)
-        routes.append(Route(steps, packing.where.copy(), _faults(problem, units, packing)))
+        routes.append(Route(steps, packing.where.copy(), _faults(problem, bundles, packing)))
         if len(steps) == len(pending) and (packing.where == target)[pending].all():
             break
         order = chance.permutation(pending)
@@ -100,8 +102,8 @@ def _parking(packing: Packing, workload: int) -> int:
     return first_with_room(packing, np.r_[used[used != packing.where[workload]], spare], workload)
 
 
-def _faults(problem: Problem, units: Units, packing: Packing) -> int:
-    against_rules = units.misplaced(problem, packing.where)
+def _faults(problem: Problem, bundles: Bundles, packing: Packing) -> int:
+    against_rules = bundles.misplaced(problem, packing.where)
     return int(
         np.count_nonzero(packing.scores()[0]) + (against_rules | (packing.where == NONE)).sum()
     )

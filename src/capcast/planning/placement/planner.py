@@ -14,7 +14,6 @@ from capcast.planning.placement.audit import exceeded
 from capcast.planning.placement.case import Case
 from capcast.planning.placement.cheapest import cheapest, cheapest_surviving
 from capcast.planning.placement.failover import failover
-from capcast.planning.placement.misfits import misfits
 from capcast.planning.placement.moves import Route, fewest_moves
 from capcast.planning.placement.problem import NONE, hosts_in
 from capcast.planning.placement.request import Request
@@ -22,6 +21,7 @@ from capcast.planning.placement.result import Placement, Survival, TypicalUse
 from capcast.planning.placement.rules import host_numbers
 from capcast.planning.placement.schedule import migration, urgency
 from capcast.planning.placement.search import mended, polished
+from capcast.planning.placement.unplaced import unplaced
 
 _CHECKS = 12
 
@@ -44,7 +44,7 @@ def place(history: History, horizon: Horizon, model: Model, request: Request) ->
         risk=request.risk,
         units=case.measures,
         hosts=case.host_loads(where),
-        unplaced=misfits(case, where),
+        unplaced=unplaced(case, where),
         priced=request.hosts.cost is not None,
         cost=cost,
         lower_bound=None if bound is None else min(bound, cost),
@@ -59,22 +59,22 @@ def _afresh(case: Case) -> tuple[Ints, float]:
     if not case.names:
         return np.zeros(0, np.int64), 0
     solve = cheapest_surviving if case.request.survive_host_loss else cheapest
-    solution = solve(case.units.merged(case.problem))
+    solution = solve(case.bundles.merged(case.problem))
     where = solution.where
     for _ in range(_CHECKS):
-        if not _learn_from_check(case, where[case.units.of]):
+        if not _learn_from_check(case, where[case.bundles.of]):
             break
-        problem, hosts = case.units.merged(replace(case.problem)), len(hosts_in(where))
+        problem, hosts = case.bundles.merged(replace(case.problem)), len(hosts_in(where))
         where = mended(problem, where)
         if len(hosts_in(where)) > 1.02 * hosts:
             where = polished(problem, where)
-    return where[case.units.of], solution.bound
+    return where[case.bundles.of], solution.bound
 
 
 def _from_current(case: Case, current: Ints) -> Route:
     _learn_from_check(case, current)
     for _ in range(_CHECKS):
-        route = fewest_moves(replace(case.problem), case.units, current, urgency(case, current))
+        route = fewest_moves(replace(case.problem), case.bundles, current, urgency(case, current))
         if not _learn_from_check(case, route.where):
             break
     return route
@@ -95,13 +95,17 @@ def _learn_from_check(case: Case, where: Ints) -> bool:
 
 
 def _survival(case: Case, where: Ints) -> tuple[Survival, Ints]:
-    problem, units, hosts = case.units.merged(case.problem), case.units, case.request.hosts.names
-    plan, names = failover(problem, units.homes(where)), np.array(case.names)
-    refuges = zip(case.names, plan.refuges[units.of], strict=True)
+    problem, bundles, hosts = (
+        case.bundles.merged(case.problem),
+        case.bundles,
+        case.request.hosts.names,
+    )
+    plan, names = failover(problem, bundles.homes(where)), np.array(case.names)
+    refuges = zip(case.names, plan.refuges[bundles.of], strict=True)
     survival = Survival(
         standby=tuple(hosts[host] for host in np.sort(plan.standby)),
         refuges={name: hosts[host] for name, host in refuges if host != NONE},
-        stranded=tuple(names[np.isin(units.of, plan.stranded)].tolist()),
-        pinned=tuple(names[(problem.pins[units.of] != NONE) & (where != NONE)].tolist()),
+        stranded=tuple(names[np.isin(bundles.of, plan.stranded)].tolist()),
+        pinned=tuple(names[(problem.pins[bundles.of] != NONE) & (where != NONE)].tolist()),
     )
     return survival, plan.standby

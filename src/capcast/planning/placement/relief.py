@@ -36,26 +36,28 @@ def searched_targets(problem: Problem, start: Ints) -> Iterator[Ints]:
 
 
 def exact_targets(
-    problem: Problem, units: Ints, current: Ints, most: int
+    problem: Problem, bundles: Ints, current: Ints, most: int
 ) -> Iterator[tuple[Ints, int | None]]:
     """From the fewest moves up to about `most`, each with its number where that is proved.
 
-    `current` is by single workload, and `units` maps those to the problem's, which stay together.
+    `current` is by single workload, and `bundles` maps those to the problem's, which stay together.
     """
     hosts, running = np.arange(len(problem.cost)), current != NONE
     occupied = np.isin(hosts, current)
     classes = np.unique(np.where(occupied, -1 - hosts, problem.kinds), return_inverse=True)[1]
     if (choices := Choices.of(problem, classes, len(hosts_in(current)))) is None:
         return
-    held, resident = choices.sets[:, units], current == choices.hosts[:, None]
+    held, resident = choices.sets[:, bundles], current == choices.hosts[:, None]
     moves = (held & running & ~resident).sum(1)
     near = moves + (resident & ~held).sum(1) <= most
     opening = np.where(occupied, 0, problem.price) / (2 * len(problem) * problem.price.max())
     prices = (moves + opening[choices.hosts])[near]
-    for where, proved in islice(choices.only(near).cheapest(prices, len(units) + 1), _EXACT_TRIES):
-        if (where[units][running] == NONE).any():
+    for where, proved in islice(
+        choices.only(near).cheapest(prices, len(bundles) + 1), _EXACT_TRIES
+    ):
+        if (where[bundles][running] == NONE).any():
             return
-        yield where, int((where[units] != current)[running].sum()) if proved else None
+        yield where, int((where[bundles] != current)[running].sum()) if proved else None
 
 
 def _obeying_rules(problem: Problem, start: Ints) -> Packing:

@@ -136,10 +136,8 @@ class Placement:
 
     def loads(self, host: str, *, before: bool = False) -> pl.DataFrame:
         """`workload, metric, time, value`: a host's typical load, after the moves or before."""
-        use, hosts = (
-            self.typical_use,
-            self.migration.before if before and self.migration else self.hosts,
-        )
+        use = self.typical_use
+        hosts = self.migration.before if before and self.migration else self.hosts
         members = [name for load in hosts if load.host == host for name in load.workloads]
         values = use.values[np.isin(use.workloads, members)]
         workload, metric, time = np.indices(values.shape).reshape(3, -1)

@@ -6,28 +6,28 @@ import numpy as np
 
 from capcast.arrays import Ints
 from capcast.errors import CapcastError, unknown_name
+from capcast.planning.placement.bundles import Bundles
 from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.request import Declared, Request
-from capcast.planning.placement.together import Units
 
 
-def rules_of(names: Sequence[str], request: Request) -> tuple[Ints, Ints, Units]:
-    """The pins, the groups to keep apart, and the units. Rules that contradict are refused."""
+def rules_of(names: Sequence[str], request: Request) -> tuple[Ints, Ints, Bundles]:
+    """The pins, the groups to keep apart, and the bundles. Rules that contradict are refused."""
     entries = [request.declared.get(name, Declared()) for name in names]
     pins = host_numbers([entry.pin for entry in entries], request.hosts.names)
     apart = _numbered([entry.apart for entry in entries])
-    units = Units(_joined(_numbered([entry.together for entry in entries])))
+    bundles = Bundles(_joined(_numbered([entry.together for entry in entries])))
 
-    unit_pins = np.full(len(units), NONE)
-    np.maximum.at(unit_pins, units.of, pins)
-    for workload in np.flatnonzero((pins != NONE) & (pins != unit_pins[units.of]))[:1].tolist():
-        other = int(np.argmax((units.of == units.of[workload]) & (pins > pins[workload])))
+    bundle_pins = np.full(len(bundles), NONE)
+    np.maximum.at(bundle_pins, bundles.of, pins)
+    for workload in np.flatnonzero((pins != NONE) & (pins != bundle_pins[bundles.of]))[:1].tolist():
+        other = int(np.argmax((bundles.of == bundles.of[workload]) & (pins > pins[workload])))
         raise CapcastError(
             f"{names[workload]!r} and {names[other]!r} are kept together but pinned to "
             "different hosts; drop one of those rules"
         )
-    # Two workloads are bound to one host by sharing a unit or a pin.
-    bound = np.where(unit_pins == NONE, -1 - np.arange(len(units)), unit_pins)[units.of]
+    # Two workloads are bound to one host by sharing a bundle or a pin.
+    bound = np.where(bundle_pins == NONE, -1 - np.arange(len(bundles)), bundle_pins)[bundles.of]
     seats: dict[tuple[int, int], int] = {}
     for workload, slot in np.argwhere(apart != NONE):
         rival = seats.setdefault((bound[workload], apart[workload, slot]), workload)
@@ -36,7 +36,7 @@ def rules_of(names: Sequence[str], request: Request) -> tuple[Ints, Ints, Units]
                 f"{names[rival]!r} and {names[workload]!r} are kept apart, but also together or "
                 "pinned to one host; drop one of those rules"
             )
-    return pins, apart, units
+    return pins, apart, bundles
 
 
 def host_numbers(chosen: Sequence[str | None], hosts: Sequence[str]) -> Ints:

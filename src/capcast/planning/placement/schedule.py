@@ -59,7 +59,7 @@ def _causes(case: Case, current: Ints, route: Route) -> Iterator[tuple[int, str]
     """For each step, the latest instant that its own cause allows, and that cause."""
     horizon, hosts, risk = case.futures.sampler.horizon, case.request.hosts.names, case.request.risk
     before, after = case.auditor.of_all(current), case.auditor.of_all(route.where)
-    broken = case.units.broken_rules(case.problem, current)
+    broken = case.bundles.broken_rules(case.problem, current)
     end = horizon.start + horizon.length
     for number, (workload, source, target) in enumerate(route.steps):
         rule = next((rule for rule, breaks in broken.items() if breaks[workload]), None)

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from capcast.errors import unknown_name
 
 
-def zone_named(name: str | None) -> str:
+def local_zone(name: str | None) -> str:
     """An IANA name: the one given, or this computer's own, or else UTC."""
     zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
     if name is None:

@@ -33,7 +33,7 @@ class TooMuch(CapcastError):
     """The server may answer if it is asked for less at a time."""
 
 
-class _Passing(CapcastError):
+class _Transient(CapcastError):
     """A failure that may be over after a pause."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
@@ -73,11 +73,11 @@ class Client:
         for pause in PAUSES:
             try:
                 return self._reply(self._send(form), subject)
-            except _Passing as failure:
+            except _Transient as failure:
                 time.sleep(max(pause, failure.pause))
         try:
             return self._reply(self._send(form), subject)
-        except _Passing as failure:
+        except _Transient as failure:
             raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
 
     def _send(self, form: dict[str, str]) -> httpx.Response:
@@ -115,7 +115,7 @@ class Client:
             )
         broke_off = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
         if self._has_answered or (broke_off and "SSL" not in cause):
-            return _Passing(message)
+            return _Transient(message)
         return CapcastError(f"{message}; check the address, and whether it takes http or https")
 
     def _reply(self, response: httpx.Response, subject: str) -> Reply:
@@ -136,7 +136,7 @@ class Client:
         if status != httpx.codes.TOO_MANY_REQUESTS and _TOO_MUCH.search(words):
             raise TooMuch(message)
         if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            raise _Passing(message, response.headers.get("retry-after", ""))
+            raise _Transient(message, response.headers.get("retry-after", ""))
         raise CapcastError(f"{message}; {_CURES[status]}" if status in _CURES else message)
 
     def _words(self, response: httpx.Response, document: dict[str, Any]) -> str:

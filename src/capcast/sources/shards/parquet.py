@@ -16,7 +16,7 @@ from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import PARQUET, refusing_damage, table_of, with_partitions
-from capcast.sources.tables.reading import judged
+from capcast.sources.tables.reading import harmonised
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.spellings import folded
 from capcast.sources.tables.table import Table
@@ -81,7 +81,7 @@ def read_parquet(files: Sequence[ParquetFile], options: ReadOptions, runner: Run
     fleet = Fleet.read([Task(read, spans) for spans in shards], runner, options.progress)
     if fleet.series["zone"].is_null().n_unique() > 1:
         raise CapcastError(f"{sample.name}: only some of its times have a zone")
-    return judged(replace(fleet, sources=tuple(file.name for file in files)))
+    return harmonised(replace(fleet, sources=tuple(file.name for file in files)))
 
 
 def _sample(files: Sequence[ParquetFile], options: ReadOptions) -> Table:

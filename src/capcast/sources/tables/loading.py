@@ -50,6 +50,10 @@ def tables_in(file: File, options: ReadOptions) -> list[Table]:
         return [replace(table, decimal=_decimal(table, options))]
 
 
+def largest_table_in(file: File, options: ReadOptions) -> Table:
+    return max(tables_in(file, options), key=lambda table: table.frame.height * table.frame.width)
+
+
 @contextmanager
 def refusing_damage(name: str) -> Iterator[None]:
     try:

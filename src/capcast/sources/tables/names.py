@@ -27,12 +27,12 @@ HOST = _each(
     "machinename computer computername vm vmname vmid hostid serverid machineid workload "
     "rechner hôte serveur servidor"
 )
-HOST_AT_A_PINCH = _each("system service app application pod container uniqueid name")
+HOST_FALLBACK = _each("system service app application pod container uniqueid name")
 METRIC = _each(
     "metric metricname counter countername measure kpi indicator variable field item "
     "measurement resource series metrik métrique métrica"
 )
-METRIC_AT_A_PINCH = _each("name key type")
+METRIC_FALLBACK = _each("name key type")
 VALUE = _each("value val countervalue metricvalue reading y wert valeur valor")
 UNIT = _each("unit units uom einheit unité unidad")
 MOUNT = _each("mount mountpoint mountedon filesystem fs volume drive")

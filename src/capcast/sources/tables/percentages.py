@@ -14,18 +14,18 @@ from capcast.wording import first_few
 _LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)?": 16}
 
 
-def with_percentages(history: Fleet) -> Fleet:
+def with_percentages(fleet: Fleet) -> Fleet:
     """Judged on the whole fleet, so that an idle host has the same unit as a busy one."""
-    unitless = history.series.filter(pl.col("unit").is_null())["metric"].unique().sort()
+    unitless = fleet.series.filter(pl.col("unit").is_null())["metric"].unique().sort()
     likely = unitless.filter(unitless.str.contains("(?i)cpu|util|busy"))
     least = {metric: peak for metric in likely if (peak := _least_peak(metric))}
     if not least:
-        return history
-    fleet = history.series.select("metric", "unit", "capacity").with_columns(
-        low=history.lows, peak=history.peaks
+        return fleet
+    ranges = fleet.series.select("metric", "unit", "capacity").with_columns(
+        low=fleet.lows, peak=fleet.peaks
     )
     fits = (
-        fleet.filter(pl.col("unit").is_null())
+        ranges.filter(pl.col("unit").is_null())
         .group_by("metric")
         .agg(
             fits=(pl.min("low") >= 0)
@@ -35,10 +35,10 @@ def with_percentages(history: Fleet) -> Fleet:
         )
     )
     if not (metrics := fits.filter("fits")["metric"].sort().to_list()):
-        return history
+        return fleet
     unit = pl.col("unit").fill_null(pl.when(pl.col("metric").is_in(metrics)).then(pl.lit(PERCENT)))
     listed = first_few(metrics)
-    return replace(history, series=history.series.with_columns(unit)).noting(
+    return replace(fleet, series=fleet.series.with_columns(unit)).noting(
         f"took {listed} as percent, being within 0 to 100; if not, name the unit, as in cpu_cores"
     )
 

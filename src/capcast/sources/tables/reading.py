@@ -46,15 +46,15 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
             passed.append(error)
     if not parts:
         raise passed[0]
-    return judged(Fleet.of(History.join(parts))).whole().noting(*map(passed_over, passed))
+    return harmonised(Fleet.of(History.join(parts))).whole().noting(*map(passed_over, passed))
 
 
 def read_frame(frame: object, options: ReadOptions) -> History:
-    return judged(Fleet.of(_read_table(table_of(frame, options), options))).whole()
+    return harmonised(Fleet.of(_read_table(table_of(frame, options), options))).whole()
 
 
-def judged(fleet: Fleet) -> Fleet:
-    """The steps that look at the whole fleet."""
+def harmonised(fleet: Fleet) -> Fleet:
+    """One spelling for each name and one unit for each metric, judged on the whole fleet."""
     return with_percentages(with_one_spelling(fleet))
 
 

@@ -54,8 +54,8 @@ class Roles:
         text = [c for c in free if c not in numeric and c != host and not holds_times(table, c)]
         metric = metric or _take(text, names.METRIC)
         if host and not metric and names.find(numbers, names.VALUE):
-            metric = _take(text, names.METRIC_AT_A_PINCH)
-        host = host or _take(text, names.HOST_AT_A_PINCH)
+            metric = _take(text, names.METRIC_FALLBACK)
+        host = host or _take(text, names.HOST_FALLBACK)
         unit = _take(text, names.UNIT)
         roles = cls(time=time, time_of_day=time_of_day, host=host, metric=metric, unit=unit)
         return roles._with_measures(table, numbers, asked)._with_text(table, text)

@@ -19,15 +19,10 @@ def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Ta
             filled = cells.select(pl.any_horizontal(pl.all().fill_null("") != "")).to_series()
             noted = lacking.clone().scatter(lacking.arg_true(), filled)
             why = f"without a {role}"
-            if (
-                role == "time"
-                and (example := cells[roles.time].replace("", None).drop_nulls()).len()
-            ):
-                why = f"without a readable time, such as {example[0][:40]!r}"
-            table, rows = (
-                table.noting_skipped(noted, "row", why).keep(~lacking),
-                rows.filter(~lacking),
-            )
+            if role == "time" and (example := next(filter(None, cells[roles.time]), None)):
+                why = f"without a readable time, such as {example[:40]!r}"
+            table = table.noting_skipped(noted, "row", why).keep(~lacking)
+            rows = rows.filter(~lacking)
     return table, rows
 
 

@@ -13,8 +13,8 @@ from capcast.planning.case import Case
 from capcast.planning.orders import priced
 from capcast.planning.patterns import like
 from capcast.planning.plan import Basis, Plan
+from capcast.planning.scenario_forecast import Learned, ScenarioForecast
 from capcast.planning.scenarios import Change, Scenario
-from capcast.planning.supposing import Learned, Supposition
 from capcast.wording import and_more
 
 
@@ -37,12 +37,12 @@ def make_plan(
 def _under(scenario: Scenario, baseline: Plan, case: Case, learned: Learned) -> Plan:
     for change in scenario.changes:
         _refuse_part_of_a_pool(change, case.terms)
-    supposition = Supposition.of(case, scenario, baseline.basis.links, learned)
+    forecast = ScenarioForecast.of(case, scenario, baseline.basis.links, learned)
     now = baseline.start.replace(tzinfo=None)
     plan = Plan(
-        supposition.outcomes(baseline.outcomes),
+        forecast.outcomes(baseline.outcomes),
         baseline.basis,
-        supposition.forecast,
+        forecast.of_series,
         changes=tuple(change.describe(now) for change in scenario.changes),
     )
     return replace(plan, notes=tuple(_scenario_notes(scenario, plan)))

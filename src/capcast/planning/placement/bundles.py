@@ -9,8 +9,8 @@ from capcast.planning.placement.problem import NONE, Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
-    of: Ints  # [workload]: its unit; units are numbered by their first workload
+class Bundles:
+    of: Ints  # [workload]: its bundle; bundles are numbered by their first workload
 
     def __len__(self) -> int:
         return int(self.of.max(initial=NONE)) + 1
@@ -21,8 +21,8 @@ class Units:
         order, counts = self.of.argsort(kind="stable"), np.bincount(self.of)
         places = np.arange(len(order)) - (counts.cumsum() - counts).repeat(counts)
         use = np.zeros((len(self), *problem.use.shape[1:]), np.float32)
-        for workload, unit in enumerate(self.of):  # whole rows at a time, and no second copy
-            use[unit] += problem.use[workload]
+        for workload, bundle in enumerate(self.of):  # whole rows at a time, and no second copy
+            use[bundle] += problem.use[workload]
         pins = np.full(len(self), NONE)
         np.maximum.at(pins, self.of, problem.pins)
         apart = np.full((len(self), counts.max(), problem.apart.shape[1]), NONE)
@@ -31,13 +31,13 @@ class Units:
         return replace(problem, use=use, pins=pins, apart=apart[:, (apart != NONE).any(0)])
 
     def homes(self, current: Ints) -> Ints:
-        """[unit]: the host that most of its workloads are on, or NONE."""
+        """[bundle]: the host that most of its workloads are on, or NONE."""
         running = np.c_[self.of, current][current != NONE]
         pairs, counts = np.unique(running, axis=0, return_counts=True)
         pairs = pairs[np.lexsort((-counts, pairs[:, 0]))]
-        units, firsts = np.unique(pairs[:, 0], return_index=True)
+        bundles, firsts = np.unique(pairs[:, 0], return_index=True)
         homes = np.full(len(self), NONE)
-        homes[units] = pairs[firsts, 1]
+        homes[bundles] = pairs[firsts, 1]
         return homes
 
     def misplaced(self, problem: Problem, where: Ints) -> Mask:

@@ -30,7 +30,7 @@ Learned = dict[tuple[str, ...], Follower]
 
 
 @dataclass(frozen=True, eq=False)
-class Supposition:
+class ScenarioForecast:
     """Rows are those of `case`, which holds only what the scenario bears on, and their drivers."""
 
     case: Case
@@ -70,7 +70,7 @@ class Supposition:
         )
         return pl.concat([baseline.join(changed, KEY, "anti"), changed.select(baseline.columns)])
 
-    def forecast(self, keys: pl.DataFrame) -> Forecast:
+    def of_series(self, keys: pl.DataFrame) -> Forecast:
         """Of those among `keys` that the scenario bears on."""
         rows = self.case.terms.with_row_index().join(keys, KEY, "semi")["index"].sort()
         return self._forecast([row for row in rows if row in self.reaches])
