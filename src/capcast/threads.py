@@ -1,7 +1,7 @@
 """Work on all cores, in threads. Kernels, NumPy and Polars all let go of the interpreter."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -12,6 +12,8 @@ import polars as pl
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_GLANCE = 0.1  # seconds; under Polars' signal handler, an endless wait never sees Ctrl-C
 
 # Work that is already in a thread divides that thread's share of the cores, and ends with it.
 _share: ContextVar[int | None] = ContextVar("share", default=None)
@@ -63,7 +65,10 @@ def in_threads(
             return
         pool = ThreadPoolExecutor(threads, initializer=inherit, initargs=(cores() // threads,))
         try:
-            yield from pool.map(unless_stopped, items)
+            for future in [pool.submit(unless_stopped, item) for item in items]:
+                while not wait([future], _GLANCE).done:
+                    pass
+                yield future.result()
         finally:
             stops[-1].set()
             pool.shutdown(wait=False, cancel_futures=True)

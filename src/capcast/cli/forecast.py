@@ -53,7 +53,7 @@ def command(
         with progress("Forecasting") as advance:
             table, details = forecast.tables(levels, advance)
     notes = failure_notes(details, every=every)
-    if table.is_empty():
+    if not details["failure"].has_nulls():
         raise CapcastError(" ".join(notes))
     for note in notes:
         say(note)

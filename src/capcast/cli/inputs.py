@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from capcast.cli.console import say
+from capcast.cli.console import heed_ctrl_c, say
 from capcast.cli.progress import progress
 from capcast.durations import SECOND
 
@@ -105,6 +105,7 @@ def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def wrapper(**given: Any) -> None:
+        heed_ctrl_c()
         command(Inputs(**{name: given.pop(name) for name in shared}), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]

@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 import polars.selectors as cs
@@ -12,6 +12,8 @@ from capcast.atomic import replacing, write_text
 from capcast.errors import CapcastError
 from capcast.report import markdown
 from capcast.report.workbook import write_workbook
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 TABLE_FORMATS = (".csv", ".parquet", ".json", ".xlsx", ".md")
 PAGE_FORMATS = (".html", ".htm")
@@ -27,37 +29,39 @@ def check_format(path: Path | None, formats: tuple[str, ...] = TABLE_FORMATS) ->
         raise CapcastError(f"{path}: cannot be written: there is no folder {path.parent}")
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
+def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+    """A lazy table goes to CSV or Parquet without ever being whole in memory."""
     check_format(path)
+    rows = table.lazy()
     if path.suffix.lower() == ".xlsx":
-        write_workbook({"capcast": table}, path)
+        write_workbook({"capcast": rows.collect()}, path)
         return
     with replacing(path) as scratch:
         match path.suffix.lower():
             case ".csv":
-                with_iso_times(without_formulas(table)).write_csv(scratch)
+                with_iso_times(without_formulas(rows)).sink_csv(scratch)
             case ".parquet":
-                table.write_parquet(scratch)
+                rows.sink_parquet(scratch)
             case ".json":
-                with_iso_times(table).write_json(scratch)
+                with_iso_times(rows).collect().write_json(scratch)
             case ".md":
-                cells = with_iso_times(table).with_columns(cs.float().round_sig_figs(6))
-                rows = cells.cast(pl.String).fill_null("").iter_rows()
-                scratch.write_text(markdown.table(table.columns, rows) + "\n", encoding="utf-8")
+                cells = with_iso_times(rows).with_columns(cs.float().round_sig_figs(6)).collect()
+                texts = cells.cast(pl.String).fill_null("").iter_rows()
+                scratch.write_text(markdown.table(cells.columns, texts) + "\n", encoding="utf-8")
 
 
 def write_json(document: dict[str, Any], path: Path) -> None:
     write_text(json.dumps(document, allow_nan=False) + "\n", path)
 
 
-def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+def without_formulas(table: Frame) -> Frame:
     """Put a quote before text that a spreadsheet would run. capcast's own reader takes it off."""
     text = cs.string() | cs.categorical() | cs.enum()
     guarded = table.with_columns(text.cast(pl.String).str.replace(_FORMULA, "'$1"))
     return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
 
 
-def with_iso_times(table: pl.DataFrame) -> pl.DataFrame:
+def with_iso_times(table: Frame) -> Frame:
     return table.with_columns(
         cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
         cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),

@@ -19,7 +19,7 @@ _HEADINGS = {"r_squared": "r²"}
 
 
 def render(
-    table: pl.DataFrame,
+    steps: pl.LazyFrame,
     details: pl.DataFrame,
     horizon: Horizon,
     model: str,
@@ -27,9 +27,11 @@ def render(
     *,
     every: bool = False,
 ) -> Text:
-    """`table` is a forecast's frame. `details` has each series' name, unit, fit and failure."""
+    """`steps` is a forecast's frame. `details` has each series' name, unit, fit and failure."""
     fitted = details.filter(pl.col("failure").is_null()).drop("failure")
     shown = fitted if every else fitted.head(_MOST_SERIES)
+    names = shown.lazy().select(*KEY, "unit")
+    table = steps.join(names, on=KEY, maintain_order="left").collect(engine="streaming")
     stretch = _stretch(horizon) if shown.height <= _FEW_SERIES else horizon.steps
     start, step = table["time"][0], format_duration(horizon.step)
     title = (
@@ -40,7 +42,7 @@ def render(
     more = f"and {fitted.height - shown.height:,} more series; --all lists them, --out saves them"
     blocks = [
         paragraph(title, width, style="bold"),
-        _steps(table.join(shown.select(*KEY, "unit"), on=KEY), horizon, stretch, width),
+        _steps(table, horizon, stretch, width),
         _fits(shown, width),
         paragraph(more * (fitted.height > shown.height), width, style="dim"),
     ]
