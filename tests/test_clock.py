@@ -51,3 +51,9 @@ def test_a_date_is_read_on_the_hosts_clock_unless_it_has_a_zone():
 )
 def test_a_column_of_times_is_in_the_zone_that_all_share(zones, shown):
     assert time_column(np.array([0]), pl.Series(zones, dtype=pl.String)).dtype.time_zone == shown
+
+
+@pytest.mark.parametrize("text", ["5000y", "999999999y"])
+def test_a_duration_past_any_date_is_refused(text):
+    with pytest.raises(CapcastError, match="too long"):
+        parse_duration(text)

@@ -53,3 +53,7 @@ def test_bits_and_bytes_are_told_apart():
 )
 def test_quantities_are_shown_in_a_fitting_multiple(value, unit, shown):
     assert format_quantity(value, unit) == shown
+
+
+def test_one_core_is_singular():
+    assert [format_quantity(n, "cores") for n in (1, 1.0004, 11)] == ["1 core"] * 2 + ["11 cores"]

@@ -29,6 +29,7 @@ _LENGTHS = {
     for spelling in (word, word + "s")
     if spelling != "ms"
 }
+_LONGEST = 1000 * 365 * DAY  # so that a date this far from any history still exists
 _PART = r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
 
 
@@ -43,6 +44,8 @@ def parse_duration(duration: Duration) -> int:
             length = round(sum(float(count) * _LENGTHS[unit] for count, unit in parts))
     if length <= 0:
         raise CapcastError(f"{duration!r} is not a duration; write it as 15m, 12h, 90d, 6mo or 1y")
+    if length > _LONGEST:
+        raise CapcastError(f"{duration!r} is too long; a duration is at most 1000y")
     return length
 
 

@@ -109,9 +109,14 @@ def parse_quantity(text: str, *, binary: bool = False) -> tuple[float, str | Non
     raise CapcastError(f"{text!r} is not a quantity; write it as 64GiB, 80% or 12.5")
 
 
+def meant_for(unit: str, series_unit: str | None) -> str:
+    """Beside a series in MiB or GiB, a user who writes GB means GiB."""
+    return unit_named(unit, binary=_is_binary(series_unit)) or unit
+
+
 def parse_quantity_in(text: str, unit: str | None) -> float:
     """A quantity in a series' own numbers. For a series in MiB, 8GB is 8192, as its owner means."""
-    return convert(*parse_quantity(text, binary="iB" in (unit or "")), unit)
+    return convert(*parse_quantity(text, binary=_is_binary(unit)), unit)
 
 
 def format_quantity(value: float, unit: str | None) -> str:
@@ -123,5 +128,9 @@ def format_quantity(value: float, unit: str | None) -> str:
         unit = fitting[-1] if fitting else next(iter(sizes))
         value *= size / sizes[unit]
     number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    unit = "B" if unit == BYTES else unit
+    unit = "B" if unit == BYTES else "core" if (number, unit) == ("1", CORES) else unit
     return number + ("" if not unit else unit if unit == PERCENT else f" {unit}")
+
+
+def _is_binary(unit: str | None) -> bool:
+    return "iB" in (unit or "")

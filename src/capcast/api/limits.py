@@ -24,11 +24,12 @@ class Limits:
     def read(cls, source: Source) -> Self:
         table = load_table(source)
         limit, host = table.column("limit", "capacity"), table.find("host", "server", "instance")
+        numbers, units = table.quantities(limit)
         rows = table.frame.select(
             host=pl.col(host).cast(pl.String) if host else pl.lit("*"),
             metric=pl.col(table.column("metric", "resource")).cast(pl.String),
-            limit=table.numbers(limit).fill_nan(None),
-            unit=table.units(limit).cast(pl.String),
+            limit=numbers.fill_nan(None),
+            unit=units.cast(pl.String),
         )
         if column := table.find("unit"):
             rows = rows.with_columns(pl.col("unit").fill_null(_units(table.frame[column])))

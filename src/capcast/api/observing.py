@@ -29,7 +29,7 @@ from capcast.sources.files import File
 from capcast.sources.tables.loading import is_frame, largest_table_in
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.typed import typed
-from capcast.units import PERCENT, convert
+from capcast.units import PERCENT, convert, meant_for
 
 _TABLE_OPTIONS = {"date_order", "decimal", "sheet", "progress"}
 
@@ -146,4 +146,11 @@ def _asked(table: Table, driver: str, unit: str | None) -> Any:
         raise CapcastError(f"{place}: has no {name}; give every point a value for every driver")
     if own == PERCENT != unit:
         raise CapcastError(f"{table.name}: {name} is in percent; a file of points takes amounts")
-    return column.to_numpy() * (convert(1, own, unit) if unit else 1)
+    if not (own and unit):
+        return column.to_numpy()
+    numbers, units = table.quantities(name)
+    factors = {
+        each: convert(1.0, meant_for(each, unit), unit) for each in units.drop_nulls().unique()
+    }
+    bare = convert(1.0, own, unit)
+    return (numbers * units.replace_strict(factors, default=bare)).to_numpy()

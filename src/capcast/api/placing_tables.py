@@ -16,7 +16,7 @@ from capcast.planning.placement.request import Declared, Hosts
 from capcast.sources.files import File
 from capcast.sources.tables.names import split_unit, tidy
 from capcast.sources.tables.table import Table
-from capcast.units import PERCENT, convert
+from capcast.units import PERCENT, base_of, convert, meant_for
 
 MAX_HOSTS = 100_000
 
@@ -183,18 +183,20 @@ def _shares(table: Table, column: str | None) -> Floats:
 
 def _quantities(table: Table, column: str, unit: str | None) -> Floats:
     """A column in a metric's unit, with NaN for an empty cell."""
-    units, numbers = table.units(column), _numbers(table, column, blank=np.nan).copy()
+    _numbers(table, column, blank=np.nan)  # refuses what is too large
+    written, units = table.quantities(column)
+    numbers = written.to_numpy().copy()
     cure = f"give {column} as an amount, such as cpu_cores in cores or memory in GiB"
     is_amount = units.ne_missing(PERCENT).to_numpy()
     _require(table, is_amount | np.isnan(numbers), f"percentages do not add up; {cure}")
     for own in units.drop_nulls().unique(maintain_order=True):
         rows = units.eq_missing(own).to_numpy()
         try:
-            numbers[rows] *= convert(1, own, unit)
+            numbers[rows] *= convert(1, meant_for(own, unit), unit)
         except CapcastError:
             raise CapcastError(
-                f"{table.place(int(rows.argmax()))}: {column} is in {own}, but its history is in "
-                f"{unit or 'no known unit'}; give it in the history's own numbers"
+                f"{table.place(int(rows.argmax()))}: {column} is in {base_of(own)[0]}, but its "
+                f"history is in {unit or 'no known unit'}; give it in the history's own numbers"
             ) from None
     return numbers
 

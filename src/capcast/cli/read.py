@@ -36,6 +36,8 @@ def command(
     if out:
         refuse_overwriting(out, history.sources)
         write_table(history.to_frame(), out)
+        if not append and (history.labels or history.series["capacity"].count()):
+            say(f"{out} holds only the samples; --append STORE also keeps capacities and labels.")
     if append:
         say(f"Added {writing.append(history, append):,} new samples to {append}.")
     if not out and not append:

@@ -7,13 +7,14 @@ from capcast.history import KEY, Outline
 from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule, Settings
 from capcast.unit_columns import bases, quantities
-from capcast.units import BYTES, CORES, PERCENT, format_quantity, parse_quantity
+from capcast.units import BYTES, CORES, PERCENT, format_quantity, meant_for, parse_quantity
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
 CPU_PERCENTILE = 99.0
 FOLDED_KEY = pl.col(KEY).str.to_lowercase()
 
 _CPU = r"(?i)(^|[^a-z])v?cpu|processor time"
+_IS_BINARY = pl.col("unit").str.contains("iB")  # so that a limit in GB means GiB
 _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other numbers than it is
 _TERMS = ["unit", "zone", "planned", "limit", "capacity", "size_unit", "risk", "percentile"]
 
@@ -57,7 +58,7 @@ def _under_rule(terms: pl.DataFrame, rule: Rule) -> pl.DataFrame:
     if rule.limit is not None:
         (value, unit), (binary, _) = (parse_quantity(rule.limit, binary=b) for b in (False, True))
         changes |= {
-            "given": pl.when(pl.col("unit").str.contains("iB")).then(binary).otherwise(value),
+            "given": pl.when(_IS_BINARY).then(binary).otherwise(value),
             "given_unit": pl.lit(unit, pl.String),
             "for_host": pl.lit("*" not in rule.series.host),
         }
@@ -76,8 +77,13 @@ def _meant_by(series: Selector) -> pl.Expr:
 def _under_table(terms: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
     limits = limits.drop_nulls("limit")
     units = limits.get_column("unit", default=pl.repeat(None, limits.height, eager=True))
-    base, size = bases(pl.lit(units.cast(pl.String)), units)
-    listed = limits.select(*KEY, listed=pl.struct(given=pl.col("limit") * size, given_unit=base))
+    units = units.cast(pl.String)
+    binary = units.replace({unit: meant_for(unit, "GiB") for unit in units.drop_nulls().unique()})
+    (base, size), (_, binary_size) = (bases(pl.lit(each), each) for each in (units, binary))
+    limit = pl.col("limit")
+    listed = limits.select(
+        *KEY, listed=pl.struct(value=limit * size, binary=limit * binary_size, unit=base)
+    )
     # A name in another letter case fits too, unless the table tells the cases apart.
     exactly, loosely = (
         terms.select(keys).join(
@@ -90,9 +96,11 @@ def _under_table(terms: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
     )
     found = pl.coalesce(exactly, loosely)
     applies = pl.when(found.is_not_null() & ~pl.col("for_host"))
+    value, binary_value, unit = (found.struct.field(name) for name in ("value", "binary", "unit"))
+    given = pl.when(_IS_BINARY).then(binary_value).otherwise(value)
     return terms.with_columns(
-        applies.then(found.struct.field(name)).otherwise(name).alias(name)
-        for name in ("given", "given_unit")
+        given=applies.then(given).otherwise("given"),
+        given_unit=applies.then(unit).otherwise("given_unit"),
     )
 
 

@@ -141,8 +141,15 @@ def clauses(*parts: str) -> str:
     return "; ".join(part for part in parts if part)
 
 
+def quantity(value: float | None, unit: str | None) -> str:
+    if value is None:
+        return "-"
+    said = format_quantity(value, unit if abs(value) < 1e300 else None)  # no unit for no bound
+    return "1 core" if said == "1 cores" else said
+
+
 def use(series: SeriesPlan, value: float | None) -> str:
-    return "-" if value is None else format_quantity(value, series.unit)
+    return quantity(value, series.unit)
 
 
 def size(series: SeriesPlan, value: float | None) -> str:
@@ -150,7 +157,7 @@ def size(series: SeriesPlan, value: float | None) -> str:
         return "-"
     if series.size_unit == PERCENT and series.capacity:  # a multiple of a size that is not known
         return f"{value / series.capacity:.2f}x"
-    return format_quantity(value, series.size_unit).replace("1 cores", "1 core", value == 1)
+    return format_quantity(value, series.size_unit)
 
 
 def chance(series: SeriesPlan) -> str:
@@ -165,5 +172,5 @@ def full_date(day: date) -> str:
 
 
 def _amount_of(amount: float, unit: str | None, resource: str) -> str:
-    quantity = format_quantity(amount, unit)
-    return quantity if resource == "cpu_cores" and unit else f"{quantity} of {resource}"
+    said = quantity(amount, unit)
+    return said if resource == "cpu_cores" and unit else f"{said} of {resource}"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from capcast.clock import Times
 from capcast.report.text import printable
-from capcast.units import PERCENT, base_of, format_quantity
+from capcast.units import CORES, PERCENT, base_of, format_quantity
 
 Spec = dict[str, Any]
 """A piece of a figure, in Plotly's schema."""
@@ -74,6 +74,8 @@ class Scale:
 
     @classmethod
     def fitting(cls, highest: float, unit: str | None) -> Self:
+        if unit == CORES:  # an axis that ends at one core is still in cores
+            return cls(unit, 1)
         shown = format_quantity(highest, unit).partition(" ")[2] or unit
         return cls(shown, base_of(unit)[1] / base_of(shown)[1])
 

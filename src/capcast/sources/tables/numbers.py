@@ -22,8 +22,10 @@ _POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4}
 _SIZE_NAME = re.compile(r"mem|ram|swap|disk|size|space|used|avail|free|capacity", re.IGNORECASE)
 
 
-def parse_numbers(text: pl.Series, decimal: str | None = None, *, where: str) -> pl.DataFrame:
-    """Columns `value` and `unit`, with sizes in bytes. What is no number is null.
+def parse_numbers(
+    text: pl.Series, decimal: str | None = None, *, where: str, as_written: bool = False
+) -> pl.DataFrame:
+    """Columns `value` and `unit`, with sizes in bytes unless `as_written`. A non-number is null.
 
     `decimal` settles cells such as 1,234 where the column's other cells do not.
     """
@@ -41,7 +43,9 @@ def parse_numbers(text: pl.Series, decimal: str | None = None, *, where: str) ->
             value = value.clear(len(value))  # 1.234 may be over a thousand
     if not _has_new_nulls(value, text):
         return value.to_frame("value").with_columns(no_unit)
-    cells = _read_cells(text.filter(value.is_null()).drop_nulls().unique(), decimal, where)
+    cells = _read_cells(
+        text.filter(value.is_null()).drop_nulls().unique(), decimal, where, as_written
+    )
     rows = pl.DataFrame({"text": text, "plain": value})
     rows = rows.join(cells, on="text", how="left", maintain_order="left")
     return rows.select(pl.coalesce("plain", "value").alias("value"), "unit")
@@ -74,7 +78,7 @@ def _mark_shown(digits: pl.Series) -> str | None:
     return None if point == comma else "." if point else ","
 
 
-def _read_cells(text: pl.Series, decimal: str | None, where: str) -> pl.DataFrame:
+def _read_cells(text: pl.Series, decimal: str | None, where: str, as_written: bool) -> pl.DataFrame:
     """Columns `text`, `value` and `unit` for distinct cells."""
     cells = _split(text).with_columns(text=text)
     digits = pl.col("digits")
@@ -95,23 +99,25 @@ def _read_cells(text: pl.Series, decimal: str | None, where: str) -> pl.DataFram
         {"": 1, "+": 1, "-": -1, "()": -1}, default=None
     )
     cells = cells.with_columns(pl.col("suffix").fill_null(""))
-    return cells.join(_suffixes(cells["suffix"], text.name), on="suffix").select(
+    return cells.join(_suffixes(cells["suffix"], text.name, as_written), on="suffix").select(
         "text", "unit", value=sign * number.cast(pl.Float64, strict=False) * pl.col("size")
     )
 
 
-def _suffixes(suffixes: pl.Series, column: str) -> pl.DataFrame:
+def _suffixes(suffixes: pl.Series, column: str, as_written: bool) -> pl.DataFrame:
     """The `unit` and `size` of each suffix that is one."""
-    meanings = [(suffix, *_meaning(suffix, column)) for suffix in suffixes.unique().head(1000)]
+    distinct = suffixes.unique().head(1000)
+    meanings = [(suffix, *_meaning(suffix, column, as_written)) for suffix in distinct]
     schema = {"suffix": pl.String, "unit": pl.String, "size": pl.Float64}
     return pl.DataFrame(meanings, schema, orient="row").drop_nulls("size")
 
 
-def _meaning(suffix: str, column: str) -> tuple[str | None, float | None]:
+def _meaning(suffix: str, column: str, as_written: bool) -> tuple[str | None, float | None]:
     if not suffix:
         return None, 1
     if unit := unit_named(suffix, binary=split_unit(column)[1] is not None):
-        return base_of(unit) if str(base_of(unit)[0]).startswith(BYTES) else (unit, 1)
+        is_size = str(base_of(unit)[0]).startswith(BYTES)
+        return base_of(unit) if is_size and not as_written else (unit, 1)
     if suffix in _POWERS and _SIZE_NAME.search(column):  # as df -h and free -h write sizes
         return BYTES, 1024 ** _POWERS[suffix]
     if suffix == "m" and "cpu" in column.lower():  # as Kubernetes writes a share of a core

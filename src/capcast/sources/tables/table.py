@@ -26,6 +26,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = None  # the decimal mark, where it is known
     cell_units: Mapping[str, pl.Series] = field(default_factory=dict)
+    cell_texts: Mapping[str, pl.Series] = field(default_factory=dict)  # where cells have units
     _samples: dict[str, pl.Series] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -82,6 +83,14 @@ class Table:
             place, cell = self.place(wrong[0]), str(cells[wrong[0]])[:80]
             raise CapcastError(f"{place}: {cell!r} in column {column!r} is not a number")
         return values.alias(column)
+
+    def quantities(self, column: str) -> tuple[pl.Series, pl.Series]:
+        """Numbers and units as written, since what GB means depends on the series it is for."""
+        numbers, units = self.numbers(column), self.units(column)
+        if (texts := self.cell_texts.get(column)) is None:
+            return numbers, units
+        numbers, written = parse_numbers(texts, self.decimal, where=self.name, as_written=True)
+        return numbers, written.fill_null(units)
 
     def place(self, row: int) -> str:
         return "{file}, line {line}".format(**self.origins.row(row, named=True))

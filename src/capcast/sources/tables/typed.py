@@ -47,7 +47,8 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
                 table = replace(table, notes=(*table.notes, f"{error}; {name} stays text"))
         else:
             columns.append(names.tidy(cells))
-    return replace(table, frame=pl.DataFrame(columns), cell_units=units)
+    texts = {name: table.frame[name] for name in units if units[name].count()}
+    return replace(table, frame=pl.DataFrame(columns), cell_units=units, cell_texts=texts)
 
 
 def _data_rows(table: Table) -> Table:
