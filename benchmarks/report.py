@@ -1,4 +1,4 @@
-"""The report of 10,000 noisy series, a third of them at risk: its size, and how soon it answers."""
+"""The report of 10,000 noisy series, many of them at risk: its size, and how soon it answers."""
 
 import shutil
 import tempfile

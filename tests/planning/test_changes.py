@@ -6,7 +6,7 @@ import pytest
 from reports import CALM, FILLING, fleet, small_plan
 
 import capcast
-from capcast.report.plan_files import document
+from capcast.report.plan_json import document
 from capcast.report.words import PlanWords
 
 
@@ -53,10 +53,13 @@ def test_a_plan_has_not_changed_from_itself_in_any_zone(tmp_path):
 
 
 def test_what_left_the_plan_is_not_called_resolved():
-    changes = capcast.changes(capcast.plan(fleet(new=FILLING), horizon="9d"), small_plan())
+    changes = capcast.changes(
+        capcast.plan(fleet(new=FILLING), horizon="9d", target=0.95), small_plan()
+    )
     assert repr(changes) == "<Changes: 1 newly_at_risk, 2 lost>"
     assert "horizon of 10d, not 9d" in changes.notes[0]
-    assert "none of these series" in changes.notes[1]
+    assert "target of 1.0, not 0.95" in changes.notes[1]
+    assert "none of these series" in changes.notes[2]
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,12 @@ def test_a_large_fleet_draws_what_is_at_risk_and_says_what_it_left_out(tmp_path,
     assert "a random 2 of the series" in markup(page)
 
 
+def test_a_scenario_has_a_page_of_its_own(tmp_path):
+    page = capcast.save(small_plan().scenarios["More"], tmp_path / "p.html")
+    assert "calm" in markup(page)
+    assert [row["figure"] is None for row in blocks(page)["listing"]["rows"]].count(False) == 1
+
+
 def test_no_name_opens_a_tag(tmp_path):
     shown = markup(capcast.save(hostile_plan(), tmp_path / "p.html"))
     assert not re.search(r"<(script|img|a href=\"http)|\x1b", shown)
@@ -94,9 +100,9 @@ def test_no_name_opens_a_tag(tmp_path):
 
 
 def test_the_footer_keeps_no_credential():
-    typed = "plan https://u:pw@prom.example.invalid/?key=k --header X:s --param=a=b --out=o.json --risk 0.1"
+    typed = "plan https://u:pw@prom.invalid?key=k --header X:s --param=a=b --out=o.json --risk 0.1"
     assert " ".join(shareable(typed.split())) == (
-        "plan https://prom.example.invalid --header HIDDEN --param HIDDEN --risk 0.1"
+        "plan https://prom.invalid --header HIDDEN --param HIDDEN --risk 0.1"
     )
 
 

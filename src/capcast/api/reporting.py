@@ -1,20 +1,17 @@
 """`capcast.save` and `capcast.changes`, and all that a report needs beyond its result."""
 
-import json
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from capcast.api.snapshots import read_snapshot
 from capcast.atomic import refuse_overwriting
-from capcast.errors import CapcastError, unreadable
+from capcast.errors import CapcastError
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.proof import proof_of
 from capcast.evaluation.responses import Comparison
 from capcast.forecasting.forecast import Forecast
-from capcast.history import KEY
 from capcast.monotone.exploration import explore, usual_point
 from capcast.monotone.headroom import Headroom
 from capcast.monotone.methods import fit
@@ -22,7 +19,6 @@ from capcast.monotone.prediction import Prediction
 from capcast.monotone.response import Response
 from capcast.planning.changes import Changes, Snapshot, changes_since
 from capcast.planning.charts import charts_of, worth_drawing
-from capcast.planning.outcomes import STATUSES
 from capcast.planning.placement.result import Placement
 from capcast.planning.placement.stacks import worth_stacking
 from capcast.planning.plan import Plan
@@ -119,47 +115,6 @@ def brief_whatif(response: Response, answer: object, level: float) -> WhatIfBrie
     return WhatIfBriefing(
         found, asked, headroom, answer if isinstance(answer, Comparison) else None
     )
-
-
-def read_snapshot(path: str | Path) -> Snapshot:
-    try:
-        return _snapshot(json.loads(Path(path).expanduser().read_bytes()))
-    except OSError as error:
-        raise unreadable(path, error) from None
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        pl.exceptions.PolarsError,
-    ):
-        raise CapcastError(
-            f"{path}: is not a plan's JSON; give a file that `capcast plan --out NAME.json` wrote"
-        ) from None
-
-
-def _snapshot(document: Any) -> Snapshot:
-    rows = [
-        (
-            each["host"],
-            each["metric"],
-            each["status"],
-            *(_date((each.get("run_out") or {}).get(name)) for name in ("early", "likely")),
-        )
-        for each in document["series"]
-    ]
-    columns = dict.fromkeys((*KEY, "status", "early", "likely"), pl.String)
-    series = pl.DataFrame(rows, columns, orient="row").unique(KEY, maintain_order=True)
-    series["status"].cast(pl.Enum(STATUSES))  # refuses any other status
-    end, settings = document.get("span", {}).get("end"), document.get("settings", {})
-    return Snapshot(
-        series, end and datetime.fromisoformat(end), settings.get("horizon"), settings.get("risk")
-    )
-
-
-def _date(text: str | None) -> str | None:
-    return None if text is None else datetime.fromisoformat(text).isoformat(timespec="seconds")
 
 
 def _inputs(result: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """`--report`, as every command that has it takes it."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ ReportFile = Annotated[
 ]
 
 _SECRETS = ("--header", "--param", "--user")
+_URL_SECRETS = re.compile(r"(?<=://).*@|\?.*", re.S)  # the user and password, and the parameters
 _OUTPUTS = ("--report", "--out", "--decisions-out")
 
 
@@ -38,8 +40,6 @@ def write_report(briefing: "Briefing", path: Path) -> None:
 
 def shareable(arguments: list[str]) -> Iterator[str]:
     """The arguments without the names of the outputs, and without what may be a credential."""
-    from capcast.sources.prometheus.address import shown
-
     remaining = iter(arguments)
     for word in remaining:
         option, has_value, _ = word.partition("=")
@@ -48,4 +48,4 @@ def shareable(arguments: list[str]) -> Iterator[str]:
                 next(remaining, None)
             yield from (option, "HIDDEN") if option in _SECRETS else ()
         else:
-            yield shown(word) if word.strip().lower().startswith(("http://", "https://")) else word
+            yield _URL_SECRETS.sub("", word) if "://" in word else word

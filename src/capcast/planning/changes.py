@@ -27,13 +27,14 @@ class Snapshot:
     start: datetime | None = None
     horizon: str | None = None
     risk: float | None = None
+    target: float | None = None
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
         dates = {name: iso(pl.col(name), plan.table) for name in _DATES}
         length = format_duration(plan.basis.horizon.length)
         series = plan.table.select(*KEY, "status", **dates)
-        return cls(series, plan.start, length, plan.basis.settings.risk)
+        return cls(series, plan.start, length, plan.basis.settings.risk, plan.basis.settings.target)
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,7 @@ def _caveats(earlier: Snapshot, now: Snapshot) -> tuple[str, ...]:
         for name, then, today in (
             ("horizon", earlier.horizon, now.horizon),
             ("risk", earlier.risk, now.risk),
+            ("target", earlier.target, now.target),
         )
         if then is not None and then != today
     ]

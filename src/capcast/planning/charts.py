@@ -15,9 +15,9 @@ from capcast.history import KEY
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 
-USUAL_CHARTS, MOST_CHARTS = 600, 1_500
+USUAL_CHARTS, MOST_CHARTS = 600, 1_000
 
-_POINTS_IN_ALL = 450_000
+_POINTS_IN_ALL = 360_000
 _BATCH = 200
 
 Key = tuple[str, str]

@@ -9,6 +9,7 @@ from capcast.planning.changes import Change, Changes
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.terms import CPU_PERCENTILE
+from capcast.report.numbers import money, probability, quantity
 from capcast.units import PERCENT, format_quantity
 from capcast.wording import counted
 
@@ -89,7 +90,7 @@ class PlanWords:
         return full_date(day) if self._length > timedelta(days=300) else f"{day.day} {day:%b}"
 
     def money(self, amount: float) -> str:
-        return f"{amount:,.2f}".removesuffix(".00") + f" {self.plan.basis.currency}".rstrip()
+        return money(amount) + f" {self.plan.basis.currency}".rstrip()
 
     def amounts(self, which: str) -> list[str]:
         """Each resource's `shortfall` or `surplus` over the whole fleet."""
@@ -141,13 +142,6 @@ def clauses(*parts: str) -> str:
     return "; ".join(part for part in parts if part)
 
 
-def quantity(value: float | None, unit: str | None) -> str:
-    if value is None:
-        return "-"
-    said = format_quantity(value, unit if abs(value) < 1e300 else None)  # no unit for no bound
-    return "1 core" if said == "1 cores" else said
-
-
 def use(series: SeriesPlan, value: float | None) -> str:
     return quantity(value, series.unit)
 
@@ -161,10 +155,7 @@ def size(series: SeriesPlan, value: float | None) -> str:
 
 
 def chance(series: SeriesPlan) -> str:
-    chance = series.breach_probability
-    if chance is None:
-        return "-"
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+    return probability(series.breach_probability)
 
 
 def full_date(day: date) -> str:

@@ -10,7 +10,7 @@ from capcast.arrays import Ints, Singles
 from capcast.clock import Times
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.levels import MEDIAN
+from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.moments import Moments, Sampler
 from capcast.planning.placement.problem import NONE
 from capcast.planning.placement.workloads import Workloads
@@ -65,9 +65,13 @@ class Futures:
         return load
 
     def typical(self) -> Singles:
-        """[workload, metric, kept step]: the median of each step's peak."""
+        """[workload, metric, kept step]: the mean of each step's peak.
+
+        Means add up over a host. Medians do not: that of a bursty workload is near zero.
+        """
         rows = self.workloads.rows
-        return self._scaled(rows, self.sampler.replay.quantiles[rows[rows != NONE], :, MEDIAN])
+        shares = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1]).astype(np.float32)
+        return self._scaled(rows, (self.sampler.replay.quantiles @ shares)[rows[rows != NONE]])
 
     def _use(self, members: Ints, moments: Moments) -> Singles:
         rows = self.workloads.rows[members]

@@ -74,7 +74,7 @@ class Survival:
 
 @dataclass(frozen=True, eq=False)
 class TypicalUse:
-    """The median of each step's peak."""
+    """The mean of each step's peak."""
 
     workloads: tuple[str, ...]
     metrics: tuple[str, ...]

@@ -89,8 +89,9 @@ class Scale:
         is_finite = np.isfinite(scaled)
         size = np.floor(np.log10(np.abs(np.where(is_finite & (scaled != 0), scaled, 1))))
         places = 10 ** (digits - 1 - size).clip(0, 20)
-        rounded: Any = np.round(scaled * places) / places
-        return np.where(is_finite, rounded, None).tolist()  # type: ignore[call-overload]
+        rounded = (np.round(scaled * places) / places).astype(object)
+        rounded[~is_finite] = None
+        return rounded.tolist()
 
     def axis(self, low: float, high: float) -> Spec:
         room = 0.08 * (high - low or abs(high) or 1)

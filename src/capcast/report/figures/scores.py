@@ -6,6 +6,7 @@ from capcast.report.figures.panel import (
     SERIES_COLOURS,
     Panel,
     Scale,
+    Spec,
     line,
     plain,
     unhovered,
@@ -18,7 +19,7 @@ def score_panels(result: Backtest) -> list[Panel]:
     summary = result.summary()
     models = summary["model"].to_list()
     colours = [SERIES_COLOURS[i % len(SERIES_COLOURS)] for i in range(len(models))]
-    bars = {
+    bars: Spec = {
         "type": "bar",
         "orientation": "h",
         "x": _AS_IS(summary["relative_loss"].to_numpy()),
@@ -31,6 +32,7 @@ def score_panels(result: Backtest) -> list[Panel]:
         "showlegend": False,
     }
     ranked = {"type": "category", "autorange": "reversed", "ticklabelstandoff": 8}
+    room = {"range": [0, 1.2 * max(filter(None, bars["x"]), default=1)]}  # for the labels
     leads = [f"to {lead}" for lead in result.leads]
     shares = summary.select(f"coverage_to_{lead}" for lead in result.leads).to_numpy()
     held = [
@@ -39,7 +41,7 @@ def score_panels(result: Backtest) -> list[Panel]:
     ]
     promised = line("Promised", leads, [result.level] * len(leads), GREY, 1.5, dash="dash")
     return [
-        Panel("Quantile loss over the baseline's; lower is better", unhovered(bars), {}, ranked),
+        Panel("Quantile loss over the baseline's; lower is better", unhovered(bars), room, ranked),
         Panel(
             f"How often the {100 * result.level:g}% interval held, by lead time",
             [promised, *held],

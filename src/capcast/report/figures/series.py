@@ -62,7 +62,8 @@ def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[f
     if chart and chart.needed is not None:
         possible += [each.max() for each in (chart.needed, *chart.scenarios.values())]
     lowest = min(np.nanmin(sketch.values), sketch.bands.values.min() if sketch.bands else 0, 0)
-    return lowest, max(seen, likely, min(max(possible, default=seen), _FAR * max(seen, likely)))
+    reach = min(max(possible, default=seen), _FAR * max(seen, likely))
+    return float(lowest), float(max(seen, likely, reach))
 
 
 def _history(sketch: Sketch, scale: Scale) -> Spec:

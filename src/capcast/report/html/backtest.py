@@ -7,7 +7,8 @@ from capcast.report import backtest as told
 from capcast.report.briefings import BacktestBriefing
 from capcast.report.figures.scores import score_panels
 from capcast.report.html.listing import Column, Entry, listing
-from capcast.report.html.page import Page, percent, quantity
+from capcast.report.html.page import Page, percent
+from capcast.report.numbers import quantity
 
 Scores = dict[str, Any]
 

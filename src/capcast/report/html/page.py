@@ -16,9 +16,9 @@ from markupsafe import Markup
 
 from capcast.report.briefings import Document
 from capcast.report.figures.panel import Panel
+from capcast.report.numbers import quantity
 from capcast.report.text import printable
 from capcast.report.words import full_date
-from capcast.units import format_quantity
 from capcast.wording import counted
 
 _STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
@@ -103,7 +103,3 @@ def percent(share: float | None, digits: int = 2) -> str:
     if 0 < share < 1e-5:
         return "<0.001%"
     return f"{float(f'{100 * share:.{digits + (share > 0.99)}g}'):g}%"
-
-
-def quantity(value: float | None, unit: str | None) -> str:
-    return "-" if value is None else format_quantity(value, unit if abs(value) < 1e300 else None)

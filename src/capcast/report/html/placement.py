@@ -31,7 +31,10 @@ def placement_page(briefing: PlacementBriefing) -> Page:
         "told": told,
         "before": before,
         "after": after,
-        "hosts": sorted(after | before, key=lambda host: host not in touched),
+        "hosts": sorted(
+            after | before,
+            key=lambda host: (host not in touched, -(before.get(host) or after[host]).risk),
+        ),
         "touched": touched,
         "figures": dict(figures),
     }

@@ -43,7 +43,7 @@ class Timeline:
             )
             years, months = range(start.year, end.year + 1, -(-every // 12)), range(1, 13, every)
             marks = [midnight.replace(year, month, 1) for year in years for month in months]
-            labels = {m: f"{m:%Y}" if m.month == 1 else f"{m:%b}" for m in marks}
+            labels = {m: f"{m:%Y}" if m.month == 1 and every > 1 else f"{m:%b}" for m in marks}
         return [(self._place(m), label) for m, label in labels.items() if start <= m < end]
 
     def _place(self, moment: datetime | None) -> float:

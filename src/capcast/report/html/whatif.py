@@ -11,7 +11,8 @@ from capcast.report.figures.response import (
     response_panels,
     response_scale,
 )
-from capcast.report.html.page import Page, quantity
+from capcast.report.html.page import Page
+from capcast.report.numbers import quantity
 from capcast.report.text import printable
 
 

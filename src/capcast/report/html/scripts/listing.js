@@ -90,6 +90,7 @@ async function setUpListing(root) {
   for (const link of document.querySelectorAll("[data-row]")) {
     link.onclick = () => open(rows[link.dataset.row]);
   }
+  addEventListener("beforeprint", () => show(Math.max(most, MORE_ROWS)));
   search.oninput = () => show();
   more.onclick = () => show(most + MORE_ROWS);
   head.append(...inTable.map(headingOf));
