@@ -151,7 +151,8 @@ def _read_shard(roles: Roles, options: ReadOptions, name: str, spans: list[_Span
 
 def _rows(span: _Span, host: str, options: ReadOptions) -> Table:
     with refusing_damage(span.file.name):
-        lazy = span.file.scan().with_row_index(_LINE, 1).slice(span.first, span.length)
+        # In the other order, Polars reads all the rows before the slice.
+        lazy = span.file.scan().slice(span.first, span.length).with_row_index(_LINE, span.first + 1)
         if span.hosts is not None:
             lazy = lazy.filter(pl.col(host).is_in(span.hosts.implode(), nulls_equal=True))
         rows = lazy.collect(engine="streaming")
