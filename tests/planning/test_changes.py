@@ -52,10 +52,9 @@ def test_a_plan_has_not_changed_from_itself_in_any_zone(tmp_path):
         assert (repr(changes), changes.notes, changes.since) == ("<Changes: none>", (), plan.start)
 
 
-def test_what_left_the_plan_is_not_called_resolved():
-    changes = capcast.changes(
-        capcast.plan(fleet(new=FILLING), horizon="9d", target=0.95), small_plan()
-    )
+def test_what_left_the_plan_is_not_called_resolved(tmp_path):
+    before = capcast.save(small_plan(), tmp_path / "p.json")
+    changes = capcast.changes(capcast.plan(fleet(new=FILLING), horizon="9d", target=0.95), before)
     assert repr(changes) == "<Changes: 1 newly_at_risk, 2 lost>"
     assert "horizon of 10d, not 9d" in changes.notes[0]
     assert "target of 1.0, not 0.95" in changes.notes[1]

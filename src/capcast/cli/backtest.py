@@ -1,21 +1,20 @@
 """`capcast backtest`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Cluster, Inputs, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, Length, ModelFlags, Step, takes_model_flags
+from capcast.cli.option_groups import in_panel
 from capcast.cli.progress import progress
 from capcast.cli.reporting import ReportFile, check_report, write_report
 from capcast.durations import parse_duration
 from capcast.errors import CapcastError
 
-
-def _deciding(metavar: str | None, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Checking decisions")
+_deciding = in_panel("Checking decisions")
 
 
 @takes_inputs
@@ -41,7 +40,7 @@ def command(
     ] = None,
     report: ReportFile = None,
     decisions: Annotated[bool, _deciding(None, "Also plan with the first model.")] = True,
-    risk: Annotated[float, _deciding("FRACTION", "Accepted chance of running out.")] = 0.05,
+    risk: Annotated[str, _deciding("FRACTION", "Accepted chance of running out.")] = "0.05",
     percentile: Annotated[
         float | None, _deciding("P", "Percentile of use to size for (100; 99 for CPU).")
     ] = None,

@@ -1,17 +1,16 @@
 """`capcast cpus`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, takes_inputs
 from capcast.cli.model_options import ModelName
+from capcast.cli.option_groups import in_panel
 
-
-def _partitioning(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text, rich_help_panel="Partitions")
+_partitioning = in_panel("Partitions")
 
 
 @takes_inputs

@@ -1,16 +1,14 @@
 """The SOURCE argument and the options for reading it, shared by every command."""
 
-import inspect
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from capcast.cli.console import heed_ctrl_c, say
+from capcast.cli.console import say
+from capcast.cli.option_groups import in_panel, taking
 from capcast.cli.progress import progress
 from capcast.durations import SECOND
 
@@ -29,11 +27,7 @@ Cluster = Annotated[
 ]
 
 
-def _in_panel(panel: str) -> Callable[[str, str], Any]:
-    return lambda metavar, text: Option(metavar=metavar, help=text, rich_help_panel=panel)
-
-
-_any, _table, _server = map(_in_panel, ("Choosing history", "Reading files", "Prometheus"))
+_any, _table, _server = map(in_panel, ("Choosing history", "Reading files", "Prometheus"))
 
 
 @dataclass(frozen=True)
@@ -98,17 +92,4 @@ class Inputs:
         return history
 
 
-def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Inputs` in the place of a command's first parameter."""
-    shared = inspect.signature(Inputs).parameters
-    _, *own = inspect.signature(command).parameters.values()
-
-    @wraps(command)
-    def wrapper(**given: Any) -> None:
-        heed_ctrl_c()
-        command(Inputs(**{name: given.pop(name) for name in shared}), **given)
-
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-    return wrapper
+takes_inputs = taking("inputs", Inputs)

@@ -1,13 +1,12 @@
 """The options for choosing and fitting a model, shared by the commands that forecast."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from capcast.cli.option_groups import in_panel, taking
 
 if TYPE_CHECKING:
     from capcast.forecasting.models import ModelOptions
@@ -22,9 +21,7 @@ Step = Annotated[
     str | None, Option(metavar="DURATION", help="Such as 5m, 1h or 1d (chosen from the horizon).")
 ]
 
-
-def _option(metavar: str | None, text: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel="Fitting other models")
+_option = in_panel("Fitting other models")
 
 
 @dataclass(frozen=True)
@@ -58,17 +55,4 @@ class ModelFlags:
         return ModelOptions(**asdict(self))
 
 
-def takes_model_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `ModelFlags` in the place of a command's `flags` parameter."""
-    shared = inspect.signature(ModelFlags).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
-
-    @wraps(command)
-    def wrapper(*first: Any, **given: Any) -> None:
-        flags = ModelFlags(**{name: given.pop(name) for name in shared})
-        command(*first, flags=flags, **given)
-
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-    return wrapper
+takes_model_flags = taking("flags", ModelFlags)

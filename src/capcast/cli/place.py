@@ -1,18 +1,17 @@
 """`capcast place`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, takes_inputs
 from capcast.cli.model_options import ModelName
+from capcast.cli.option_groups import in_panel
 from capcast.cli.reporting import ReportFile, check_report, write_report
 
-
-def _rule(metavar: str | None, text: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=text, rich_help_panel="Rules")
+_rule = in_panel("Rules")
 
 
 @takes_inputs

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from capcast.cli.console import announcing_compilation, results, say
-from capcast.cli.inputs import Cluster, Inputs, takes_inputs
+from capcast.cli.inputs import Cluster, Inputs, Text, Texts, takes_inputs
 from capcast.cli.model_options import MODEL_NAMES, ModelFlags, takes_model_flags
 from capcast.cli.progress import progress
 from capcast.cli.reporting import ReportFile, check_report, write_report
@@ -26,10 +26,6 @@ def _option(metavar: str | None, text: str, *names: str, panel: str | None = Non
 
 def _further(metavar: str, text: str) -> Any:
     return _option(metavar, text, panel="Pools, scenarios and orders")
-
-
-Text = str | None
-Texts = list[str] | None
 
 
 @takes_inputs
@@ -79,7 +75,8 @@ def command(
     Example: capcast plan usage.csv --horizon 90d --limit memory=64GiB --target 80%
     """
     from capcast.api.planning import plan
-    from capcast.api.reporting import brief_plan, changes, read_snapshot
+    from capcast.api.reporting import brief_plan, changes
+    from capcast.api.snapshots import read_snapshot
     from capcast.atomic import refuse_overwriting
     from capcast.planning.plan import known_statuses
     from capcast.report.briefings import PlanBriefing

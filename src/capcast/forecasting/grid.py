@@ -16,7 +16,7 @@ from capcast.forecasting.horizon import Horizon
 from capcast.history import History
 from capcast.units import PERCENT
 
-MAX_MEMORY = 2 * 364 * DAY
+MAX_LOOK_BACK = 2 * 364 * DAY
 MAX_COLUMNS = 20_000  # or six weeks, where the step is so short that those are more
 
 
@@ -50,7 +50,7 @@ class Grid:
         slack = np.minimum(history.steps, edge) - 1
         origins = -(-(ends - slack.clip(0)) // edge) * edge
 
-        span = min(int((origins - clock[history.offsets[:-1]]).max(initial=1)), MAX_MEMORY)
+        span = min(int((origins - clock[history.offsets[:-1]]).max(initial=1)), MAX_LOOK_BACK)
         width = min(max(-(-span // step), 1), max(MAX_COLUMNS, 6 * WEEK // step))
         values = np.full((len(history), width), np.nan)
         _keep_peaks(history.offsets, clock, history.values, ends, origins, step, values)

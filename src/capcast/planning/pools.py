@@ -16,7 +16,7 @@ from capcast.durations import MINUTE
 from capcast.errors import CapcastError, unknown_name
 from capcast.fleet.fleet import Fleet
 from capcast.forecasting.eligibility import has_stopped
-from capcast.forecasting.grid import MAX_MEMORY
+from capcast.forecasting.grid import MAX_LOOK_BACK
 from capcast.history import KEY, History, with_facts
 from capcast.planning.case import Case
 from capcast.planning.sizes import ONE_CPU
@@ -130,7 +130,7 @@ def _summed(fleet: Fleet, members: pl.DataFrame, pools: pl.DataFrame) -> History
         hosts=pl.len(),
     )
     steps, firsts, lasts = (cells[name].to_numpy() for name in ("step", "first", "last"))
-    counts = (np.minimum(lasts - firsts, MAX_MEMORY) + steps // 2) // steps + 1
+    counts = (np.minimum(lasts - firsts, MAX_LOOK_BACK) + steps // 2) // steps + 1
     offsets, starts = np.r_[0, counts.cumsum()], lasts - (counts - 1) * steps
     sums, seen = np.zeros(offsets[-1]), np.zeros(offsets[-1], np.bool_)
     homes = np.arange(cells.height).repeat(cells["hosts"].to_numpy())

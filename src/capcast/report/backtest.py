@@ -11,8 +11,8 @@ from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.forecasting.models import BASELINE
 from capcast.history import KEY
-from capcast.report.columns import Row, paragraph, section
-from capcast.units import format_quantity
+from capcast.report.columns import Row, joined, paragraph, section
+from capcast.report.numbers import quantity
 
 _MOST_METRICS = 4
 
@@ -27,7 +27,7 @@ def render(result: Backtest, width: int) -> Text:
         paragraph(str(result.verdict), width, style="bold"),
         *(_decisions(result.decisions, width) if result.decisions else ()),
     ]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines)
+    return joined(blocks)
 
 
 def notes(result: Backtest) -> Iterator[str]:
@@ -89,9 +89,9 @@ def _errors(result: Backtest, ranking: pl.Series, width: int) -> Iterator[Text]:
         Row(
             f"{row['metric']}, {row['model']}",
             (
-                _amount(row["mae"], row["unit"]),
+                quantity(row["mae"], row["unit"]),
                 _figure(row["mse"], ".4g") + f" {row['unit']}²" * bool(row["unit"] and row["mse"]),
-                _amount(row["quantile_loss"], row["unit"]),
+                quantity(row["quantile_loss"], row["unit"]),
             ),
         )
         for scores in metrics[:_MOST_METRICS]
@@ -129,7 +129,3 @@ def _decisions(record: TrackRecord, width: int) -> Iterator[Iterator[Text]]:
 
 def _figure(value: float | None, spec: str) -> str:
     return "-" if value is None else format(value, spec)
-
-
-def _amount(value: float | None, unit: str | None) -> str:
-    return "-" if value is None else format_quantity(value, unit)

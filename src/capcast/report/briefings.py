@@ -21,7 +21,7 @@ from capcast.planning.placement.result import Placement
 from capcast.planning.placement.stacks import Stack
 from capcast.planning.plan import Plan
 from capcast.provenance import Provenance
-from capcast.report import placement, plan_files
+from capcast.report import placement, plan_json
 from capcast.report.files import with_iso_times
 
 Document = dict[str, Any]
@@ -35,7 +35,7 @@ class PlanBriefing:
     charts: tuple[Chart, ...] = ()
 
     def document(self) -> Document:
-        whole = plan_files.document(self.plan)
+        whole = plan_json.document(self.plan)
         if (changes := self.changes) is not None:
             since = changes.since and changes.since.isoformat(timespec="seconds")
             whole["changes"] = {

@@ -1,7 +1,7 @@
 """Aligned rows for a terminal, where no name is ever cut short."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -46,6 +46,11 @@ def section(heading: Row, rows: Sequence[Row], width: int) -> Iterator[Text]:
         yield line
         if not beside:
             yield from paragraph(row.remark, width, style="dim", indent=_INDENT)
+
+
+def joined(blocks: Iterable[Iterable[Text]]) -> Text:
+    """Blocks of lines, with an empty line between those that have any."""
+    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines)
 
 
 def paragraph(words: str, width: int, *, style: str = "", indent: str = "") -> Iterator[Text]:

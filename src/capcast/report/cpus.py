@@ -9,9 +9,9 @@ from rich.text import Text
 from capcast.durations import format_duration
 from capcast.planning.cpus import Cpu, CpuPlan, Processors
 from capcast.planning.partitions import Split, cpuset_list
-from capcast.report.columns import Row, paragraph, section
-from capcast.report.files import write_json, write_table
-from capcast.report.placement import plain
+from capcast.report.columns import Row, joined, paragraph, section
+from capcast.report.files import as_json, write_json, write_table
+from capcast.report.numbers import probability
 from capcast.report.words import full_date
 from capcast.wording import counted
 
@@ -31,7 +31,7 @@ def render(plan: CpuPlan, width: int) -> Text:
         paragraph(more * (len(hosts) > _MOST_HOSTS), width, style="dim"),
         *(_split(split, plan.risk, width) for split in plan.splits),
     ]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines)
+    return joined(blocks)
 
 
 def write_cpus(plan: CpuPlan, path: Path) -> None:
@@ -43,15 +43,15 @@ def write_cpus(plan: CpuPlan, path: Path) -> None:
 
 def document(plan: CpuPlan) -> dict[str, Any]:
     def with_cpusets(split: Split) -> dict[str, Any]:
-        parts = [plain(part) | {"cpuset": part.cpuset} for part in split.partitions]
-        return plain(split) | {"partitions": parts}
+        parts = [as_json(part) | {"cpuset": part.cpuset} for part in split.partitions]
+        return as_json(split) | {"partitions": parts}
 
     return {
         "start": plan.start.isoformat(timespec="seconds"),
         "horizon": format_duration(plan.horizon.length),
         "risk": plan.risk,
         "limit": plan.limit,
-        "hosts": [plain(host) | {"imbalance": host.imbalance} for host in plan.hosts],
+        "hosts": [as_json(host) | {"imbalance": host.imbalance} for host in plan.hosts],
         "splits": [with_cpusets(split) for split in plan.splits],
         "notes": list(plan.notes),
     }
@@ -70,7 +70,7 @@ def _cpu(cpu: Cpu) -> Row:
     cells = (
         f"{cpu.mean:.0f}%",
         "-" if cpu.demand is None else f"{cpu.demand:.0f}%",
-        _chance(cpu.chance),
+        probability(cpu.chance),
         *(full_date(day) if day else "-" for day in (cpu.early, cpu.likely)),
     )
     return Row(f"cpu:{cpu.cpu}", cells, cpu.reason or "", "yellow" * (cpu.status == "at_risk"))
@@ -92,7 +92,12 @@ def _split(split: Split, risk: float, width: int) -> Iterator[Text]:
     rows = [
         Row(
             part.workload,
-            (f"{part.demand:.3g}", str(len(part.cpus)), _chance(part.chance), part.cpuset or "-"),
+            (
+                f"{part.demand:.3g}",
+                str(len(part.cpus)),
+                probability(part.chance),
+                part.cpuset or "-",
+            ),
             style="yellow" * (part.chance > risk),
         )
         for part in split.partitions
@@ -104,9 +109,3 @@ def _split(split: Split, risk: float, width: int) -> Iterator[Text]:
             f"{len(split.cpus)}: let these workloads share them, or move one.",
             width,
         )
-
-
-def _chance(chance: float | None) -> str:
-    if chance is None:
-        return "-"
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"

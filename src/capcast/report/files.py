@@ -2,6 +2,8 @@
 
 import json
 import re
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,6 +54,17 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
 
 def write_json(document: dict[str, Any], path: Path) -> None:
     write_text(json.dumps(document, allow_nan=False) + "\n", path)
+
+
+def as_json(result: Any) -> dict[str, Any]:
+    """A frozen result as a dictionary, with its dates as text."""
+
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {
+            k: v.isoformat(timespec="seconds") if isinstance(v, datetime) else v for k, v in pairs
+        }
+
+    return asdict(result, dict_factory=fields)
 
 
 def without_formulas(table: Frame) -> Frame:

@@ -9,7 +9,7 @@ from rich.text import Text
 from capcast.durations import DAY, WEEK, format_duration
 from capcast.forecasting.horizon import Horizon
 from capcast.history import KEY
-from capcast.report.columns import Row, paragraph, section
+from capcast.report.columns import Row, joined, paragraph, section
 from capcast.units import format_quantity
 
 _MOST_SERIES, _MOST_FAILURES = 30, 10
@@ -46,7 +46,7 @@ def render(
         _fits(shown, width),
         paragraph(more * (fitted.height > shown.height), width, style="dim"),
     ]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines)
+    return joined(blocks)
 
 
 def failure_notes(details: pl.DataFrame, *, every: bool = False) -> list[str]:

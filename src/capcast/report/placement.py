@@ -1,7 +1,6 @@
 """A placement for the terminal, and as a file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ from rich.text import Text
 
 from capcast.durations import format_duration
 from capcast.planning.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
-from capcast.report.columns import Row, paragraph, section
-from capcast.report.files import write_json, write_table
+from capcast.report.columns import Row, joined, paragraph, section
+from capcast.report.files import as_json, write_json, write_table
+from capcast.report.numbers import money
 from capcast.report.words import full_date
 from capcast.units import format_quantity
 from capcast.wording import and_more, counted, some_of
@@ -39,7 +39,7 @@ def render(placement: Placement, width: int) -> Text:
         listing(Row("No place for"), [_unplaced(placement, each) for each in placement.unplaced]),
         paragraph(summary(placement), width, style="bold"),
     ]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines)
+    return joined(blocks)
 
 
 def summary(placement: Placement) -> str:
@@ -47,10 +47,10 @@ def summary(placement: Placement) -> str:
     line = counted(len(placement.assignment), "workload")
     line += f" on {counted(len(placement.hosts), 'host')}"
     line += f" and {standby:,} on standby" * bool(standby)
-    line += f", at a cost of {_number(placement.cost)}." if placement.priced else "."
+    line += f", at a cost of {money(placement.cost)}." if placement.priced else "."
     if (bound := placement.lower_bound) is not None and placement.hosts:
         word = "cheaper" if placement.priced else "with fewer"
-        least = f"cost under {_number(bound)}" if placement.priced else f"use under {bound:,.0f}"
+        least = f"cost under {money(bound)}" if placement.priced else f"use under {bound:,.0f}"
         line += f" No placement can {least}." if bound < placement.cost else f" None {word} exists."
     if placement.migration:
         line += f" {_migration(placement.migration, bool(placement.at_risk))}"
@@ -83,26 +83,15 @@ def document(placement: Placement) -> dict[str, Any]:
         "cost": placement.cost,
         "lower_bound": placement.lower_bound,
         "units": dict(placement.units),
-        "hosts": [plain(host) for host in placement.hosts],
-        "unplaced": [plain(each) for each in placement.unplaced],
-        "moves": [plain(move) for move in placement.moves],
+        "hosts": [as_json(host) for host in placement.hosts],
+        "unplaced": [as_json(each) for each in placement.unplaced],
+        "moves": [as_json(move) for move in placement.moves],
         "fewest_moves": migration and migration.fewest,
-        "before": migration and [plain(host) for host in migration.before],
-        "reprieve": reprieve and plain(reprieve) | {"days": reprieve.days},
-        "survival": survival and plain(survival),
+        "before": migration and [as_json(host) for host in migration.before],
+        "reprieve": reprieve and as_json(reprieve) | {"days": reprieve.days},
+        "survival": survival and as_json(survival),
         "notes": list(placement.notes),
     }
-
-
-def plain(result: Any) -> dict[str, Any]:
-    """A frozen result as a dictionary, with its dates as text."""
-
-    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {
-            k: v.isoformat(timespec="seconds") if isinstance(v, datetime) else v for k, v in pairs
-        }
-
-    return asdict(result, dict_factory=fields)
 
 
 def _title(placement: Placement) -> str:
@@ -174,7 +163,3 @@ def _migration(migration: Migration, at_risk: bool) -> str:
 
 def _share(share: float) -> str:
     return f"<{100 * _LEAST_SHOWN:g}%" if share < _LEAST_SHOWN else f"{100 * share:.3g}%"
-
-
-def _number(amount: float) -> str:
-    return f"{amount:,.2f}".removesuffix(".00")

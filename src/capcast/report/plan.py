@@ -11,7 +11,7 @@ from capcast.planning.changes import Change, Changes
 from capcast.planning.orders import Order, Saving
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
-from capcast.report.columns import Row, paragraph, section
+from capcast.report.columns import Row, joined, paragraph, section
 from capcast.report.words import (
     CHANGE,
     STATUS,
@@ -38,8 +38,7 @@ def render(
 ) -> Text:
     bars = "_.-=+*#@" if screen.ascii_only else "▁▂▃▄▅▆▇█"
     page = _Page(plan, PlanWords(plan), screen.max_width, bars, every)
-    blocks = (list(block) for block in page.blocks(changes))
-    return Text("\n\n").join(Text("\n").join(lines) for lines in blocks if lines)
+    return joined(page.blocks(changes))
 
 
 def summary(plan: Plan) -> str:

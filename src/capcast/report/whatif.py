@@ -17,9 +17,9 @@ from capcast.monotone.observations import Observations
 from capcast.monotone.prediction import Prediction
 from capcast.monotone.response import Response
 from capcast.monotone.suggestion import Suggestion
-from capcast.report.columns import Row, paragraph, section
+from capcast.report.columns import Row, joined, paragraph, section
 from capcast.report.interval_picture import picture
-from capcast.units import format_quantity
+from capcast.report.numbers import quantity
 
 _MOST_POINTS, _MOST_EXPLAINED, _MOST_ROWS = 40, 3, 8
 _STYLES = {"contradicted": "bold red", "unclear": "yellow"}
@@ -43,8 +43,7 @@ class Answer:
 
 
 def render(answer: Answer, screen: ConsoleOptions) -> Text:
-    blocks = [list(block) for block in _blocks(answer, screen)]
-    return Text("\n\n").join(Text("\n").join(lines) for lines in blocks if lines)
+    return joined(_blocks(answer, screen))
 
 
 def _blocks(answer: Answer, screen: ConsoleOptions) -> Iterator[Block]:
@@ -74,7 +73,7 @@ def _blocks(answer: Answer, screen: ConsoleOptions) -> Iterator[Block]:
 def _title(response: Response, width: int) -> Block:
     seen = response.observations
     yield from paragraph(f"{seen.relationship}, in {len(seen):,} rows.", width, style="bold")
-    held = f" It is held to at most {_amount(response.ceiling, seen.unit)}."
+    held = f" It is held to at most {quantity(response.ceiling, seen.unit)}."
     words = f"Method {response.method}: {response.model}."
     yield from paragraph(words + held * (response.ceiling < float("inf")), width, style="dim")
 
@@ -84,7 +83,7 @@ def _predictions(prediction: Prediction, level: float, width: int) -> Block:
     units = [seen.units[name] for name in drivers] + [seen.unit] * 3
     table = prediction.to_frame(level)
     rows = [
-        Row(str(number), list(map(_amount, numbers, units)), note)
+        Row(str(number), list(map(quantity, numbers, units)), note)
         for number, (*numbers, note) in enumerate(table.head(_MOST_POINTS).rows(), 1)
     ]
     yield from section(Row("Point", [*drivers, "lower", "median", "upper"]), rows, width)
@@ -105,7 +104,7 @@ def _explanations(prediction: Prediction, support: pl.DataFrame, width: int) -> 
             rows = [
                 Row(
                     f"{row.get('row', '')}",
-                    [*(_origin(row[name]) for name in origins), *map(_amount, numbers, units)],
+                    [*(_origin(row[name]) for name in origins), *map(quantity, numbers, units)],
                     f"the {bound} bound" * row["is_bound"],
                 )
                 for row, numbers in zip(
@@ -125,10 +124,12 @@ def _explanations(prediction: Prediction, support: pl.DataFrame, width: int) -> 
 
 def _headroom(found: Headroom, seen: Observations, width: int) -> Block:
     def listed(names: Any) -> str:
-        return ", ".join(f"{name} {_amount(found.point[name], seen.units[name])}" for name in names)
+        return ", ".join(
+            f"{name} {quantity(found.point[name], seen.units[name])}" for name in names
+        )
 
     claim = (
-        f"{seen.relationship.response} stays {found.side} {_amount(found.limit, seen.unit)}"
+        f"{seen.relationship.response} stays {found.side} {quantity(found.limit, seen.unit)}"
         f" with probability {_percent(found.probability)}"
     )
     if found.factor is None:
@@ -148,7 +149,7 @@ def _scores(comparison: Comparison, width: int) -> Block:
     rows = [
         Row(
             row["method"],
-            [f"{row['coverage']:.1%}", *(_amount(row[k], seen.unit) for k in ("width", "score"))],
+            [f"{row['coverage']:.1%}", *(quantity(row[k], seen.unit) for k in ("width", "score"))],
             _caveat(row),
         )
         for row in comparison.to_frame().rows(named=True)
@@ -177,10 +178,6 @@ def _suggestion(suggestion: Suggestion, width: int) -> Iterator[Block]:
     sides = {"--rises-with": relationship.rises_with, "--falls-with": relationship.falls_with}
     options = " ".join(f"{flag} {shlex.quote(','.join(n))}" for flag, n in sides.items() if n)
     yield paragraph(f"Moving together is not cause. If these are drivers, add: {options}", 10**6)
-
-
-def _amount(value: float | None, unit: str | None) -> str:
-    return "-" if value is None else format_quantity(value, unit if abs(value) < 1e300 else None)
 
 
 def _origin(value: object) -> str:

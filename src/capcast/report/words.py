@@ -92,9 +92,11 @@ class PlanWords:
     def money(self, amount: float) -> str:
         return money(amount) + f" {self.plan.basis.currency}".rstrip()
 
-    def amounts(self, which: str) -> list[str]:
-        """Each resource's `shortfall` or `surplus` over the whole fleet."""
-        totals = ((getattr(total, which), total) for total in self.plan.totals)
+    def amounts(self, which: str, *, ranked: bool = False) -> list[str]:
+        """Each resource's `shortfall` or `surplus` over the whole fleet; if `ranked`, by share."""
+        totals = [(getattr(total, which), total) for total in self.plan.totals]
+        if ranked:
+            totals.sort(key=lambda pair: -pair[0] / pair[1].capacity)
         return [_amount_of(amount, t.unit, t.resource) for amount, t in totals if amount]
 
     def change(self, change: Change) -> str:

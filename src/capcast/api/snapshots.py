@@ -1,0 +1,58 @@
+"""An earlier plan, read back from its JSON."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from capcast.errors import CapcastError, unreadable
+from capcast.history import KEY
+from capcast.planning.changes import Snapshot
+from capcast.planning.outcomes import STATUSES
+
+
+def read_snapshot(path: str | Path) -> Snapshot:
+    try:
+        return _snapshot(json.loads(Path(path).expanduser().read_bytes()))
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        pl.exceptions.PolarsError,
+    ):
+        raise CapcastError(
+            f"{path}: is not a plan's JSON; give a file that `capcast plan --out NAME.json` wrote"
+        ) from None
+
+
+def _snapshot(document: Any) -> Snapshot:
+    rows = [
+        (
+            each["host"],
+            each["metric"],
+            each["status"],
+            *(_date((each.get("run_out") or {}).get(name)) for name in ("early", "likely")),
+        )
+        for each in document["series"]
+    ]
+    columns = dict.fromkeys((*KEY, "status", "early", "likely"), pl.String)
+    series = pl.DataFrame(rows, columns, orient="row").unique(KEY, maintain_order=True)
+    series["status"].cast(pl.Enum(STATUSES))  # refuses any other status
+    end, settings = document.get("span", {}).get("end"), document.get("settings", {})
+    return Snapshot(
+        series,
+        end and datetime.fromisoformat(end),
+        settings.get("horizon"),
+        settings.get("risk"),
+        settings.get("target"),
+    )
+
+
+def _date(text: str | None) -> str | None:
+    return None if text is None else datetime.fromisoformat(text).isoformat(timespec="seconds")
