@@ -30,6 +30,14 @@ def test_sadf_follows_a_resize(tmp_path, text):
     assert history.notes == ()
 
 
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_a_header_in_another_letter_case_loses_nothing(tmp_path, case):
+    lines = (case(line) if line.startswith("#") else line for line in SADF.split("\n"))
+    history = read(tmp_path, "\n".join(lines))
+    assert values(history, "cpu_cores") == [0.3, 2]
+    assert (len(history), history.notes) == (len(read(tmp_path, SADF)), ())
+
+
 def test_local_times_have_no_zone(tmp_path):
     assert facts(read(tmp_path, SADF.replace(" UTC", "")), "cpu")["zone"] is None
 

@@ -12,6 +12,7 @@ from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, insta
 
 HEADER = re.compile(r'(?im)^"?#? ?hostname[" ]*([;,\t])[" ]*interval\W+timestamp\W')
 _FIRST_COLUMN = 3
+_CAPITALISED = {word.lower(): word for word in (*KEYS, "DEVICE", "BUS", "MBfsfree", "MBfsused")}
 
 
 def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
@@ -27,7 +28,7 @@ def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
     for host, zone, header, label, rows in groups(keys, np.flatnonzero(sound)):
         if "[...]" in header:
             raise CapcastError(f"{name}: its rows run several tables together; run sadf without -h")
-        words = [word.strip() for word in re.split(r"[;,\t]", header)[_FIRST_COLUMN:]]
+        words = [_as_sadf_spells(word) for word in re.split(r"[;,\t]", header)[_FIRST_COLUMN:]]
         heading = Heading.of([word for word in words if word])
         if not heading.names:
             continue
@@ -42,6 +43,11 @@ def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
     return sections, damage_notes(name, np.concatenate(damaged).tolist())
 
 
+def _as_sadf_spells(word: str) -> str:
+    word = word.strip()
+    return _CAPITALISED.get(word.lower(), word.lower() if word.isupper() else word)
+
+
 def _described(cells: Cells) -> pl.DataFrame:
     """Each line's host, time and header, and the thing that it is about."""
     line, stamp, fourth = pl.col("line"), pl.col("stamp"), pl.col("fourth")
@@ -53,7 +59,7 @@ def _described(cells: Cells) -> pl.DataFrame:
     is_title = (is_header.cum_sum() == 0) & fourth.is_null()
     in_utc = pl.col("zone").is_not_null()
     has_lost_zone = ~in_utc & (in_utc.filter("is_row").mean() > 0.5).fill_null(False)
-    keyed = pl.when(is_header).then(fourth.is_in(KEYS)).forward_fill()
+    keyed = pl.when(is_header).then(fourth.str.to_uppercase().is_in(KEYS)).forward_fill()
     fields = {"host": cells.field(0), "stamp": cells.field(2), "fourth": cells.field(3)}
     return (
         pl.LazyFrame({"line": cells.lines, **fields})
