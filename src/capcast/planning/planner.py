@@ -23,7 +23,10 @@ def make_plan(
 ) -> Plan:
     if not case.terms["planned"].any():
         metric = case.terms["metric"][0]
-        raise CapcastError(f"nothing to plan; give a series a limit, as in --limit '{metric}=100'")
+        raise CapcastError(
+            f"nothing to plan: {metric!r} is not known to tell use; name it with --metric if it "
+            "does, or add a column of its capacity if it tells what is left"
+        )
     plan = Plan(case.outcomes(progress), basis, case.forecast_of)
     beside: dict[str, Plan] = {}
     learned: Learned = {}

@@ -15,6 +15,8 @@ FOLDED_KEY = pl.col(KEY).str.to_lowercase()
 
 _CPU = r"(?i)(^|[^a-z])v?cpu|processor time"
 _IS_BINARY = pl.col("unit").str.contains("iB")  # so that a limit in GB means GiB
+_LEFT = r"^[^:]*((?i)(^|[^a-z])(free|idle|avail(able)?)|Free|Idle|Avail(able)?)([^a-z]|$)"
+_STAYS_WITHIN_ONE = pl.col("peak").max().over("metric").is_between(0, 1, closed="right")
 _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other numbers than it is
 _TERMS = ["unit", "zone", "planned", "limit", "capacity", "size_unit", "risk", "percentile"]
 
@@ -111,6 +113,7 @@ def _with_limits(terms: pl.DataFrame) -> pl.DataFrame:
     is_share = given_unit.eq_missing(PERCENT)
     # A series without a unit takes its limit's, unless that is a share of a known capacity.
     terms = terms.with_columns(
+        may_be_fraction=unit.is_null() & stated.is_null() & is_share & _STAYS_WITHIN_ONE,
         guessed=unit.is_null() & given_unit.is_not_null() & ~is_share,
         unit=unit.fill_null(pl.when(~is_share | stated.is_null()).then(given_unit)),
     )
@@ -144,10 +147,14 @@ def _with_limits(terms: pl.DataFrame) -> pl.DataFrame:
 
 
 def _objection(base: pl.Expr) -> pl.Expr:
-    given, peak, limit = pl.col("given"), pl.col("peak"), pl.col("limit")
+    metric, given, peak, limit = map(pl.col, ("metric", "given", "peak", "limit"))
     is_bare = given.is_not_null() & pl.col("given_unit").is_null()
     return (
-        pl.when(given.is_not_null() & limit.is_null())
+        pl.when(given.is_not_null() & base.is_in([BYTES, PERCENT]) & metric.str.contains(_LEFT))
+        .then(pl.lit("it tells what is left, but a limit is the most that may be used"))
+        .when(pl.col("may_be_fraction"))
+        .then(pl.lit("its values may be fractions of 1; give the limit as a bare number like them"))
+        .when(given.is_not_null() & limit.is_null())
         .then(pl.lit("its limit is a share of an unknown capacity; give the limit as a size"))
         .when(pl.col("guessed") & (base != CORES) & (peak * _ANOTHER_MULTIPLE < limit))
         .then(pl.lit("its values have no unit; give the limit as a bare number like them"))

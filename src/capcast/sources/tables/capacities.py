@@ -8,7 +8,6 @@ from capcast.history import History
 from capcast.sources.tables import names
 from capcast.unit_columns import bases
 from capcast.units import PERCENT, unit_named
-from capcast.wording import first_few
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
 
@@ -19,7 +18,7 @@ def with_capacities(history: History) -> History:
     if not metrics.str.contains_any([*names.CAPACITY], ascii_case_insensitive=True).any():
         return history
     meanings = pl.DataFrame(
-        [(metric, *_meaning(metric)) for metric in metrics],
+        [(metric, *meaning(metric)) for metric in metrics],
         {"metric": pl.String, "subject": pl.String, "is_capacity": pl.Boolean},
         orient="row",
     )
@@ -44,19 +43,6 @@ def with_capacities(history: History) -> History:
     return replace(history, series=facts)
 
 
-def with_leftovers_aside(history: History) -> History:
-    """What is free or idle falls as a host fills up, so it must not be planned like use."""
-    metrics = history.series["metric"].unique().sort()
-    metrics = metrics.filter(metrics.str.contains_any([*names.LEFT], ascii_case_insensitive=True))
-    left = list(filter(_is_leftover, metrics))
-    if not left:
-        return history
-    planned = pl.col("planned") & ~pl.col("metric").is_in(left)
-    return replace(history, series=history.series.with_columns(planned)).noting(
-        f"not planned, as they tell what is left and not what is used: {first_few(left)}"
-    )
-
-
 def capacity_in(rows: pl.DataFrame) -> pl.Series:
     """`capacity` from `capacity unit` to `unit`. Null if they are of different kinds."""
     (their_base, their_size), (base, size) = (
@@ -69,20 +55,20 @@ def capacity_in(rows: pl.DataFrame) -> pl.Series:
 
 
 def measures_room(metric: str) -> bool:
-    return _is_leftover(metric) or _meaning(metric)[1]
+    return is_leftover(metric) or meaning(metric)[1]
 
 
-def _is_leftover(metric: str) -> bool:
+def is_leftover(metric: str) -> bool:
     return not set(names.LEFT).isdisjoint(names.words(metric.partition(":")[0]))
 
 
-def _meaning(metric: str) -> tuple[str, bool]:
+def meaning(metric: str) -> tuple[str, bool]:
     """What a metric measures, and whether it is the capacity of that."""
     kind, colon, part = metric.partition(":")
     words, tail = names.words(kind), names.words(part)[-1:]
     is_capacity = not set(names.CAPACITY).isdisjoint(words)
     if tail and tail[0] in names.CAPACITY and part.lower().removesuffix(tail[0])[-1:] in "_ ":
         is_capacity, part = True, part[: -len(tail[0])].rstrip("_ ")
-    ignored = (*names.CAPACITY, *names.USE, *(("disk", "space") if colon else ()))
+    ignored = (*names.CAPACITY, *names.USE, "space", *(["disk"] if colon else []))
     kept = [word for word in words if word not in ignored and not unit_named(word)]
-    return " ".join([*(_SAME_THING.get(word, word) for word in kept), part]), is_capacity
+    return " ".join(_SAME_THING.get(word, word) for word in kept) + colon + part, is_capacity

@@ -153,10 +153,13 @@ def _without_long_rows(table: Table, spare: pl.Series, separator: str) -> Table:
         return table
     long = spare.str.strip_chars().fill_null("") != ""
     long &= ~table.frame.to_series().str.starts_with("#").fill_null(False)
+    if not long.any():
+        return table
+    complaint = (
+        f"{table.place(long.arg_true()[0])}: has more cells than the header's "
+        f"{table.frame.width}; name every column, and quote cells that hold {separator!r}"
+    )
     if long.sum() > max(len(long) / 20, 1):
-        raise CapcastError(
-            f"{table.place(long.arg_true()[0])}: has more cells than the header's "
-            f"{table.frame.width}, as do others; name every column, and quote cells that hold "
-            f"{separator!r}"
-        )
+        raise CapcastError(complaint)
+    table = replace(table, overfull=complaint)
     return table.noting_skipped(long, "row", "with more cells than the header").keep(~long)

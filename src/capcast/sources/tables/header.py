@@ -60,7 +60,7 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     columns = [rows[best][0].lstrip("# "), *rows[best][1:]]
     if len(set(columns) - {""}) < sum(map(bool, columns)) and best - 1 in filled:
         columns = _under_groups(columns, rows[best - 1])
-    if best + 1 in filled and _is_unit_row(units := rows[best + 1]):
+    if data and best + 1 in filled and _is_unit_row(units := rows[best + 1]):
         return Header(_distinct(_with_units(columns, units), where), best + 2)
     return Header(_distinct(columns, where), best + 1)
 

@@ -15,10 +15,11 @@ from capcast.runs import ranks, run_starts, stable_order, take_runs
 from capcast.sources import limits
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
-from capcast.sources.tables.capacities import with_capacities, with_leftovers_aside
+from capcast.sources.tables.capacities import with_capacities
 from capcast.sources.tables.describing import describe, descriptions
 from capcast.sources.tables.hosts import hosts_of
 from capcast.sources.tables.instants import instants_of
+from capcast.sources.tables.leftovers import with_leftovers_as_use
 from capcast.sources.tables.numbers import parse_numbers
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.skipping import noting_repeats, noting_unreadable, without_unplaced
@@ -40,7 +41,7 @@ def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     history = _series(rows if order is None else rows[order], values, roles, table.name)
     sources = table.origins["file"].unique(maintain_order=True)
     history = replace(history, sources=(*sources,), notes=table.notes)
-    return with_leftovers_aside(with_capacities(noting_repeats(history, int(given), table.name)))
+    return with_capacities(with_leftovers_as_use(noting_repeats(history, int(given), table.name)))
 
 
 def _measured(

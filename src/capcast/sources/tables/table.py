@@ -25,6 +25,7 @@ class Table:
     origins: pl.DataFrame  # for each row its `file`, and its `line` there
     notes: tuple[str, ...] = ()
     decimal: str | None = None  # the decimal mark, where it is known
+    overfull: str | None = None  # the complaint about a row that had too many cells to be kept
     cell_units: Mapping[str, pl.Series] = field(default_factory=dict)
     cell_texts: Mapping[str, pl.Series] = field(default_factory=dict)  # where cells have units
     _samples: dict[str, pl.Series] = field(default_factory=dict, init=False, repr=False)

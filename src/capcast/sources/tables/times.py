@@ -30,6 +30,8 @@ _TIME = (
     r" *(?<zone>z|[a-z]{3,5})? *(?:(?<sign>[-+])(?<east>\d\d?):?(?<east_minutes>\d\d)?)?"
     r"(?: [a-z]{3,5}| ?\(.*\)|\[.*\])?$"
 )
+_WEEK = r"^(\d{4})[- ]?k?w ?(\d\d?)$"
+_MONTH = r"^(\p{L}{3,9})\.?[ -]'?(\d\d)$"
 _MONTH_NAMES = (
     "jan ene gen|feb fév|mar mär mrz|apr avr abr|may mai mag|jun juin giu|jul juil lug|"
     "aug aoû ago|sep set|oct okt ott out|nov|dec dez déc dic"
@@ -118,13 +120,23 @@ def _from_text(text: pl.Series, date_order: str | None, where: str) -> pl.DataFr
     tidy = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     for spelling, usual in _RESPELLINGS.items():
         tidy = tidy.str.replace(spelling, usual)
-    parts = tidy.str.extract_groups(_TIME).struct.unnest().with_columns(text=text)
+    parts = _periods_as_days(tidy).str.extract_groups(_TIME).struct.unnest().with_columns(text=text)
     day = _day(date_order, parts, where)
     zero = pl.when(pl.col("zone").is_in(["z", "utc", "gmt"])).then(0)
     east = _whole("east") * 60 + _whole("east_minutes").fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-east).otherwise(east).fill_null(zero)
     clock = pl.when(offset.fill_null(0).abs() <= 14 * 60).then(day + _time_of_day())
     return parts.select(clock=clock.cast(_CLOCK), offset=offset.cast(pl.Int16))
+
+
+def _periods_as_days(text: pl.Series) -> pl.Series:
+    """The first days of weeks such as `2026-w11`, and of months such as `mar-26`."""
+    monday = text.str.replace(_WEEK, "$1 $2 1").str.to_date("%G %V %u", strict=False)
+    text = monday.cast(pl.String).fill_null(text)
+    months, years = text.str.extract_groups(_MONTH).struct.unnest().drop_nulls()
+    if months.n_unique() <= years.n_unique():  # then they may be days without a year
+        return text
+    return text.str.replace(_MONTH, "$1 1 $2")
 
 
 def _whole(part: str) -> pl.Expr:

@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
@@ -11,8 +12,10 @@ from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.tables import names
 from capcast.sources.tables.header import TOP_ROWS, find_header
+from capcast.sources.tables.percent_cells import with_percents_as_text
 from capcast.sources.tables.table import SHEET, NotHistory, Table
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError)
 _FILLED_CELL = r'<(?:\w+:)?c\b[^>]*\br="[A-Za-z]+\d+"(?:[^>]*[^/>])?>'
 
 
@@ -22,7 +25,7 @@ def read_workbook(file: File, sheet: str | None) -> list[Table]:
 
     try:
         _refuse_oversize(file)
-        book = fastexcel.read_excel(file.data)
+        book = fastexcel.read_excel(with_percents_as_text(file.data))
         titles = book.sheet_names
         if sheet is not None:
             if not (title := names.find(titles, [sheet])):
@@ -30,7 +33,7 @@ def read_workbook(file: File, sheet: str | None) -> list[Table]:
             titles = [title]
         sheets = [book.load_sheet(t, header_row=None, skip_rows=0, dtypes="string") for t in titles]
         cells = {s.name: s.to_polars() for s in sheets if sheet or s.visible == "visible"}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except (fastexcel.FastExcelError, *_DAMAGE):
         raise CapcastError(f"{file.name}: is a damaged workbook; save it again as xlsx") from None
     cells = {title: frame for title, frame in cells.items() if any(map(any, _top(frame)))}
     if not cells:

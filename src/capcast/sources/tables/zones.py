@@ -25,7 +25,8 @@ def zone_named(name: str) -> str:
     zones = {zone.lower(): zone for zone in sorted(available_timezones())}
     if _is_known(zone := zones.get(name.lower(), "")):
         return zone
-    raise unknown_name("time zone", name, [*_WELL_KNOWN, "UTC", *filter(_is_known, zones.values())])
+    places = [zone for zone in zones.values() if "/" in zone]  # EST is near CEST, but hours off
+    raise unknown_name("time zone", name, [*_WELL_KNOWN, "UTC", *filter(_is_known, places)])
 
 
 def zone_for_offset(minutes_east: int) -> str:
