@@ -49,6 +49,16 @@ def parse_duration(duration: Duration) -> int:
     return length
 
 
+def refuse_months_as_minutes(duration: Duration, least: int) -> None:
+    """Where under `least` makes little sense, `6m` is likely meant as months."""
+    match = re.fullmatch(r"\s*(\d{1,2})\s*m\s*", str(duration), re.IGNORECASE)
+    if match and int(match[1]) * MINUTE < least:
+        raise CapcastError(
+            f"{duration!r} can be taken two ways; write {match[1]}mo for months, "
+            f"or {match[1]}min for minutes"
+        )
+
+
 def format_duration(length: float) -> str:
     """`90d`, `5m` or `1.5h`: the largest unit that fits."""
     units = (("d", DAY), ("h", HOUR), ("m", MINUTE))

@@ -16,7 +16,7 @@ from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import step_to_show
 from capcast.forecasting.models import BASELINE, ModelOptions, model_named, models_named
 from capcast.history import KEY
-from capcast.planning.settings import Settings
+from capcast.planning.settings import Settings, share
 from capcast.provenance import Provenance, files_among
 
 USUAL_MODELS = ("default", "linear", "exponential", "s-curve", "backprop")
@@ -33,7 +33,7 @@ def backtest(
     every: Duration | None = None,
     level: float = 0.8,
     decisions: bool = True,
-    risk: float = 0.05,
+    risk: float | str = 0.05,
     percentile: float | None = None,
     limits: Source | None = None,
     cluster: Cluster = None,
@@ -45,6 +45,7 @@ def backtest(
     """
     if not 0 < level < 1:
         raise CapcastError(f"--level is a fraction between 0 and 1, such as 0.8, not {level:g}")
+    risk = share(risk, "a risk") or 0
     chosen = with_baseline(models, options)
     listed = None if limits is None else Limits.read(limits)
     history = read_fleet(source, cluster=cluster)

@@ -11,6 +11,8 @@ from capcast.history import KEY
 from capcast.planning.patterns import Selector
 from capcast.planning.settings import Rule
 from capcast.planning.terms import FOLDED_KEY
+from capcast.sources.tables import names
+from capcast.sources.tables.table import Table
 from capcast.units import unit_named
 
 
@@ -23,11 +25,16 @@ class Limits:
     @classmethod
     def read(cls, source: Source) -> Self:
         table = load_table(source)
-        limit, host = table.column("limit", "capacity"), table.find("host", "server", "instance")
+        limit, metric = table.find("limit", "capacity", "threshold"), table.find(*names.METRIC)
+        if not (limit and metric):
+            raise CapcastError(
+                f"{table.name}: has the columns {table.listing}; give it the header "
+                "host,metric,limit and a row for each series"
+            )
         numbers, units = table.quantities(limit)
         rows = table.frame.select(
-            host=pl.col(host).cast(pl.String) if host else pl.lit("*"),
-            metric=pl.col(table.column("metric", "resource")).cast(pl.String),
+            host=_hosts(table, [limit, metric]),
+            metric=pl.col(metric).cast(pl.String),
             limit=numbers.fill_nan(None),
             unit=units.cast(pl.String),
         )
@@ -57,18 +64,33 @@ class Limits:
     def notes(self, series: pl.DataFrame) -> list[str]:
         """Say which rows name no series. If none does, it is the wrong table."""
         unused = self.exact.with_columns(FOLDED_KEY).join(series.select(FOLDED_KEY), KEY, "anti")
-        if unused.is_empty():
+        idle = [rule.series for rule in self.rules if rule.series.missing_from(series)]
+        rows = [*unused.select(KEY).iter_rows(), *((each.host, each.metric) for each in idle)]
+        if not rows:
             return []
-        example = " ".join(unused.select(KEY).row(0))
-        if unused.height == self.exact.height and not self.rules:
+        example = " ".join(rows[0])
+        if len(rows) == self.exact.height + len(self.rules):
             known = " ".join(series.select(KEY).row(0))
             raise CapcastError(
                 f"{self.name}: no row names a series of the history; it has {example!r}, "
                 f"and the history has {known!r}"
             )
-        return [f"{self.name}: {unused.height:,} of its rows name no series, such as {example}."]
+        return [f"{self.name}: {len(rows):,} of its rows name no series, such as {example}."]
+
+
+def _hosts(table: Table, taken: list[str]) -> pl.Expr:
+    """Limits hold for all hosts only if there is no column that might name them."""
+    if column := table.find(*names.HOST, *names.HOST_FALLBACK):
+        return pl.col(column).cast(pl.String)
+    taken = [*taken, *filter(None, [table.find("unit"), table.find("note", "notes", "comment")])]
+    if others := [cells.name for cells in table.frame.drop(taken) if cells.count()]:
+        raise CapcastError(
+            f"{table.name}: has no column 'host'; rename {others[0]!r} if it names the hosts, "
+            "or remove it if the limits are for all"
+        )
+    return pl.lit("*")
 
 
 def _units(words: pl.Series) -> pl.Series:
-    names = {word: unit_named(word) for word in words.cast(pl.String).drop_nulls().unique()}
-    return words.cast(pl.String).replace_strict(names, default=None, return_dtype=pl.String)
+    units = {word: unit_named(word) for word in words.cast(pl.String).drop_nulls().unique()}
+    return words.cast(pl.String).replace_strict(units, default=None, return_dtype=pl.String)

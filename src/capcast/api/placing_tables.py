@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -50,7 +52,8 @@ def read_hosts(source: Source, history: History) -> tuple[Hosts, tuple[str, ...]
     all_names = _numbered(table, names, counts)
     targets = np.broadcast_to(shares[rows, None], (len(rows), len(columns)))
     hosts = Hosts(all_names, units, capacity[rows], targets, costs[rows] if cost else None)
-    return hosts, (*table.notes, *_ignored(table, [key, cost, count, target, *columns.values()]))
+    ignored = _ignored(table, [key, cost, count, target, *columns.values()])
+    return hosts, (*table.notes, *ignored, *_unlimited(table, history, columns))
 
 
 def read_workloads(
@@ -86,7 +89,21 @@ def read_workloads(
             mistake = unknown_name("workload", name, sorted(measured))
             raise CapcastError(f"{table.place(row)}: {mistake} (a new one needs a size or `like`)")
         declared[name] = entry
+    _refuse_workloads_as_groups(table, declared, {*measured, *declared})
     return declared, table.notes
+
+
+def _refuse_workloads_as_groups(
+    table: Table, declared: Mapping[str, Declared], workloads: Collection[str]
+) -> None:
+    """`db-2` in the row of db-1 looks like a rule, but a group of one binds nothing."""
+    known = {name.casefold() for name in workloads}
+    for rule in ("apart", "together"):
+        groups = [getattr(entry, rule) for entry in declared.values()]
+        sizes = Counter(chain.from_iterable(groups))
+        sound = [all(sizes[name] > 1 or name not in known for name in own) for own in groups]
+        cure = "write one name in the row of every member"
+        _require(table, np.array(sound), f"{rule} takes a group's name, not a workload's; {cure}")
 
 
 def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
@@ -118,7 +135,7 @@ def _metric_columns(
     )
     found: dict[str, str] = {}
     for metric in exact_first:
-        column = rest.find(metric, *_SPELLINGS.get(metric, ()))
+        column = rest.find(metric, *_SPELLINGS.get(metric.lower(), ()))
         found |= {column: metric} if column and column not in found else {}
     for cells in rest.frame.drop(found):
         if cells.dtype.is_numeric() and cells.count():
@@ -136,6 +153,13 @@ def _unit(history: History, metric: str, given: str | None) -> str | None:
 def _ignored(table: Table, used: list[str | None]) -> list[str]:
     unused = [cells.name for cells in table.frame if cells.name not in used and cells.count()]
     return [f"{table.name}: ignored {', '.join(unused)}, being no metric."] if unused else []
+
+
+def _unlimited(table: Table, history: History, limited: Collection[str]) -> list[str]:
+    """A host whose memory is left out would take any number of workloads."""
+    metrics = history.series.filter("planned")["metric"].unique().sort()
+    left_out = [m for m in metrics if m.lower() in _SPELLINGS and m not in limited]
+    return [f"{table.name}: has no column {m}, so a host may run out of that." for m in left_out]
 
 
 def _names(table: Table, column: str) -> list[str]:
@@ -161,7 +185,7 @@ def _words(table: Table, column: str | None) -> list[str | None]:
 
 
 def _groups(cell: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, (name.strip() for name in re.split("[,;|]", cell or ""))))
+    return tuple(filter(None, (name.strip().casefold() for name in re.split("[,;|]", cell or ""))))
 
 
 def _numbers(table: Table, column: str | None, *, blank: float) -> Floats:

@@ -45,13 +45,16 @@ def read_fleet(*sources: Source, cluster: Cluster = None, **options: Any) -> Fle
 
 
 def load_table(source: Source, *, text: Sequence[str] = (), **options: Any) -> Table:
-    """A table that need not be a history, with its columns typed. Those in `text` stay text."""
+    """A table in which every row counts, with its columns typed. Those in `text` stay text."""
     settled = read_options(**options)
     if is_frame(source):
         return typed(table_of(source, settled), settled, text)
     if is_url(source) or not (isinstance(source, str) or hasattr(source, "__fspath__")):
         raise CapcastError("a table is a CSV, xlsx or Parquet file, or a data frame")
-    return typed(largest_table_in(File.open(source), settled), settled, text)
+    table = largest_table_in(File.open(source), settled)
+    if table.overfull:
+        raise CapcastError(table.overfull)
+    return typed(table, settled, text)
 
 
 def read_options(**options: Any) -> ReadOptions:

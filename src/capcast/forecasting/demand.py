@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capcast.arrays import Floats, Ints
+from capcast.errors import CapcastError
 from capcast.forecasting.levels import level_of, quantiles_at
 
 MAX_KNOTS = 32
@@ -51,5 +52,7 @@ class Demand:
 
     def rising(self, risk: ArrayLike) -> Floats:
         """[series, knot]: the size that is enough until each knot."""
+        if not np.all((np.asarray(risk) > 0) & (np.asarray(risk) <= 1)):
+            raise CapcastError("a risk is a fraction between 0 and 1, such as 0.05")
         each = np.broadcast_to(1 - np.asarray(risk), len(self.quantiles))[:, None, None]
         return np.maximum.accumulate(quantiles_at(self.quantiles, each)[..., 0], axis=1)

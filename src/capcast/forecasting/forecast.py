@@ -78,6 +78,8 @@ class Forecast:
 
     def paths(self, count: int = 200, *, seed: int = 0) -> Floats:
         """[series, path, step] of possible futures, joint across time and series."""
+        if count < 1:
+            raise CapcastError(f"ask for 1 path or more, not {count}")
 
         def work(rows: slice) -> Floats:
             return self.distribution.paths(rows, count, seed)

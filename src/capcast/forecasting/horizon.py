@@ -6,7 +6,15 @@ from typing import Self
 import numpy as np
 
 from capcast.clock import Times
-from capcast.durations import DAY, HOUR, MINUTE, Duration, format_duration, parse_duration
+from capcast.durations import (
+    DAY,
+    HOUR,
+    MINUTE,
+    Duration,
+    format_duration,
+    parse_duration,
+    refuse_months_as_minutes,
+)
 from capcast.errors import CapcastError
 
 MAX_STEPS = 50_000
@@ -29,6 +37,7 @@ class Horizon:
                 f"a step of {format_duration(width)} does not fit the day; "
                 "use a minute or more that divides it, such as 5m or 1h, or whole days"
             )
+        refuse_months_as_minutes(length, min(3 * width, 25 * MINUTE))
         steps = -(-span // width)
         if span > MAX_LENGTH or steps > MAX_STEPS:
             raise CapcastError(

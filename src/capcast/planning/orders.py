@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from capcast.durations import DAY, parse_duration
+from capcast.durations import DAY, parse_duration, refuse_months_as_minutes
 from capcast.errors import CapcastError
 from capcast.forecasting.demand import knots
 from capcast.forecasting.horizon import Horizon
@@ -74,6 +74,7 @@ class Saving:
 
 
 def lead_time(text: str) -> int:
+    refuse_months_as_minutes(text, DAY)
     return 0 if text.strip() in ("0", "0d") else parse_duration(text)
 
 

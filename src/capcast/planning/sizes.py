@@ -39,7 +39,7 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
         .ceil()
         .clip(base.is_in([CORES, BYTES, "Hz"]).fill_null(False).cast(int))
     )
-    rounded = (grains * grain / scale).round_sig_figs(14)
+    rounded = (grains.abs() * grain / scale).round_sig_figs(14)  # abs: not -0
     surplus = (capacity - size).round_sig_figs(14)
     return rows.with_columns(
         size=pl.when(_has_size()).then(
