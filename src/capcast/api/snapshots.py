@@ -25,9 +25,11 @@ def read_snapshot(path: str | Path) -> Snapshot:
         AttributeError,
         RecursionError,
         pl.exceptions.PolarsError,
-    ):
+    ) as error:
+        cause = f" ({error})" * isinstance(error, ValueError)  # a syntax error's line, a bad date
         raise CapcastError(
-            f"{path}: is not a plan's JSON; give a file that `capcast plan --out NAME.json` wrote"
+            f"{path}: is not a plan's JSON{cause}; "
+            "give a file that `capcast plan --out NAME.json` wrote"
         ) from None
 
 
