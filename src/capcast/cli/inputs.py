@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from capcast.cli.console import say
-from capcast.cli.option_groups import in_panel, taking
+from capcast.cli.console import heed_ctrl_c, say
+from capcast.cli.option_groups import Command, in_panel, taking
 from capcast.cli.progress import progress
 from capcast.durations import SECOND
 
@@ -92,4 +93,12 @@ class Inputs:
         return history
 
 
-takes_inputs = taking("inputs", Inputs)
+def takes_inputs(command: Command) -> Command:
+    """Give a command the options of `Inputs`, and let Ctrl-C end it wherever it waits."""
+
+    @wraps(command)
+    def interruptible(**given: Any) -> None:
+        heed_ctrl_c()
+        command(**given)
+
+    return taking("inputs", Inputs)(interruptible)
