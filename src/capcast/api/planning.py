@@ -26,7 +26,7 @@ from capcast.planning.planner import make_plan
 from capcast.planning.pools import pooled
 from capcast.planning.scenarios import Link, Scenario
 from capcast.planning.settings import DEFAULT_RISK, Rule, Settings, share
-from capcast.planning.terms import terms_of
+from capcast.planning.terms import doubts_about, terms_of
 from capcast.provenance import files_among
 
 DEFAULT_HORIZON = "90d"
@@ -87,7 +87,7 @@ def _planned(fleet: Fleet, config: Config, model: Model, progress: Progress | No
     if config.spare and not config.pool_by:
         raise CapcastError("--spare keeps hosts of a pool in reserve; add --pool-by LABEL")
     limits = None if config.limits is None else Limits.read(config.limits)
-    notes = limits.notes(fleet.series) if limits else []
+    notes = [*(limits.notes(fleet.series) if limits else []), *doubts_about(fleet)]
     settings = Settings(
         risk=config.risk or DEFAULT_RISK,
         percentile=config.percentile,

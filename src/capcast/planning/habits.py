@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from capcast.arrays import Floats, Ints, Mask
-from capcast.durations import DAY, HOUR
+from capcast.durations import DAY, HOUR, WEEK
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.history import History
 
@@ -29,7 +29,9 @@ def habits(past: Grid, outline: Floats, limits: Floats) -> pl.DataFrame:
     usual = _median(lately)
     before, after, step_day = _level_shift(days)
     with np.errstate(divide="ignore", invalid="ignore"):
-        brief = np.where(span < LATELY, _slope(outline, 0.85) * _OUTLINE / span, np.nan)
+        overall = _slope(outline, 0.85) * _OUTLINE / span
+        brief = np.where(span < LATELY, overall, np.nan)
+        sparse = np.where(history.steps > WEEK, 7 * overall, np.nan)
         figures = {
             "span": span,
             "usual": usual,
@@ -38,7 +40,7 @@ def habits(past: Grid, outline: Floats, limits: Floats) -> pl.DataFrame:
             "days_over": (lately >= limits[:, None]).sum(1),
             "days_seen": (~np.isnan(lately)).sum(1),
             "daily_growth": _first_known(_slope(days[:, -14:], 0.85), brief),
-            "weekly_growth": _slope(weeks, 0.6),
+            "weekly_growth": _first_known(_slope(weeks, 0.6), sparse),
             "before": before,
             "after": after,
             "shifted_at": past.origins - (days.shape[1] - step_day) * DAY,

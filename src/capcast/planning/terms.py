@@ -54,6 +54,15 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
     )
 
 
+def doubts_about(history: Outline) -> list[str]:
+    """A program that saves a cell shown as 45% often writes 0.45 under the same heading."""
+    shares = history.series.with_columns(peak=history.peaks).filter("planned", unit=PERCENT)
+    if not shares.select(pl.max("peak").is_between(0, 1, closed="right")).item():
+        return []
+    metric = shares["metric"][0]
+    return [f"No percentage passes 1. If they are fractions, give limits such as '{metric}=1'."]
+
+
 def _under_rule(terms: pl.DataFrame, rule: Rule) -> pl.DataFrame:
     numbers = {"risk": rule.risk, "percentile": rule.percentile, "target": rule.target}
     changes = {name: pl.lit(value) for name, value in numbers.items() if value is not None}

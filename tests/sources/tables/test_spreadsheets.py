@@ -92,5 +92,37 @@ def test_a_limit_on_what_is_left_gives_no_verdict(read):
 
 
 def test_an_abbreviated_zone_is_not_sent_to_another_continent(read):
-    with pytest.raises(CapcastError, match="choose from .*Europe/"):
+    with pytest.raises(CapcastError, match=r"choose from .*Europe/"):
         read("time,used / 2026-03-01,5", timezone="CEST")
+
+
+def test_a_monthly_series_is_said_to_grow(read):
+    months = (f"{2024 + n // 12}-{n % 12 + 1:02},{400 + 30 * n}" for n in range(30))
+    history = read("month,used / " + " / ".join(months))
+    assert "growing 6.9 a week" in capcast.plan(history, model="linear").series[0].reason
+
+
+@pytest.mark.parametrize(("level", "doubted"), [(0.45, True), (45, False), (0, False)])
+def test_fractions_under_a_percent_heading_are_doubted(read, level, doubted):
+    history = read("date,cpu % / " + " / ".join(f"2026-03-{d:02},{level}" for d in range(1, 20)))
+    assert ("fractions" in "".join(capcast.plan(history, horizon="7d").notes)) == doubted
+
+
+def test_a_response_may_come_in_several_multiples(save):
+    rows = (f"{n},{n * 50} ms" if n < 20 else f"{n},{n / 20} s" for n in range(1, 40))
+    table = save("users,latency / " + " / ".join(rows))
+    seen = capcast.whatif(table, "latency", rises_with="users", method="regression").observations
+    assert (seen.unit, *sorted(seen.values)) == pytest.approx(
+        ("s", *(n / 20 for n in range(1, 40)))
+    )
+
+
+@pytest.mark.parametrize("heading", ["CPU %", "cpu_pct", "CPU Usage (%)", "%CPU", "cpu_util"])
+def test_a_share_of_the_processors_is_placed_under_any_heading(read, save, heading):
+    days = (f"2026-03-{day:02},{host},50" for day in range(1, 20) for host in "ab")
+    placement = capcast.place(
+        read(f"date,host,{heading} / " + " / ".join(days)),
+        hosts=save("host,count,cores / h,2,7", "hosts.csv"),
+        workloads=save("workload,vcpus / a,8 / b,8", "workloads.csv"),
+    )
+    assert sorted(placement.assignment.values()) == ["h-1", "h-2"]

@@ -11,14 +11,14 @@ from capcast.history import History
 from capcast.units import CORES, PERCENT, base_of
 
 CPU_CORES = "cpu_cores"
-_PERCENT_OF = {CPU_CORES: "cpu"}
+_CPU_SHARE = r"(?i)^[\W_]*cpu([\W_]*(used?|usage|busy|util[a-z]*|pct|percent[a-z]*))*[\W_]*$"
 _PERCENT_NAMES = r"(?i)%|(^|[^a-z])(pct|percent(age)?|util(i[sz]ation)?)([^a-z]|$)"
 
 
 def placeable_metrics(history: History) -> list[str]:
     """The history's metrics, and those that its percentages can be turned into."""
     metrics = history.series["metric"].unique().sort().to_list()
-    return metrics + [m for m, part in _PERCENT_OF.items() if part in metrics and m not in metrics]
+    return metrics + [CPU_CORES] * bool(_cpu_shares(history) and CPU_CORES not in metrics)
 
 
 def unit_of(history: History, metric: str) -> str | None:
@@ -35,7 +35,7 @@ def is_percent(history: History, metric: str) -> bool:
 
 def horizon_for(history: History, metrics: Collection[str], length: Duration) -> Horizon:
     """By the hour or the samples' own longer step; moments fill in what lies within a step."""
-    named = history.series["metric"].is_in([*metrics, *_PERCENT_OF.values()]).to_numpy()
+    named = history.series["metric"].is_in([*metrics, *_cpu_shares(history)]).to_numpy()
     return Horizon.of(history.end, length, max(step_to_plan(history.steps[named], length), HOUR))
 
 
@@ -45,7 +45,7 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
     `series` is a row of the history, and `scale` turns its numbers into the metric's unit.
     """
     sources = [(metric, metric) for metric in metrics]
-    sources += [(metric, part) for metric, part in _PERCENT_OF.items() if metric in metrics]
+    sources += [(CPU_CORES, share) for share in _cpu_shares(history) if CPU_CORES in metrics]
     found = (
         history.series.with_row_index("series")
         .select("series", "host", "unit", source="metric", percent=_is_percent())
@@ -59,6 +59,12 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
     kinds = kinds.with_columns(scale=pl.Series(scales, dtype=pl.Float64))
     found = found.join(kinds, ["metric", "unit"], how="left", nulls_equal=True)
     return found.drop("unit").sort("series")
+
+
+def _cpu_shares(history: History) -> list[str]:
+    """Metrics such as `cpu` or `CPU usage %`, which a number of cores turns into an amount."""
+    shares = history.series.filter(_is_percent(), pl.col("metric").str.contains(_CPU_SHARE))
+    return shares["metric"].unique().sort().to_list()
 
 
 def _is_percent() -> pl.Expr:

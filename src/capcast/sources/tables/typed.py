@@ -13,6 +13,7 @@ from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty, i
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 from capcast.sources.tables.table import Table
 from capcast.sources.tables.times import parse_times
+from capcast.unit_columns import bases
 
 _NAMES = (*names.HOST, "metric", "name")
 
@@ -36,7 +37,8 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
         elif cells.dtype != pl.String:
             columns.append(cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells)
         elif is_empty(table, name) or holds_numbers(table, name):
-            values, units[name] = parse_numbers(cells, table.decimal, where=table.name)
+            numbers = parse_numbers(cells, table.decimal, where=table.name)
+            values, units[name] = _in_one_multiple(numbers)
             clean = (values.is_not_null() | is_missing(cells)).all()
             columns.append(values.fill_nan(None).alias(name) if clean else cells)
         elif holds_times(table, name):
@@ -49,6 +51,14 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
             columns.append(names.tidy(cells))
     texts = {name: table.frame[name] for name in units if units[name].count()}
     return replace(table, frame=pl.DataFrame(columns), cell_units=units, cell_texts=texts)
+
+
+def _in_one_multiple(numbers: pl.DataFrame) -> pl.DataFrame:
+    """`900 ms` above `1.2 s`, as dashboards write them, become seconds."""
+    if numbers["unit"].drop_nulls().n_unique() < 2:
+        return numbers
+    base, size = bases(pl.col("unit"), numbers["unit"])
+    return numbers.select(value=pl.col("value") * size, unit=base)
 
 
 def _data_rows(table: Table) -> Table:
