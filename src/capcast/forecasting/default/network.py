@@ -43,26 +43,20 @@ class Network:
     def answer(self, head: str, summary: Floats, question: Question) -> Floats:
         """[series, column, LEVELS]. Each series has matrix products of its own, so that not even
         the rounding depends on the batch."""
-        weights = self.weights
-        state = summary[:, None]
-        for layer in ("trunk.0", "trunk.1"):
-            state = np.maximum(state @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
-        biases = state @ weights[f"{head}.biases.weight"] + weights[f"{head}.biases.bias"]
-
-        layers = [weights[f"{head}.{layer}"] for layer in range(3)]
+        layers = [self.weights[f"{head}.{layer}"] for layer in range(3)]
         edges = np.cumsum([len(layer) for layer in layers[:2]])
-        shifts = [part.copy() for part in np.split(biases[:, 0], edges, axis=1)]
+        biases = [part.copy() for part in np.split(self._biases(head, summary), edges, axis=1)]
+        bounds = [(0.0, _NO_BOUND), (0.0, _NO_BOUND), (-MAX_LOGIT, MAX_LOGIT)]
+
         count, _, columns = question.features.shape
         mixed = np.empty((count, columns, _LEVEL_COUNT), np.float32)
         block = max(_CACHED_COLUMNS // columns, 1)
         for start in range(0, count, block):
             rows = slice(start, start + block)
             signal = question.features[rows]
-            for layer, shift in zip(layers[:2], shifts, strict=False):
+            for layer, bias, bound in zip(layers, biases, bounds, strict=True):
                 signal = layer @ signal
-                _shift_and_clip(signal, shift[rows], 0.0, _NO_BOUND)
-            signal = layers[2] @ signal
-            _shift_and_clip(signal, shifts[2][rows], -MAX_LOGIT, MAX_LOGIT)
+                _shift_and_clip(signal, bias[rows], *bound)
             positive = signal[:, : -question.nudges.shape[1]]
             np.exp(positive, out=positive)
             candidates = question.centres[rows], question.shapes[rows], question.shape_of
@@ -70,6 +64,15 @@ class Network:
             _mix(signal, *candidates, *additions, mixed[rows])
         mixed.sort()
         return mixed
+
+    def _biases(self, head: str, summary: Floats) -> Floats:
+        """All that a head learns of a series as a whole comes as a bias on each of its units."""
+
+        def linear(name: str, state: Floats) -> Floats:
+            return state @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+        state = np.maximum(linear("trunk.0", summary[:, None]), 0)
+        return linear(f"{head}.biases", np.maximum(linear("trunk.1", state), 0))[:, 0]
 
 
 @cache

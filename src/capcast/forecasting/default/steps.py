@@ -49,7 +49,7 @@ def ask_steps(study: Study, steps: Steps) -> Question:
         *local,
         scatter,
         centres[:, 1:] - usual,
-        window.weeks[:, -3:-1].take(of_week, axis=2) - usual,
+        window.weeks[:, -4:-1].take(of_week, axis=2) - usual,
         period_before[:, None] - usual,
         *tails,
         months.excess(window, like).take(day_of_step, axis=2),
