@@ -99,3 +99,16 @@ def test_a_forecast_refuses_impossible_questions(run):
         forecast.paths(0)
     with pytest.raises(CapcastError, match="a risk is a fraction"):
         forecast.demand().size(5)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "xlsx"])
+def test_results_beside_the_measurements_are_not_read_as_more(run, suffix):
+    for command in (
+        "forecast --horizon 1d --out",
+        "plan --horizon 7d --limit memory=8.97 --target 99% --price memory=1GiB,5,1d --out",
+        "backtest --horizon 1d --models linear --decisions-out",
+        "place --horizon 1d --hosts hosts.csv --current typed.csv --target 20% --out",
+    ):
+        done = run(f"{command} {command.split()[0]}.{suffix}", "workload,host / a,h-1 / b,h-1")
+        assert done.returncode == 0
+    assert capcast.read(".").to_frame().equals(capcast.read("usage.csv").to_frame())

@@ -126,3 +126,16 @@ def test_a_share_of_the_processors_is_placed_under_any_heading(read, save, headi
         workloads=save("workload,vcpus / a,8 / b,8", "workloads.csv"),
     )
     assert sorted(placement.assignment.values()) == ["h-1", "h-2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "host,date,used / a,2026-03-01,1 / ,2026-03-02,2 / ,, / b,2026-03-01,3 / ,2026-03-02,4",
+        "date,host,used / 2026-03-01,a,1 / ,b,3 / 2026-03-02,a,2 / ,b,4",
+    ],
+)
+def test_a_merged_cell_holds_for_the_rows_below(read, text):
+    history = read(text)
+    assert history.to_frame()["host", "value"].rows() == [("a", 1), ("a", 2), ("b", 3), ("b", 4)]
+    assert not history.notes

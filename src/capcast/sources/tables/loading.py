@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -102,10 +102,11 @@ def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:
 def _read_records(file: File) -> pl.DataFrame:
     """JSON with an object for each row, in a list or a line each."""
     read = pl.read_json if file.head.lstrip().startswith("[") else pl.read_ndjson
-    try:
-        return read(io.BytesIO(file.utf8), infer_schema_length=None)
-    except (pl.exceptions.PolarsError, RuntimeError):
-        raise NotHistory(f"{file.name}: is JSON that is damaged, or not a list of rows") from None
+    with suppress(pl.exceptions.PolarsError, RuntimeError):
+        rows = read(io.BytesIO(file.utf8), infer_schema_length=None)
+        if rows.height != 1 or not rows.select(cs.list()).width:  # else a document, such as a plan
+            return rows
+    raise NotHistory(f"{file.name}: is JSON that is damaged, or not a list of rows")
 
 
 def _polars(pandas_frame: Any) -> pl.DataFrame:

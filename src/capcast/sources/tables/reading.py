@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
 
 from capcast.errors import CapcastError
 from capcast.fleet.fleet import Fleet
@@ -9,8 +12,10 @@ from capcast.history import History
 from capcast.sources.files import File
 from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
+from capcast.sources.tables import names
 from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import table_of, tables_in
+from capcast.sources.tables.own_results import refuse_own_results
 from capcast.sources.tables.percentages import with_percentages
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.spellings import with_one_spelling
@@ -59,8 +64,25 @@ def harmonised(fleet: Fleet) -> Fleet:
 
 
 def _read_table(table: Table, options: ReadOptions) -> History:
-    table = with_times_in_rows(table)
+    refuse_own_results(table)
+    table = with_times_in_rows(_with_groups_filled(table))
     return to_history(table, Roles.of(table, options), options)
+
+
+def _with_groups_filled(table: Table) -> Table:
+    """Pivot tables and merged cells name a host or a date once, in the first of its rows."""
+    if table.frame.width < 3 or table.frame.dtypes[0] != pl.String:
+        return table
+    first = table.frame.to_series()
+    if 2 * first.null_count() < len(first):
+        return table
+    is_row = table.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    named = first.drop_nulls()
+    is_key = names.plain(first.name) in (*names.HOST, *names.TIME_WORD)
+    if not is_key or 2 * len(named) > is_row.sum() or named.is_duplicated().any():
+        return table
+    filled = pl.when(is_row).then(first.forward_fill()).alias(first.name)
+    return replace(table, frame=table.frame.with_columns(filled))
 
 
 def _read_alike(tables: Sequence[Table], options: ReadOptions) -> list[History]:
