@@ -90,9 +90,12 @@ def more_history(folder: Path) -> None:
 def on_dask(folder: Path) -> None:
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": None}
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **options
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
     ) as cluster:
         print("Two workers of one thread; CPU and memory are the command's alone.")
         for series in (10_000, 100_000):
