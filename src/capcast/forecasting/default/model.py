@@ -87,4 +87,4 @@ class _Answers:
 
 def _study(past: Grid, rows: slice) -> Study:
     sample_steps, dates = past.history.steps[rows] / past.horizon.step, past.origins[rows] // DAY
-    return Study.of(Window.of(past.values[rows], past.steps_a_day, sample_steps, dates))
+    return Study.of(Window.of(past.values[rows], past.steps_a_day, sample_steps, dates).roughened())

@@ -1,6 +1,6 @@
 """A batch of series as the network takes them: six whole weeks, free of unit, gaps and trend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,6 +14,7 @@ from capcast.forecasting.default.ordered import median_of_seen, middle
 WEEKS = 6
 DAYS = 7 * WEEKS
 LONG_DAYS = 364
+_ROUGHNESS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,21 @@ class Window:
     @cached_property
     def sorted_whole(self) -> Floats:
         return np.sort(self.steps)[:, None]
+
+    def roughened(self) -> Self:
+        """With fixed noise of a tenth of a day's growth, too little to move an answer.
+
+        Measured growth is never exact, and the network has seen none that is. It would find an
+        exact line, or one drawn between monthly samples, strange enough to give it wild tails.
+        """
+        size = _ROUGHNESS * np.abs(self.slope)[:, None]
+        noise = np.random.default_rng(0).standard_normal((LONG_DAYS, self.day), np.float32)
+        return replace(
+            self,
+            days=self.days + size[..., None] * noise[-DAYS:],
+            daily_means=self.daily_means + size * noise.mean(1),
+            daily_peaks=self.daily_peaks + size * noise.mean(1),
+        )
 
     def sorted_latest(self, days: int) -> Floats:
         return np.sort(self.steps[:, None, -days * self.day :])
