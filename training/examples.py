@@ -24,6 +24,8 @@ Examples = dict[str, torch.Tensor]
 GROUP = 32  # series that share a step, a horizon and their sampled columns
 STEPS, STRETCHES = 16, 5
 RECORDED_SHARE = 0.33
+MONTH_END_SHARE = 0.05
+_DATES = (15_000, 25_000)  # in days since 1970
 
 # Steps a day: how often to train on it, its horizons in days, and its range of history in days.
 _SETTINGS = {
@@ -64,20 +66,39 @@ def _shared_memory(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def _group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]) -> Arrays:
+    if rng.random() < MONTH_END_SHARE:
+        return _month_end_group(rng)
     day = int(rng.choice(list(_SETTINGS), p=[share for share, _, _ in _SETTINGS.values()]))
     _, horizons, (shortest, longest) = _SETTINGS[day]
     horizon = float(rng.choice(horizons))
     steps = round(horizon * day)
     sources = stretches(day, horizon + max(horizon / 2, shortest / 2))
-    rows, dates = [], rng.integers(15_000, 25_000, GROUP)
+    rows, dates = [], rng.integers(*_DATES, GROUP)
     for date in dates:
         days = np.exp(rng.uniform(np.log(shortest), np.log(max(longest, horizon))))
         if rng.random() < 0.12:
             days = np.exp(rng.uniform(np.log(max(6 / day, horizon / 12)), np.log(days + horizon)))
         rows.append(_series(rng, sources, day, max(round(days * day), 2), steps, int(date)))
-    width = max(map(len, rows))
-    values = np.array([np.pad(row, (width - len(row), 0), constant_values=np.nan) for row in rows])
-    return describe(rng, _with_gaps(rng, values[:, :-steps]), values[:, -steps:], day, dates)
+    return _describe(rng, rows, day, dates, _columns(rng, steps), steps)
+
+
+def _month_end_group(rng: np.random.Generator) -> Arrays:
+    """Month-ends are too rare among ordinary steps to be learned, so some groups dwell on them."""
+    day, date = int(rng.choice([1, 24])), int(rng.integers(*_DATES))
+    horizon, rows = int(rng.choice([31, 31, 60, 90])), []
+    for past in rng.integers(50, 200, GROUP).tolist():
+        make = Ingredients(rng, past + horizon, 24, date - past)
+        use = synthetic.series(make)
+        use += make.chance(0.5) * make.between(0.1, 3) * use.mean() * make.closing()
+        rows.append(use.reshape(-1, 24 // day).max(1))
+    turning = (make.month_day(-2) | make.month_day(-1) | make.month_day(0))[-horizon:]
+    columns = _columns(rng, horizon * day)
+    columns[::2] = rng.choice(np.flatnonzero(turning.repeat(day)), STEPS // 2)
+    return _describe(rng, rows, day, np.full(GROUP, date), columns, horizon * day)
+
+
+def _columns(rng: np.random.Generator, steps: int) -> np.ndarray:
+    return (steps * rng.random(STEPS) ** 1.15).astype(np.int64)
 
 
 def _series(
@@ -86,7 +107,11 @@ def _series(
     before, after = -(-past // day), -(-steps // day)
     if sources and rng.random() < RECORDED_SHARE * min(sum(map(len, sources)) / 60, 1):
         make = Ingredients(rng, before + after, day, date - before)
-        return recorded.stretch(sources, make, steps + min(past, steps))[-past - steps :]
+        use = recorded.stretch(sources, make, steps + min(past, steps))[-past - steps :]
+        # Recorded series stand still only where they are counts rounded to a few units, which
+        # would teach that a fixed allocation or an untouched disk is about to double.
+        if np.fmax.reduce(use[:past]) > np.fmin.reduce(use[:past]):
+            return use
     fine = max(day, 24)
     use = synthetic.series(Ingredients(rng, before + after, fine, date - before))
     peaks = use.reshape(-1, fine // day).max(1)
@@ -104,17 +129,23 @@ def _with_gaps(rng: np.random.Generator, past: Curve) -> Curve:
     return past
 
 
-def describe(
-    rng: np.random.Generator, past: Curve, future: Curve, day: int, dates: np.ndarray
+def _describe(
+    rng: np.random.Generator,
+    rows: list[Curve],
+    day: int,
+    dates: np.ndarray,
+    columns: np.ndarray,
+    steps: int,
 ) -> Arrays:
-    """Both questions on sampled columns, with the true answers in the window's units."""
-    count, steps = future.shape
+    """Both questions on rows whose last `steps` are the future, with answers in window units."""
+    count, width = len(rows), max(map(len, rows))
+    values = np.array([np.pad(row, (width - len(row), 0), constant_values=np.nan) for row in rows])
+    past, future = _with_gaps(rng, values[:, :-steps]), values[:, -steps:]
     window = Window.of(past, day, np.ones(count), dates)
     study = Study.of(window)
     unit = np.where(window.unit > 0, window.unit, np.nan)[:, None]
     actual = (future - window.centre[:, None]) / unit
 
-    columns = (steps * rng.random(STEPS) ** 1.15).astype(np.int64)
     lengths = np.r_[steps, steps, 1 + (steps * rng.random(STRETCHES - 2) ** 1.5).astype(np.int64)]
     lengths[1] = max(round(steps * rng.uniform(0.6, 1)), 1)
     shares = rng.choice([0, 0.01, 0.05, np.nan], count, p=[0.45, 0.1, 0.2, 0.25])

@@ -12,7 +12,7 @@ class Ingredients:
         self.rng, self.days, self.day, self.size = rng, days, day, days * day
         self.time = np.arange(self.size) / day
         self.dates = np.datetime64(first_date, "D") + np.arange(days)
-        self.calm = self.between(1, 150)
+        self.calm = self.between(2, 300)
 
     def between(self, low: float, high: float) -> float:
         """Log-uniform: as likely in each order of magnitude."""
@@ -101,6 +101,17 @@ class Ingredients:
         """The days that lie `offset` days from the first of a month."""
         shifted = self.dates - offset
         return shifted == shifted.astype("datetime64[M]")
+
+    def closing(self) -> Curve:
+        """The closing of each month's books: some hours or days of about unit height."""
+        first = self.rng.choice([-3, -2, -1, -1, -1, 0])
+        runs = np.flatnonzero(self.month_day(int(first)))
+        whole_days = self.chance(0.5)
+        hour = 0 if whole_days else self.rng.random()
+        lasting = self.rng.integers(1, 1 + max(-first, 1)) if whole_days else self.between(0.05, 1)
+        heights = self.rng.lognormal(0, self.between(0.005, 0.4), len(runs))
+        starts = ((runs + hour) * self.day).astype(int)
+        return self._pulses(starts, np.full(len(runs), lasting), heights)
 
     def rhythm(self) -> Curve:
         """People's days, weekends and holidays, from about 0 to about 1."""

@@ -12,8 +12,7 @@ from training.mixer import Mixer
 BATCH = 512
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
-HIGHS_WEIGHT = 0.7
-HINDSIGHT = 0.6
+HIGHS_WEIGHT = 0.5
 
 _LEVELS = torch.tensor(LEVELS, dtype=torch.float32)
 # The pinball loss of a far quantile is small, so each is scaled up to be learned about as well.
@@ -22,38 +21,38 @@ _EMPHASIS = (4 * _LEVELS * (1 - _LEVELS)) ** -0.3
 _BODY = ((torch.minimum(_LEVELS, 1 - _LEVELS) - 0.05) * 13).clamp(0, 1)
 
 
-def _pinball(quantiles: Tensor, actual: Tensor) -> Tensor:
-    """[series, LEVELS]: the mean over the columns whose answer is known."""
+def _relative_pinball(
+    quantiles: Tensor, actual: Tensor, floor: Tensor, hindsight: Tensor
+) -> Tensor:
+    """Each series' loss over the loss that it expected, so that quiet ones count as much as loud.
+
+    Dividing by the loss that came would reward overconfidence. Levels with `hindsight` do it all the
+    same, which stops rare upheavals from blurring every ordinary forecast.
+    """
     known = ~actual.isnan()
     error = actual.nan_to_num()[..., None] - quantiles
     losses = (_LEVELS * error - error.clamp(max=0)) * known[..., None]
-    return losses.sum(1) / known.sum(1, keepdim=True).clamp(min=1)
-
-
-def _relative(losses: Tensor, quantiles: Tensor, floor: Tensor, hindsight: float) -> Tensor:
-    """Each series' loss over the loss that it expected, so that quiet series count as much as loud.
-
-    Dividing by the loss that came would reward overconfidence. Some of that, in the body of the
-    distribution alone, stops rare upheavals from blurring every ordinary forecast.
-    """
     with torch.no_grad():
-        outcomes = quantiles[..., [2, 4, 7, 10, 12, 14]].diff(dim=2).abs().mean(1)
-        expected = outcomes @ torch.tensor([0.05, 0.14, 0.14, 0.06, 0.01]) + floor
-        came = losses @ _BODY / _BODY.sum() + floor
-        surprise = (came / expected).clamp(min=0.3)[:, None]
-        weights = _EMPHASIS * surprise ** (-hindsight * _BODY) / expected[:, None]
-    return (losses * weights).mean()
+        count = known.sum(1, keepdim=True).clamp(min=2)
+        widths = quantiles[..., [2, 4, 7, 10, 12, 14]].diff(dim=2).abs().mean(1, keepdim=True)
+        expected = widths @ torch.tensor([0.05, 0.14, 0.14, 0.06, 0.01]) + floor
+        body = losses @ _BODY / _BODY.sum()
+        # Only a few steps are sampled, so a spike in one must not pass for an upheaval.
+        came = (body.sum(1, keepdim=True) - body).clamp(min=0) / (count - 1) + floor
+        surprise = (came / expected).clamp(min=0.3)[..., None]
+        weights = _EMPHASIS * surprise**-hindsight / (expected * count)[..., None]
+    return (losses * weights).sum(1).mean()
 
 
 def loss(answers: dict[str, Tensor], batch: Examples) -> Tensor:
-    steps = _pinball(answers["steps"], batch["steps.actual"])
-    steps = _relative(steps, answers["steps"], 1e-3 * batch["size"] + 1e-4, HINDSIGHT)
+    floor = 1e-3 * batch["size"][:, None] + 1e-4
+    steps = _relative_pinball(answers["steps"], batch["steps.actual"], floor, _BODY)
 
     # Sizes are judged by their ratio to the need, on a scale that is linear near zero.
     zero, knee = batch["zero"][:, None], 0.02 * batch["peak"][:, None] + 1e-3
     sizes = torch.asinh((answers["highs"] - zero[..., None]) / knee[..., None])
-    highs = _pinball(sizes, torch.asinh((batch["highs.actual"] - zero) / knee))
-    return steps + HIGHS_WEIGHT * _relative(highs, sizes, torch.tensor(0.02), 0)
+    needs = torch.asinh((batch["highs.actual"] - zero) / knee)
+    return steps + HIGHS_WEIGHT * _relative_pinball(sizes, needs, torch.tensor(0.01), 0 * _BODY)
 
 
 def learn(examples: Examples, updates: int, report: Callable[[int, Mixer], None]) -> Mixer:

@@ -8,7 +8,7 @@ from capcast.forecasting.default.network import BLEND, MAX_LOGIT, RAMPS
 from training.examples import Examples
 
 TRUNK = 256
-DROPOUT = 0.1
+DROPOUT = 0.05
 WIDTHS = {"steps": 64, "highs": 96}
 
 

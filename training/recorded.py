@@ -75,7 +75,7 @@ def stretch(sources: list[list[Curve]], make: Ingredients, steps: int) -> Curve:
         return np.pad(taken, (make.size - len(taken), 0), constant_values=np.nan)
 
     use = pick()
-    if make.chance(0.08):
+    if make.chance(0.04):
         change = rng.integers(make.size)
         use[change:] = (pick() * rng.lognormal(0, 0.6))[change:]
     if make.chance(0.4):
@@ -83,7 +83,7 @@ def stretch(sources: list[list[Curve]], make: Ingredients, steps: int) -> Curve:
     if make.chance(0.35):
         use = np.abs(use) ** make.between(0.6, 2)
     if make.chance(0.15):
-        use *= np.exp(make.shifts(make.between(10, 200), make.between(0.03, 0.5)).clip(-3, 3))
+        use *= np.exp(make.shifts(make.seldom(4), make.between(0.03, 0.5)).clip(-3, 3))
     if make.chance(0.12):
         use *= np.exp(min(make.between(0.001, 0.015), 2 / make.days) * make.growth())
     if make.chance(0.12):

@@ -40,7 +40,7 @@ def _one_role(make: Ingredients) -> Curve:
         use += tall * make.between(0.1, 2) * make.job()
     if make.chance(0.05):
         use += tall * make.between(0.1, 2) * make.cycle()
-    if make.chance(0.9 - make.calm / 250):
+    if make.chance(0.92 - make.calm / 250):
         spikes = make.episodes(make.between(0.15, 15), 0.015, make.between(0.1, 1.2))
         awake = make.rhythm() > 0.4 if make.chance(0.3) else 1
         use += tall * make.between(0.05, 2) * spikes * awake
@@ -95,8 +95,8 @@ def storage(make: Ingredients) -> Curve:
         use = use + pace * make.between(3, 150) * make.teeth()
     if make.chance(0.3):
         use = use + make.shifts(make.seldom(10), make.between(2, 30)) * pace
-    if make.chance(0.4):  # a migration, once in the life of about a year and a half
-        use = use + start * make.between(0.05, 1.5) * (make.time > rng.uniform(0, 500 + make.days))
+    if make.chance(0.4):  # a migration, once in a life of a few years
+        use = use + start * make.between(0.05, 1.5) * (make.time > rng.uniform(0, 900 + make.days))
     if make.chance(0.3):
         use = use + pace * make.between(0.3, 20) * make.job()
     if make.chance(0.3):
@@ -109,8 +109,8 @@ def storage(make: Ingredients) -> Curve:
 def plateau(make: Ingredients) -> Curve:
     """Memory or a pool: flat, with steps, leaks, jobs and peaks of a fixed height."""
     use = np.ones(make.size)
-    if make.chance(0.22):
-        return use + make.shifts(make.seldom(100), 0.2)
+    if make.chance(0.15):
+        return use + make.shifts(make.seldom(20), 0.2)
     if make.chance(0.6):
         use *= np.exp(make.shifts(make.seldom(4), make.between(0.01, 0.4)).clip(-3, 3))
     if make.chance(0.3):
@@ -125,14 +125,16 @@ def plateau(make: Ingredients) -> Curve:
     return use + make.between(0.0003, 0.05) * make.noise()
 
 
-KINDS = {machine: 0.43, service: 0.25, storage: 0.2, plateau: 0.12}
+# Each kind's share of the series, and how much calmer it is than most.
+KINDS = {machine: (0.44, 0.35), service: (0.25, 1), storage: (0.19, 2), plateau: (0.12, 2)}
 
 
 def series(make: Ingredients) -> Curve:
-    kind = list(KINDS)[make.rng.choice(len(KINDS), p=list(KINDS.values()))]
+    kind = list(KINDS)[make.rng.choice(len(KINDS), p=[share for share, _ in KINDS.values()])]
+    make.calm *= KINDS[kind][1]
     use = np.maximum(kind(make), 0)
     if make.chance(0.12):
         use *= make.episodes(make.between(15, 300), make.between(0.02, 1.5), 0) == 0
-    if make.chance(0.15) and (grain := np.median(use) * make.between(0.005, 0.5)):
+    if make.chance(0.15) and (grain := np.median(use) * make.between(0.002, 0.25)):
         use = np.round(use / grain) * grain
     return use

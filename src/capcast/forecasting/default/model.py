@@ -75,7 +75,7 @@ class _Answers:
         study = _study(self.past, rows)
         question = ask_steps(study, np.arange(self.past.horizon.steps))
         answer = self.model.network.answer("steps", study.summary, question)
-        return study.window.in_units(quantiles_at(answer, levels))
+        return study.window.in_units(quantiles_at(answer, _widened(levels)))
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
@@ -83,6 +83,11 @@ class _Answers:
     def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
         highs = self.model._highs(_study(self.past, rows), knots, ranks)
         return self.model.calibration.applied(highs, ranks / knots[-1])
+
+
+def _widened(levels: Floats) -> Floats:
+    """Training discounts upheavals, which leaves use under the low levels too often."""
+    return np.where(levels < 0.5, (2 * levels) ** 1.1 / 2, levels)
 
 
 def _study(past: Grid, rows: slice) -> Study:
