@@ -26,8 +26,8 @@ def _relative_pinball(
 ) -> Tensor:
     """Each series' loss over the loss that it expected, so that quiet ones count as much as loud.
 
-    Dividing by the loss that came would reward overconfidence. Levels with `hindsight` do it all the
-    same, which stops rare upheavals from blurring every ordinary forecast.
+    Dividing by the loss that came would reward overconfidence. Levels with `hindsight` do it
+    anyway, which stops rare upheavals from blurring every ordinary forecast.
     """
     known = ~actual.isnan()
     error = actual.nan_to_num()[..., None] - quantiles

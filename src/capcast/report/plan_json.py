@@ -1,5 +1,6 @@
 """A plan in JSON's types."""
 
+import json
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -58,7 +59,8 @@ def _series(table: pl.DataFrame) -> list[dict[str, Any]]:
         run_out=pl.struct(iso(pl.col(name), table).alias(name) for name in DATES),
         labels=pl.struct(labels) if labels else pl.lit({}),
     )
-    return nested.select(name for name in FIELDS if name != "outline").to_dicts()
+    # Going through text is several times faster than `to_dicts`.
+    return json.loads(nested.select(name for name in FIELDS if name != "outline").write_json())
 
 
 def _settings(plan: Plan) -> dict[str, Any]:
