@@ -2,9 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from hypothesis import settings
+
+# Rich keeps a width that it finds at import, and each test must be able to set its own.
+os.environ.pop("COLUMNS", None)
+main = import_module("capcast.cli").main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
@@ -13,8 +18,6 @@ settings.load_profile("quick")
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Run a command in this process and in a scratch folder; gives returncode, stdout, stderr."""
-    from capcast.cli import main
-
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "160")
 
