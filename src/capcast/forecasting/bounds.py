@@ -9,8 +9,7 @@ import polars as pl
 
 from capcast.arrays import Floats
 from capcast.forecasting.grid import Grid
-from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.paths import NINTH, TENTH
+from capcast.forecasting.levels import LEVELS, NINTH, TENTH
 
 _RECORD_DAYS = 56
 _PAST_RECORD = 1.05

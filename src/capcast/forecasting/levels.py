@@ -12,12 +12,16 @@ from capcast.arrays import Floats
 LEVELS = np.array(
     [0.002, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.998]
 )
-MEDIAN = 7
+TENTH, MEDIAN, NINTH = 3, 7, 11  # their places among LEVELS
 
 
 def logit(levels: ArrayLike) -> Floats:
     shares = np.asarray(levels, dtype=float)
     return np.log(shares / (1 - shares))
+
+
+def expit(logits: ArrayLike) -> Floats:
+    return 1 / (1 + np.exp(-np.asarray(logits)))
 
 
 LOGITS = logit(LEVELS)
@@ -44,4 +48,4 @@ def level_of(kept: Floats, values: Floats) -> Floats:
     low, high = (np.take_along_axis(kept, index, -1)[..., 0] for index in (piece, piece + 1))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         share = np.where((values == low) & (low == high), np.inf, (values - low) / (high - low))
-        return 1 / (1 + np.exp(-LOGITS[piece[..., 0]] - share * np.diff(LOGITS)[piece[..., 0]]))
+        return expit(LOGITS[piece[..., 0]] + share * np.diff(LOGITS)[piece[..., 0]])

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from capcast.arrays import Floats, Ints, Singles
 from capcast.compiled import kernel
 from capcast.forecasting.grid import Grid, last_columns
-from capcast.forecasting.levels import LEVELS, LOGITS, logit
+from capcast.forecasting.levels import LOGITS, NINTH, TENTH, logit
 
 Indices = NDArray[np.int32]
 
@@ -26,7 +26,6 @@ _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
 _FINENESS = 2**15  # how many normal scores there are to choose from
 _REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
-TENTH, NINTH = np.searchsorted(LEVELS, [0.1, 0.9])
 
 
 def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:

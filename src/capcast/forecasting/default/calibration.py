@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from capcast.arrays import Floats
-from capcast.forecasting.levels import LEVELS, LOGITS, logit, quantiles_at
+from capcast.forecasting.levels import LEVELS, LOGITS, expit, logit, quantiles_at
 
 SHARES = (0.0, 0.05)  # of steps set aside: the peak, and the 95th percentile
 PRIOR_SERIES = 150  # the shipped network counts for this many backtested series,
@@ -36,7 +36,7 @@ class Calibration:
         """Correct `highs[series, knot, LEVELS]` of series that set aside `shares` of steps."""
         peak, percentile = np.array(self.logits)
         toward = np.sqrt(np.minimum(shares / SHARES[1], 1))[:, None, None]
-        return quantiles_at(highs, _expit(peak + toward * (percentile - peak)))
+        return quantiles_at(highs, expit(peak + toward * (percentile - peak)))
 
 
 def _corrected(fell_at: Floats) -> Floats:
@@ -45,10 +45,6 @@ def _corrected(fell_at: Floats) -> Floats:
         return LOGITS
     count, stretches = checked.sum(), checked.any(1).sum()
     trust = 1 / (1 + PRIOR_SERIES / count + PRIOR_STRETCHES / stretches)
-    found = logit(fell_at[checked].clip(_expit(-_FARTHEST), _expit(_FARTHEST)))
-    observed = _expit((_SCALE[:, None] - found) / _BLUR).mean(1)
-    return np.interp(LEVELS, trust * observed + (1 - trust) * _expit(_SCALE), _SCALE)
-
-
-def _expit(logits: Floats | float) -> Floats:
-    return 1 / (1 + np.exp(-np.asarray(logits)))
+    found = logit(fell_at[checked].clip(expit(-_FARTHEST), expit(_FARTHEST)))
+    observed = expit((_SCALE[:, None] - found) / _BLUR).mean(1)
+    return np.interp(LEVELS, trust * observed + (1 - trust) * expit(_SCALE), _SCALE)

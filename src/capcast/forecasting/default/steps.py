@@ -10,11 +10,9 @@ from capcast.forecasting.default.question import Candidates, Question, as_featur
 from capcast.forecasting.default.seasons import Seasons
 from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import WEEKS, Window
-from capcast.forecasting.levels import LEVELS, MEDIAN
+from capcast.forecasting.levels import LEVELS, MEDIAN, NINTH, TENTH
 
 Steps = NDArray[np.int64]
-
-_TENTH, _NINTH = 3, 11  # among LEVELS
 
 
 def ask_steps(study: Study, steps: Steps) -> Question:
@@ -82,7 +80,7 @@ def _add_pools(candidates: Candidates, window: Window, steps: Steps) -> list[Flo
         medians = shapes[..., MEDIAN].copy()
         shapes -= medians[..., None]
         candidates.add(medians.take(which, axis=1), shapes, which)
-        tails += [shapes[..., level].take(which, axis=1) for level in (_TENTH, _NINTH)]
+        tails += [shapes[..., level].take(which, axis=1) for level in (TENTH, NINTH)]
     return tails[:8]
 
 
@@ -97,7 +95,7 @@ def _add_profiles(candidates: Candidates, seasons: Seasons, steps: Steps) -> Flo
     candidates.add(seasons.usual_week.take(of_week, axis=1), off_weekly)
     candidates.add(seasons.like_days.take(of_week, axis=1), off_by_time, of_day)
     candidates.add(seasons.recent_week.take(of_week, axis=1))
-    return (off_by_time[..., _NINTH] - off_by_time[..., _TENTH]).take(of_day, axis=1)
+    return (off_by_time[..., NINTH] - off_by_time[..., TENTH]).take(of_day, axis=1)
 
 
 def _add_replays(candidates: Candidates, study: Study, steps: Steps, month_ago: Steps) -> Floats:
