@@ -9,13 +9,15 @@ from capcast.forecasting.default.network import shipped
 def test_training_is_seeded_and_gives_weights_of_the_shipped_shape(tmp_path, monkeypatch, request):
     pytest.importorskip("torch")
     monkeypatch.syspath_prepend(request.config.rootpath)
-    from training.examples import make_examples
+    from training import supply
     from training.learning import learn
     from training.recorded import Library
 
+    for name, small in {"SHELVES": 3, "GROUPS_A_SHELF": 2, "BATCHES_A_SHELF": 2}.items():
+        monkeypatch.setattr(supply, name, small)
     samples(np.random.default_rng(0).lognormal(size=2000)).write_parquet(tmp_path / "one.parquet")
     first, second = (
-        learn(make_examples(Library.read(tmp_path), 4), 8, lambda *_: None).export() for _ in "12"
+        learn(supply.batches(Library.read(tmp_path)), 8, lambda *_: None).export() for _ in "12"
     )
     assert first.keys() == shipped().weights.keys()
     for name, weights in first.items():

@@ -1,7 +1,7 @@
 """Rebuild the default model's weights: python -m training FOLDER
 
 FOLDER holds Parquet files of host, metric, time and value. docs/default-model.md names the public
-ones that the shipped weights learned from. Needs PyTorch, Linux and about 12 GB of memory.
+ones that the shipped weights learned from. Needs PyTorch, Linux and about 10 GB of memory.
 """
 
 import argparse
@@ -9,18 +9,18 @@ import time
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from capcast.forecasting.default.network import WEIGHTS
-from training.examples import GROUP, make_examples
 from training.learning import learn
 from training.recorded import Library
+from training.supply import batches
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--examples", type=int, default=900_000)
-    parser.add_argument("--updates", type=int, default=22_000)
+    parser.add_argument("--updates", type=int, default=32_000)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     asked = parser.parse_args()
     start = time.monotonic()
@@ -30,9 +30,9 @@ def main() -> None:
 
     library = Library.read(asked.folder)
     say(f"read {len(library.recordings)} series")
-    examples = make_examples(library, asked.examples // GROUP)
-    say(f"made {len(examples['summary']):,} examples")
-    mixer = learn(examples, asked.updates, lambda update, _: say(f"update {update:,}"))
+    # One core learns and one makes examples, and sums round the same way on any number of cores.
+    with threadpool_limits(1):
+        mixer = learn(batches(library), asked.updates, lambda update, _: say(f"update {update:,}"))
     np.savez(asked.out, **mixer.export())
     say(f"wrote {asked.out}")
 

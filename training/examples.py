@@ -1,14 +1,8 @@
 """Training examples: what the network would be asked of a past, and what then happened."""
 
-import math
-import mmap
-import multiprocessing
-import os
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
 
 import numpy as np
-import torch
 
 from capcast.forecasting.default.highs import ask_highs
 from capcast.forecasting.default.question import Question
@@ -19,9 +13,10 @@ from training import recorded, synthetic
 from training.ingredients import Curve, Ingredients
 
 Arrays = dict[str, np.ndarray]
-Examples = dict[str, torch.Tensor]
+Dated = tuple[Curve, int]  # a past and a future, and the date between them
 
-GROUP = 32  # series that share a step, a horizon and their sampled columns
+GROUP = 96  # series that share a step, a horizon and their sampled columns
+ORIGINS = 4  # examples cut from each synthetic series
 STEPS, STRETCHES = 16, 5
 RECORDED_SHARE = 0.33
 MONTH_END_SHARE = 0.05
@@ -37,35 +32,7 @@ _SETTINGS = {
 }
 
 
-def make_examples(library: recorded.Library, groups: int) -> Examples:
-    """Each group is seeded by its number, so the result is the same on any number of cores."""
-    stretches = cache(library.stretches)
-    examples = {
-        name: _shared_memory((groups * GROUP, *part.shape[1:]), part.dtype)
-        for name, part in _group(np.random.default_rng(0), stretches).items()
-    }
-
-    def fill(numbers: range) -> None:
-        for number in numbers:
-            for name, part in _group(np.random.default_rng(number), stretches).items():
-                examples[name][number * GROUP : (number + 1) * GROUP] = part
-
-    cores, fork = os.cpu_count() or 1, multiprocessing.get_context("fork")
-    workers = [fork.Process(target=fill, args=[range(i, groups, cores)]) for i in range(cores)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-        if worker.exitcode:
-            raise RuntimeError("a worker failed to make its examples")
-    return {name: torch.from_numpy(part) for name, part in examples.items()}
-
-
-def _shared_memory(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    return np.ndarray(shape, dtype, mmap.mmap(-1, math.prod(shape) * dtype.itemsize))
-
-
-def _group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]) -> Arrays:
+def make_group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]) -> Arrays:
     if rng.random() < MONTH_END_SHARE:
         return _month_end_group(rng)
     day = int(rng.choice(list(_SETTINGS), p=[share for share, _, _ in _SETTINGS.values()]))
@@ -73,20 +40,30 @@ def _group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]
     horizon = float(rng.choice(horizons))
     steps = round(horizon * day)
     sources = stretches(day, horizon + max(horizon / 2, shortest / 2))
-    rows, dates = [], rng.integers(*_DATES, GROUP)
-    for date in dates:
+    recorded_share = RECORDED_SHARE * min(sum(map(len, sources)) / 60, 1)
+
+    def past() -> int:
         days = np.exp(rng.uniform(np.log(shortest), np.log(max(longest, horizon))))
         if rng.random() < 0.12:
             days = np.exp(rng.uniform(np.log(max(6 / day, horizon / 12)), np.log(days + horizon)))
-        rows.append(_series(rng, sources, day, max(round(days * day), 2), steps, int(date)))
-    return _describe(rng, rows, day, dates, _columns(rng, steps), steps)
+        return max(round(days * day), 2)
+
+    rows: list[Dated] = []
+    while len(rows) < GROUP:
+        pasts = sorted(past() for _ in range(ORIGINS))
+        if rng.random() < recorded_share:
+            rows += _recorded(rng, sources, day, pasts, steps)
+        else:
+            rows += _synthetic(rng, day, pasts, steps)
+    uses, dates = zip(*rows[:GROUP], strict=True)
+    return _describe(rng, list(uses), day, np.array(dates), _columns(rng, steps), steps)
 
 
 def _month_end_group(rng: np.random.Generator) -> Arrays:
     """Month-ends are too rare among ordinary steps to be learned, so some groups dwell on them."""
     day, date = int(rng.choice([1, 24])), int(rng.integers(*_DATES))
     horizon, rows = int(rng.choice([31, 31, 60, 90])), []
-    for past in rng.integers(50, 200, GROUP).tolist():
+    for past in rng.integers(35, 200, GROUP).tolist():
         make = Ingredients(rng, past + horizon, 24, date - past)
         use = synthetic.series(make)
         use += make.chance(0.5) * make.between(0.1, 3) * use.mean() * make.closing()
@@ -101,21 +78,27 @@ def _columns(rng: np.random.Generator, steps: int) -> np.ndarray:
     return (steps * rng.random(STEPS) ** 1.15).astype(np.int64)
 
 
-def _series(
-    rng: np.random.Generator, sources: list[list[Curve]], day: int, past: int, steps: int, date: int
-) -> Curve:
-    before, after = -(-past // day), -(-steps // day)
-    if sources and rng.random() < RECORDED_SHARE * min(sum(map(len, sources)) / 60, 1):
-        make = Ingredients(rng, before + after, day, date - before)
+def _recorded(
+    rng: np.random.Generator, sources: list[list[Curve]], day: int, pasts: list[int], steps: int
+) -> Iterator[Dated]:
+    for past in pasts:
+        date = int(rng.integers(*_DATES))
+        make = Ingredients(rng, -(-(past + steps) // day), day, date - past // day)
         use = recorded.stretch(sources, make, steps + min(past, steps))[-past - steps :]
         # Recorded series stand still only where they are counts rounded to a few units, which
         # would teach that a fixed allocation or an untouched disk is about to double.
         if np.fmax.reduce(use[:past]) > np.fmin.reduce(use[:past]):
-            return use
-    fine = max(day, 24)
-    use = synthetic.series(Ingredients(rng, before + after, fine, date - before))
+            yield use, date
+
+
+def _synthetic(rng: np.random.Generator, day: int, pasts: list[int], steps: int) -> Iterator[Dated]:
+    """One series, cut at a later origin for each past, since making it is the slow part."""
+    apart, fine, date = min(steps + day, 30 * day), max(day, 24), int(rng.integers(*_DATES))
+    origins = [max(past, pasts[0] + i * apart) for i, past in enumerate(pasts)]
+    use = synthetic.series(Ingredients(rng, -(-(origins[-1] + steps) // day), fine, date))
     peaks = use.reshape(-1, fine // day).max(1)
-    return peaks[before * day - past : before * day + steps]
+    for past, origin in zip(pasts, origins, strict=True):
+        yield peaks[origin - past : origin + steps], date + origin // day
 
 
 def _with_gaps(rng: np.random.Generator, past: Curve) -> Curve:
@@ -178,13 +161,13 @@ def _highest(values: Curve, ranks: Curve) -> Curve:
 
 
 def _by_column(head: str, question: Question, actual: Curve) -> Arrays:
-    shaped = question.shape_of[:, 0] > 0
-    shapes = question.shapes[:, question.shape_of[shaped].T]
+    """Candidates that have a shape come first, so the others' can be left out."""
+    shaped = np.flatnonzero(question.shape_of[:, 0])[-1] + 1
+    shapes = question.shapes[:, question.shape_of[:shaped].T]
     return {
         f"{head}.features": question.features.swapaxes(1, 2).astype(np.float16),
         f"{head}.centres": question.centres.swapaxes(1, 2),
         f"{head}.shapes": shapes.clip(-6e4, 6e4).astype(np.float16),
-        f"{head}.shaped": np.tile(shaped, (len(actual), 1)),
         f"{head}.rises": question.rises.swapaxes(1, 2),
         f"{head}.nudges": question.nudges.swapaxes(1, 2).clip(-6e4, 6e4).astype(np.float16),
         f"{head}.actual": actual.clip(-1e9, 1e9),

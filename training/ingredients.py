@@ -39,7 +39,11 @@ class Ingredients:
         normal = self.rng.standard_normal(self.size)
         if self.chance(0.45):
             return normal
-        if self.chance(0.5):
+        if self.chance(0.15):  # now one level, now another
+            return 0.5 * normal + self.between(1, 4) * (
+                self.rng.random(self.size) < self.rng.random()
+            )
+        if self.chance(0.45):
             return 0.8 * normal * np.exp(self.rng.uniform(0.2, 0.7) * self.rng.permutation(normal))
         skew = self.rng.uniform(0.2, 0.9)
         return np.expm1(skew * normal) / skew / (1 + skew)
@@ -70,7 +74,7 @@ class Ingredients:
     def job(self) -> Curve:
         """A scheduled job of about unit height, which may skip, slip, start, stop or move."""
         rng, weekday = self.rng, np.arange(self.days) % 7
-        match rng.choice(6, p=[0.4, 0.1, 0.25, 0.1, 0.1, 0.05]):
+        match rng.choice(6, p=[0.37, 0.08, 0.22, 0.08, 0.1, 0.15]):
             case 0:
                 runs = np.arange(self.days)
             case 1:
@@ -85,7 +89,11 @@ class Ingredients:
             case 4:
                 runs = np.arange(0, self.days, rng.choice([2, 3, 4, 5, 6, 8, 12, 12]) / 24)
             case _:
-                runs = np.arange(rng.random(), self.days, self.between(0.3, 15))
+                period = self.between(0.09, 1.3 if self.chance(0.6) else 15)
+                delays = rng.normal(
+                    0, rng.choice([0, 0, 0.002, 0.01, 0.05]), int(self.days / period)
+                )
+                runs = period * ((1 + delays).cumsum() - rng.random())
         runs = runs[rng.random(len(runs)) > rng.choice([0, 0, 0.03, 0.15, 0.4])]
         era = np.searchsorted(self.moments(self.seldom(30)) / self.day, runs)
         eras = era.max(initial=0) + 1
@@ -94,6 +102,7 @@ class Ingredients:
         sizes = np.where(rng.random(eras) < 0.25 * (eras > 1), 0, rng.lognormal(0, 0.4, eras))
         heights = sizes[era] * rng.lognormal(0, self.between(0.005, 0.7), len(runs))
         lasting = self.between(0.01, 0.25) * (4 if len(runs) < self.days / 6 else 1) ** rng.random()
+        lasting = 0.01 if self.chance(0.4) else min(lasting, 0.4 * self.days / max(len(runs), 1))
         lengths = lasting * rng.lognormal(0, self.between(0.01, 0.5), len(runs))
         return self._pulses(((runs + hours[era] + slips) * self.day).astype(int), lengths, heights)
 
@@ -148,6 +157,15 @@ class Ingredients:
         gaps = period * self.rng.lognormal(0, unevenness, int(2 * self.days / period) + 3)
         resets = np.r_[0, gaps.cumsum()] - self.rng.random() * gaps[0]
         return (self.time - resets[np.searchsorted(resets, self.time, "right") - 1]) / period
+
+    def spells(self) -> Curve:
+        """On and off for hours or days, with no rhythm."""
+        lasting = self.between(0.05, 10)
+        means = lasting * np.array([1, self.between(0.5, 10)])
+        count = int(2 * self.days / means.sum()) + 3
+        spans = means * self.rng.lognormal(0, self.between(0.15, 1.2), (count, 2))
+        edges = spans.ravel().cumsum() - self.rng.random() * spans[:2].sum()
+        return 1.0 - np.searchsorted(edges, self.time) % 2
 
     def cycle(self) -> Curve:
         """Work that comes round on a clock of its own: on for part of each period, then off."""

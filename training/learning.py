@@ -1,18 +1,17 @@
 """The losses, and gradient descent on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
 from capcast.forecasting.levels import LEVELS
-from training.examples import Examples
 from training.mixer import Mixer
+from training.supply import Examples
 
-BATCH = 512
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
-HIGHS_WEIGHT = 0.5
+HIGHS_WEIGHT = 0.7
 
 _LEVELS = torch.tensor(LEVELS, dtype=torch.float32)
 # The pinball loss of a far quantile is small, so each is scaled up to be learned about as well.
@@ -52,23 +51,22 @@ def loss(answers: dict[str, Tensor], batch: Examples) -> Tensor:
     zero, knee = batch["zero"][:, None], 0.02 * batch["peak"][:, None] + 1e-3
     sizes = torch.asinh((answers["highs"] - zero[..., None]) / knee[..., None])
     needs = torch.asinh((batch["highs.actual"] - zero) / knee)
-    return steps + HIGHS_WEIGHT * _relative_pinball(sizes, needs, torch.tensor(0.01), 0 * _BODY)
+    return steps + HIGHS_WEIGHT * _relative_pinball(sizes, needs, torch.tensor(0.02), 0 * _BODY)
 
 
-def learn(examples: Examples, updates: int, report: Callable[[int, Mixer], None]) -> Mixer:
+def learn(batches: Iterator[Examples], updates: int, report: Callable[[int, Mixer], None]) -> Mixer:
     torch.manual_seed(0)
     torch.set_num_threads(1)  # so that sums round the same way on any number of cores
     torch.set_flush_denormal(True)
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"
-    mixer = Mixer(examples)
+    mixer = Mixer(next(batches))
     matrices, biases = ([p for p in mixer.parameters() if p.ndim == axes] for axes in (2, 1))
     optimisers = [
         torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
         torch.optim.Adam(biases, fused=True),
     ]
     for update in range(1, updates + 1):
-        rows = torch.randint(len(examples["summary"]), (BATCH,))
-        batch = {name: part.index_select(0, rows) for name, part in examples.items()}
+        batch = next(batches)
         mixer.zero_grad()
         loss(mixer(batch), batch).backward()
         if torch.nn.utils.clip_grad_norm_(mixer.parameters(), 1.0).isfinite():
@@ -76,6 +74,6 @@ def learn(examples: Examples, updates: int, report: Callable[[int, Mixer], None]
                 pace = min(update / 100, 1.25 * (1 - update / updates), 1)
                 optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace
                 optimiser.step()
-        if update % (updates // 4) == 0:
+        if update % (max(updates // 20, 1)) == 0:
             report(update, mixer)
     return mixer

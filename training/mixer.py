@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from capcast.forecasting.default.network import BLEND, MAX_LOGIT, RAMPS
-from training.examples import Examples
+from training.supply import Examples
 
-TRUNK = 256
+TRUNK = 320
 DROPOUT = 0.05
 WIDTHS = {"steps": 64, "highs": 96}
 
@@ -16,7 +16,7 @@ class Head(nn.Module):
     def __init__(self, name: str, like: Examples) -> None:
         super().__init__()
         self.name, width = name, WIDTHS[name]
-        self.shaped = like[f"{name}.shaped"][0].nonzero()[:, 0]
+        self.shaped = slice(like[f"{name}.shapes"].shape[2])
         count, ways = like[f"{name}.centres"].shape[2], like[f"{name}.rises"].shape[2]
         self.outputs = [3 * count, 3 * ways, len(RAMPS), like[f"{name}.nudges"].shape[2]]
         self.sizes = [width, width, sum(self.outputs)]
@@ -39,20 +39,21 @@ class Head(nn.Module):
             signal = layer(signal) + bias
             signal = signal.relu() if number < 2 else signal
         weights, growth, ramps, gates = signal.split(self.outputs, dim=2)
-        weights, growth = (_softmax(part.unflatten(2, (3, -1))) for part in (weights, growth))
-        shift = (weights * batch[f"{self.name}.centres"][:, :, None]).sum(3)
-        shift = shift + (growth * batch[f"{self.name}.rises"][:, :, None]).sum(3)
+        weights, growth = (_positive(part).unflatten(2, (3, -1)) for part in (weights, growth))
+        total = weights.sum(3)
+        shift = (weights * batch[f"{self.name}.centres"][:, :, None]).sum(3) / total
+        shift = shift + (growth * batch[f"{self.name}.rises"][:, :, None]).sum(3) / growth.sum(3)
         shift = shift + (gates * batch[f"{self.name}.nudges"]).sum(2, keepdim=True)
-        shapes = weights.index_select(3, self.shaped) @ batch[f"{self.name}.shapes"].float()
+        shaped = weights[..., self.shaped] / total[..., None]
+        shapes = shaped @ batch[f"{self.name}.shapes"].float()
         mixed = ((shapes + shift[..., None]) * torch.from_numpy(BLEND)).sum(2)
-        widths = ramps.clamp(-MAX_LOGIT, MAX_LOGIT).exp() * batch["noise"][:, None, None]
-        return mixed + widths @ torch.from_numpy(RAMPS)
+        return mixed + (_positive(ramps) * batch["noise"][:, None, None]) @ torch.from_numpy(RAMPS)
 
 
 class Mixer(nn.Module):
     def __init__(self, like: Examples) -> None:
         super().__init__()
-        sample = like["summary"][:20_000].float()
+        sample = like["summary"].float()
         self.register_buffer("mean", sample.mean(0))
         self.register_buffer("deviation", sample.std(0) + 0.1)
         self.trunk = nn.ModuleList([nn.Linear(len(self.mean), TRUNK), nn.Linear(TRUNK, TRUNK)])
@@ -82,6 +83,5 @@ class Mixer(nn.Module):
         return {name: np.ascontiguousarray(part.detach().numpy()) for name, part in weights.items()}
 
 
-def _softmax(logits: Tensor) -> Tensor:
-    powers = logits.clamp(-MAX_LOGIT, MAX_LOGIT).exp()
-    return powers / powers.sum(-1, keepdim=True)
+def _positive(logits: Tensor) -> Tensor:
+    return nn.functional.hardtanh(logits, -MAX_LOGIT, MAX_LOGIT).exp()

@@ -19,10 +19,16 @@ class Recording:
     day: int  # samples a day
     values: Curve
 
-    def peaks(self, day: int) -> Curve:
-        """At `day` steps a day, which must not be finer than the samples."""
-        edges = np.arange(0, len(self.values) - self.day / day + 1, self.day / day)
-        return np.fmax.reduceat(self.values, edges.astype(np.int64))[:-1]
+    def views(self, day: int) -> Curve:
+        """[view, step] at `day` steps a day, which must not be finer than the samples.
+
+        Mostly each step's peak; also what a source that averages, or samples rarely, would keep.
+        """
+        edges = np.arange(0, len(self.values) - self.day / day + 1, self.day / day).astype(np.int64)
+        peaks = np.fmax.reduceat(self.values, edges)[:-1]
+        means = np.add.reduceat(self.values, edges)[:-1] / np.diff(edges)
+        means = np.where(np.isnan(means), peaks, means)
+        return np.array([peaks, means, self.values[edges[:-1]]])
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Library:
                 if pace <= recording.day and len(recording.values) * pace >= (
                     (days * day + 2) * recording.day
                 ):
-                    by_source.setdefault(recording.source, []).append(recording.peaks(pace))
+                    by_source.setdefault(recording.source, []).append(recording.views(pace))
                     break
         return list(by_source.values())
 
@@ -62,11 +68,12 @@ class Library:
 def stretch(sources: list[list[Curve]], make: Ingredients, steps: int) -> Curve:
     """The end of a real series, NaN before its start, perhaps summed, bent, shifted or grown."""
     rng = make.rng
-    shares = np.array([len(source) * len(source[0]) for source in sources]) ** 0.4
+    shares = np.array([len(source) * source[0].size for source in sources]) ** 0.4
 
     def pick() -> Curve:
         source = sources[rng.choice(len(sources), p=shares / shares.sum())]
-        values = source[rng.integers(len(source))][:: -1 if make.chance(0.15) else 1]
+        views = source[rng.integers(len(source))]
+        values = views[rng.choice(3, p=[0.65, 0.2, 0.15]), :: -1 if make.chance(0.15) else 1]
         end = rng.integers(min(max(steps, 0), len(values)), len(values) + 1)
         if make.chance(0.6):
             end = max(end, rng.integers(min(make.size, len(values)), len(values) + 1))

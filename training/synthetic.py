@@ -8,30 +8,37 @@ from training.ingredients import Curve, Ingredients
 def machine(make: Ingredients) -> Curve:
     """A server's CPU, active memory or I/O: mostly idle, with jobs, bursts and changes of role."""
     use = _one_role(make)
+    idle = np.quantile(use[:: make.day // 24], 0.1) * make.chance(0.6)
     changes = make.moments(make.seldom(25))
     if len(changes):
-        roles = [use, *(_resized(_one_role(make), use, make) for _ in changes[:2])]
+        roles = [use, *(_resized(_one_role(make), use, idle, make) for _ in changes[:2])]
         use = np.choose(make.held(changes, np.arange(len(changes) + 1) % len(roles)), roles)
-    if make.chance(0.35):
+    if make.chance(0.6):
         ceiling = np.quantile(use, 1 - make.between(0.0005, 0.2)) * make.between(1, 2)
         use = np.minimum(use, ceiling * (1 + make.between(0.001, 0.03) * make.noise()))
     return use
 
 
-def _resized(role: Curve, like: Curve, make: Ingredients) -> Curve:
+def _resized(role: Curve, like: Curve, idle: float, make: Ingredients) -> Curve:
     """A new role runs on the same machine, so its busy spells are of the same order."""
     busy = [np.quantile(use[:: make.day // 24], 0.995) + 0.1 for use in (like, role)]
-    return role * busy[0] / busy[1] * make.rng.lognormal(0, 0.9)
+    role = role * busy[0] / busy[1] * make.rng.lognormal(0, 0.9)
+    if not idle:
+        return role
+    lowest = np.quantile(role[:: make.day // 24], 0.02)
+    return role + max(idle - lowest, 0)
 
 
 def _one_role(make: Ingredients) -> Curve:
     scatter = make.between(0.01, 0.6)
     unrest = scatter * make.between(0.05, 1) * make.wander(make.between(0.05, 20))
     use = np.exp((scatter * make.noise() + unrest).clip(-5, 5))
-    if make.chance(0.6):
+    if make.chance(0.45):
         use *= np.exp(make.shifts(make.seldom(5), make.between(0.03, 0.6)).clip(-4, 4))
     if make.chance(0.1):
         use *= 0.02 * make.chance(0.5)
+    if make.chance(0.12):  # slows down until it is restarted
+        use *= 1 + make.between(0.1, 4) * make.teeth()
     tall = make.between(0.3, 2000 if make.chance(0.2) else 50)
     if make.chance(0.4):
         ragged = np.exp(make.between(0.05, 0.8) * make.noise().clip(-4, 4))
@@ -40,8 +47,11 @@ def _one_role(make: Ingredients) -> Curve:
         use += tall * make.between(0.1, 2) * make.job()
     if make.chance(0.05):
         use += tall * make.between(0.1, 2) * make.cycle()
+    if make.chance(0.12):
+        ragged = np.exp(make.between(0.01, 0.5) * make.noise().clip(-4, 4))
+        use += tall * make.between(0.1, 2) * make.spells() * ragged
     if make.chance(0.92 - make.calm / 250):
-        spikes = make.episodes(make.between(0.15, 15), 0.015, make.between(0.1, 1.2))
+        spikes = make.episodes(make.between(0.1, 15), 0.015, make.between(0.05, 1.2))
         awake = make.rhythm() > 0.4 if make.chance(0.3) else 1
         use += tall * make.between(0.05, 2) * spikes * awake
     if make.chance(0.7):
@@ -71,7 +81,7 @@ def service(make: Ingredients) -> Curve:
     use *= np.exp(level.clip(-8, 8))
     if make.chance(0.7):
         incidents = make.episodes(make.between(2, 60), make.between(0.01, 0.5), 0.9)
-        use *= 1 + make.between(0.05, 20 if make.chance(0.3) else 2) * incidents
+        use *= 1 + make.between(0.05, 20 if make.chance(0.2) else 1.2) * incidents
     return use
 
 
@@ -113,6 +123,8 @@ def plateau(make: Ingredients) -> Curve:
         return use + make.shifts(make.seldom(20), 0.2)
     if make.chance(0.6):
         use *= np.exp(make.shifts(make.seldom(4), make.between(0.01, 0.4)).clip(-3, 3))
+    if make.chance(0.5):  # resized, once in a life of a year or so
+        use *= np.where(make.time > make.rng.uniform(0, 300 + make.days), make.between(0.5, 2.5), 1)
     if make.chance(0.3):
         use += make.between(0.05, 2) * make.teeth() ** make.rng.choice([1, 1, 0.5])
     if make.chance(0.3):
@@ -135,6 +147,9 @@ def series(make: Ingredients) -> Curve:
     use = np.maximum(kind(make), 0)
     if make.chance(0.12):
         use *= make.episodes(make.between(15, 300), make.between(0.02, 1.5), 0) == 0
+    if make.chance(0.08) and kind is not storage:
+        dips = make.episodes(make.between(0.3, 20), make.between(0.01, 0.2), 0.5)
+        use *= np.exp(-make.between(0.05, 2) * dips)
     if make.chance(0.15) and (grain := np.median(use) * make.between(0.002, 0.25)):
         use = np.round(use / grain) * grain
     return use

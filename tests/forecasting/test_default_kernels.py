@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capcast.forecasting.default import months
+from capcast.forecasting.default.echoes import COUNT, Echoes
 from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
 from capcast.forecasting.default.network import BLEND, RAMPS, shipped
 from capcast.forecasting.default.steps import ask_steps
@@ -41,6 +42,47 @@ def test_filling_restores_a_weekly_pattern(seed, first):
     found[0, :first], found[0, first : first + 14] = np.nan, truth[first : first + 14]
     fill_by_season(found, 2)
     np.testing.assert_array_equal(found[0], truth)
+
+
+def echoes_of(values, day=24):
+    return Echoes.of(Window.of(values[None], day, np.ones(1), np.full(1, 20_000)))
+
+
+@given(seeds, st.integers(100, 1100))
+def test_mismatches_equal_plain_sums(seed, length):
+    echoes = echoes_of(np.random.default_rng(seed).lognormal(size=length))
+    tame = np.arcsinh(echoes.values[0] / 2)[::-1][:length]
+    weights = 1 / (np.arange(1, 241) + 48)
+    weights /= weights.sum()
+    gaps = [np.abs(tame[:-lag] - tame[lag:])[:240] for lag in range(1, echoes.reach[0] + 1)]
+    totals, known = np.array([(weights[: len(g)] @ g, weights[: len(g)].sum()) for g in gaps]).T
+    expected = totals / (totals.sum() / known.sum() + 1e-3) + 1 - known
+    np.testing.assert_allclose(echoes.mismatches[0, : len(gaps)], expected, rtol=1e-3)
+
+
+@given(seeds, st.integers(0, 300))
+def test_a_step_replays_the_best_lags_that_reach_back_past_it(seed, step):
+    echoes = echoes_of(np.random.default_rng(seed).lognormal(size=1000))
+    lags = step + 1 + echoes.mismatches[0, step:].argsort(kind="stable")[:COUNT]
+    values, mismatches = echoes.at(np.array([step]))
+    np.testing.assert_array_equal(values[0, :, 0], echoes.values[0, step - lags])
+    np.testing.assert_array_equal(mismatches[0, :, 0], echoes.mismatches[0, lags - 1])
+
+
+@given(seeds, st.integers(2, 100))
+def test_the_best_echo_carries_any_cycle_on_for_a_year(seed, period):
+    cycle = np.random.default_rng(seed).lognormal(size=period)
+    echoes, steps = echoes_of(np.resize(cycle, 1008)), np.arange(365 * 24)
+    expected = echoes.values[0, steps % period - period]
+    np.testing.assert_allclose(echoes.at(steps)[0][0, 0], expected, atol=1e-3)
+
+
+@given(st.integers(2, 20), st.sampled_from([0, 0.4]))
+def test_a_clean_up_every_few_days_is_not_taken_for_growth(period, growth):
+    days = np.arange(-42 * 24, 0) / 24
+    values = 60 + growth * days + 20 * ((days + 4) % period) / period
+    window = Window.of(values[None], 24, np.ones(1), np.full(1, 20_000))
+    np.testing.assert_allclose(window.slope * window.unit, growth, atol=0.01)
 
 
 def test_month_ends_line_up_with_month_ends():

@@ -25,6 +25,7 @@ SHAPES = {
     "compound": lambda t: 100 * 1.01**t,
     "saturated": lambda t: 80 / (1 + np.exp(-(t + 50) / 5)),
     "shifted": lambda t: np.where(t < -9, 20, 60) + 5 * np.sin(2 * np.pi * t),
+    "a job every seven hours": lambda t: 30 + 40 * (np.round(24 * t) % 7 == 0),
     "cleaned every ten days": lambda t: 60 + 2 * ((t + 4) % 10),
 }
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from capcast.arrays import Floats
-from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen
+from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen, middle
 from capcast.forecasting.default.window import Window
 
 _MOST_COMPOUNDING = 5  # as a natural logarithm: 150 times today's level
@@ -26,7 +26,8 @@ class Growth:
         spans = [daily, weekly[:, -10:], weekly[:, -35:], weekly[:, -84:]]
         steady = [median_of_seen(changes) for changes in spans]
         with_steps = [mean_of_seen(weekly[:, -84:]), mean_of_seen(weekly)]
-        slopes = [*steady, *with_steps, _envelope_slope(peaks), _latest_slope(window)]
+        lately = [_latest_slope(window), _slope_of_medians(window)]
+        slopes = [*steady, *with_steps, _envelope_slope(peaks), *lately, window.slope]
 
         above_zero = np.maximum(means[:, -42:] - window.zero[:, None], 1e-3)
         rate = median_of_seen(np.log(above_zero[:, 7:] / above_zero[:, :-7])) / 7
@@ -53,6 +54,12 @@ def _envelope_slope(peaks: Floats) -> Floats:
     """How the highs of successive three weeks move, which is all that a sawtooth's growth shows."""
     highs = np.fmax.reduce(peaks[:, -126:].reshape(len(peaks), 6, 21), axis=2)
     return median_of_seen(np.diff(highs)) / 21
+
+
+def _slope_of_medians(window: Window) -> Floats:
+    """How the last week's daily medians move, which spikes leave alone."""
+    medians = middle(window.sorted_days[:, -8:])
+    return window.slope + middle(np.sort(medians[:, 2:] - medians[:, :-2])) / 2
 
 
 def _latest_slope(window: Window) -> Floats:

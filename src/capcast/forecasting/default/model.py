@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from capcast.arrays import Floats
 from capcast.durations import DAY
 from capcast.forecasting import paths
-from capcast.forecasting.default.calibration import SHARES, Calibration
+from capcast.forecasting.default.calibration import SHARES, Backtest, Calibration
 from capcast.forecasting.default.highs import ask_highs
 from capcast.forecasting.default.network import Network, shipped
+from capcast.forecasting.default.peers import Peers
 from capcast.forecasting.default.steps import ask_steps
 from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import Window
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
-from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
+from capcast.forecasting.levels import LEVELS, quantiles_at
 from capcast.threads import in_parallel
 
 _STRETCHES = 4  # backtested, back to back
@@ -41,25 +42,23 @@ class DefaultModel:
         if length < _FEWEST_STEPS:
             return self
         ages = [age for age in length * np.arange(1, _STRETCHES + 1) if age <= span - length]
-        fell_at = in_parallel(lambda i: self._backtest(sample, ages[i.start], length), len(ages), 1)
-        return replace(self, calibration=Calibration.of(np.stack(fell_at, axis=1)))
+        backtests = in_parallel(
+            lambda i: self._backtest(sample, ages[i.start], length), len(ages), 1
+        )
+        return replace(self, calibration=Calibration.of(backtests, Peers.of(sample), length))
 
-    def _backtest(self, sample: Grid, age: int, length: int) -> Floats:
-        """[share, series]: where the truth fell in a forecast made `age` steps ago."""
+    def _backtest(self, sample: Grid, age: int, length: int) -> Backtest:
         origins = sample.origins - age * sample.horizon.step
         then = replace(sample, values=sample.values[:, :-age], origins=origins)
-        came = np.sort(sample.values[:, -age:][:, :length])
-        seen = (~np.isnan(came)).sum(1)
-        # A series that never moves says nothing about surprises.
-        moved = np.fmax.reduce(then.values, axis=1) > np.fmin.reduce(then.values, axis=1)
-        usable = moved & (seen >= 0.8 * length) & ~np.isnan(then.values[:, -1])
+        after = np.sort(sample.values[:, -age:][:, :length])
+        seen = (~np.isnan(after)).sum(1, keepdims=True)
+        usable = (seen >= 0.8 * length) & ~np.isnan(then.values[:, -1:])
+        came = np.take_along_axis(after, np.round((1 - SHARES) * (seen - 1)).astype(np.int64), 1)
 
-        study, levels = _study(then, slice(None)), []
-        for share in SHARES:
-            highs = self._highs(study, np.array([length]), np.full(len(then), share * (length - 1)))
-            truth = came[np.arange(len(came)), np.round((1 - share) * (seen - 1)).astype(np.int64)]
-            levels.append(np.where(usable, level_of(highs[:, 0], truth), np.nan))
-        return np.array(levels)
+        study, ranks = _study(then, slice(None)), SHARES * (length - 1)
+        highs = [self._highs(study, np.array([length]), np.full(len(then), r)) for r in ranks]
+        standing = Peers.of(then).standing(then)
+        return Backtest(standing, np.concatenate(highs, axis=1), np.where(usable, came, np.nan))
 
     def _highs(self, study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Floats:
         question = ask_highs(study, lengths, ranks)
@@ -82,7 +81,7 @@ class _Answers:
 
     def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
         highs = self.model._highs(_study(self.past, rows), knots, ranks)
-        return self.model.calibration.applied(highs, ranks / knots[-1])
+        return self.model.calibration.applied(self.past.take(rows), highs, knots, ranks)
 
 
 def _widened(levels: Floats) -> Floats:

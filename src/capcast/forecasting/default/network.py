@@ -69,16 +69,29 @@ class Network:
         """All that a head learns of a series as a whole comes as a bias on each of its units."""
 
         def linear(name: str, state: Floats) -> Floats:
-            return state @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+            total = np.tile(self.weights[f"{name}.bias"], (len(state), 1))
+            _add_product(state, self.weights[f"{name}.weight"], total)
+            return total
 
-        state = np.maximum(linear("trunk.0", summary[:, None]), 0)
-        return linear(f"{head}.biases", np.maximum(linear("trunk.1", state), 0))[:, 0]
+        state = np.maximum(linear("trunk.0", summary), 0)
+        return linear(f"{head}.biases", np.maximum(linear("trunk.1", state), 0))
 
 
 @cache
 def shipped() -> Network:
     with np.load(WEIGHTS) as stored:
         return Network({name: stored[name].astype(np.float32) for name in stored})
+
+
+@finite_kernel
+def _add_product(state: Floats, weights: Floats, total: Floats) -> None:
+    """Add `state @ weights`. Most units are at 0, and skipping them beats BLAS on single rows."""
+    for s in range(len(state)):
+        for i in range(len(weights)):
+            value = state[s, i]
+            if value != 0:
+                for j in range(total.shape[1]):
+                    total[s, j] += value * weights[i, j]
 
 
 @finite_kernel

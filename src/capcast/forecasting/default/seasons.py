@@ -52,13 +52,15 @@ class Seasons:
         off_weekly = (swings - like_days[:, None]).reshape(count, -1)
         tame = _tamed(off_weekly[:, None, -14 * day :]).reshape(count, 14, day)
         level = moving[:, -1] + tame[:, -7:].mean((1, 2))
-        spans = (1, max(day // 6, 2), max(day, 3), max(3 * day, 5))
+        spans = (1, max(day // 6, 2), max(day, 3), max(3 * day, 5), max(day // 2, 7))
         levels = [
             *(moving[:, -1] + middle(np.sort(off_weekly[:, -span:])) for span in spans),
             moving[:, -1] + tame[:, -2:].mean((1, 2)),
             moving[:, -11] + tame[:, :7].mean((1, 2)),
             middle(np.sort(moving)),
         ]
+        fading = _fading(day) @ tame.reshape(count, -1, 1)
+        levels += list(moving[:, -1] + fading[..., 0].T)
         long_run = median_of_seen(window.daily_means[:, -182:])
         nudges = [other - level for other in levels]
         nudges.append(long_run - mean_of_seen(window.daily_means[:, -7:]))
@@ -73,6 +75,13 @@ class Seasons:
             nudges=np.stack(nudges, 1),
             noise=np.abs(tame).mean((1, 2)) / 2 + np.abs(tame[:, -4:]).mean((1, 2)) / 2 + 0.01,
         )
+
+
+def _fading(day: int) -> Floats:
+    """Weights on a fortnight's steps that fade over hours, a day and a few days."""
+    memories = np.array([[day / 12 + 0.7], [day / 2 + 1.5], [2 * day + 2]])
+    weights = np.exp(np.arange(-14 * day, 0) / memories)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
 def _tamed(surprises: Floats) -> Floats:

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from capcast.arrays import Floats
 from capcast.forecasting.default import months
-from capcast.forecasting.default.ordered import at_levels, by_slot
+from capcast.forecasting.default.echoes import Echoes
+from capcast.forecasting.default.ordered import at_levels, by_slot, middle
 from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
 from capcast.forecasting.default.seasons import Seasons
 from capcast.forecasting.default.study import Study
@@ -25,36 +26,40 @@ def ask_steps(study: Study, steps: Steps) -> Question:
     candidates = Candidates(count, len(steps), len(LEVELS))
     tails = _add_pools(candidates, window, steps)
     scatter = _add_profiles(candidates, seasons, steps)
-    period_before = _add_replays(candidates, study, steps, like[:, 0, day_of_step])
+    _add_replays(candidates, window, steps, like[:, 0, day_of_step])
+    mismatches = _add_echoes(candidates, study.echoes, steps)
     centres, shapes, shape_of = candidates.arrays()
 
     lead = ((steps + 0.5) / day).astype(np.float32)
     rises, local = study.growth.after(lead[None]), _local_nudges(seasons, steps)
-    nudges = stacked([*local, seasons.nudges[..., None], seasons.noise[:, None]], count, len(steps))
+    # A change of level moves the busy hours further than the quiet ones.
+    height = np.abs(seasons.like_days - window.zero[:, None]) + 0.1
+    height = (height / height.mean(1, keepdims=True)).take(of_week, axis=1)
+    scaled = seasons.nudges[:, [2, 9], None] * (height[:, None] - 1)
+    nudges = [*local, scaled, seasons.nudges[..., None], seasons.noise[:, None]]
 
     usual = centres[:, :1]
-    height = np.abs(seasons.like_days - window.zero[:, None]) + 0.1
     weeks_seen = window.measured.reshape(count, WEEKS, -1).sum(1, dtype=np.float32)
     plain = [
         usual,
-        3 * np.log(height / height.mean(1, keepdims=True)).take(of_week, axis=1),
+        3 * np.log(height),
         weeks_seen.take(of_week, axis=1) - 2,
         np.log(lead),
         np.log1p(steps) - 4,
-        4 / (1 + steps),
+        *(4 * np.log(mismatch + 0.02) for mismatch in mismatches),
     ]
     measured = [
         *local,
         scatter,
         centres[:, 1:] - usual,
         window.weeks[:, -4:-1].take(of_week, axis=2) - usual,
-        period_before[:, None] - usual,
         *tails,
         months.excess(window, like).take(day_of_step, axis=2),
         rises[:, 3],
     ]
     features = as_features(plain, measured, seasons.noise, len(steps))
-    return Question(features, centres, shapes, shape_of, rises, nudges, seasons.noise)
+    all_nudges = stacked(nudges, count, len(steps))
+    return Question(features, centres, shapes, shape_of, rises, all_nudges, seasons.noise)
 
 
 def _add_pools(candidates: Candidates, window: Window, steps: Steps) -> list[Floats]:
@@ -70,7 +75,6 @@ def _add_pools(candidates: Candidates, window: Window, steps: Steps) -> list[Flo
         (by_slot(np.concatenate(beside, axis=1).reshape(len(window), -1, day)), of_day),
         (by_slot(window.days[:, -3:]), of_day),
         (window.sorted_days[:, -1:], always),
-        (window.sorted_latest(3), always),
         (window.sorted_weeks[:, -1:], always),
         (window.sorted_whole, always),
     ]
@@ -98,17 +102,25 @@ def _add_profiles(candidates: Candidates, seasons: Seasons, steps: Steps) -> Flo
     return (off_by_time[..., NINTH] - off_by_time[..., TENTH]).take(of_day, axis=1)
 
 
-def _add_replays(candidates: Candidates, study: Study, steps: Steps, month_ago: Steps) -> Floats:
-    """The last step, day, week, found period and month again. Gives the period before the last."""
-    window, period = study.window, study.period[:, None]
+def _add_replays(candidates: Candidates, window: Window, steps: Steps, month_ago: Steps) -> None:
+    """The last step, day, week and month again."""
     rows, of_day = np.arange(len(window))[:, None], steps % window.day
-    in_last_period = steps % period - period
     candidates.add(window.steps[:, -1:])
     candidates.add(window.days[:, -1].take(of_day, axis=1))
     candidates.add(window.weeks[:, -1].take(steps % (7 * window.day), axis=1))
-    candidates.add(window.steps[rows, in_last_period])
     candidates.add(window.days[rows, month_ago, of_day])
-    return window.steps[rows, in_last_period - period]
+
+
+def _add_echoes(candidates: Candidates, echoes: Echoes, steps: Steps) -> list[Floats]:
+    """The best echo, and the lowest, middle and highest of the best few.
+
+    Gives the mismatch of the best and the worst of them, and of the last step carried that far.
+    """
+    values, mismatches = echoes.at(steps)
+    ordered = by_slot(values)
+    for echo in (values[:, 0], ordered[..., 0], middle(ordered), ordered[..., -1]):
+        candidates.add(echo)
+    return [mismatches[:, 0], mismatches[:, -1], echoes.mismatch_at(steps + 1)]
 
 
 def _local_nudges(seasons: Seasons, steps: Steps) -> list[Floats]:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from capcast.arrays import Floats
 from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
-from capcast.forecasting.default.ordered import median_of_seen, middle
+from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen, middle
 
 WEEKS = 6
 DAYS = 7 * WEEKS
 LONG_DAYS = 364
 _ROUGHNESS = 0.1
+_CYCLES = np.arange(7, 22)  # in days; any shorter cycle has a multiple among them
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +131,24 @@ class Window:
 
 def _sure_slope(means: Floats) -> Floats:
     """The median change a day, as far as most changes agree with it. A step moves too few."""
-    weekly, daily = (means[:, 7:] - means[:, :-7]) / 7, np.diff(means)[:, 6:]
-    changes = np.where((~np.isnan(weekly)).sum(1, keepdims=True) >= 5, weekly, daily)
+    cyclic, daily = _changes_over_a_cycle(means), np.diff(means)[:, 6:]
+    changes = np.where((~np.isnan(cyclic)).sum(1, keepdims=True) >= 5, cyclic, daily)
     slope = median_of_seen(changes)
     doubt = median_of_seen(np.abs(changes - slope[:, None])) / (np.abs(slope) + 1e-12)
     enough = (~np.isnan(changes)).sum(1) >= 2
     return slope * (1 - 2 * doubt**2).clip(0) * enough
+
+
+def _changes_over_a_cycle(means: Floats) -> Floats:
+    """The change a day across each week, or across a longer cycle whose changes agree far better.
+
+    Across a week, a disk that is cleaned every ten days mostly seems to shrink.
+    """
+    padded = np.pad(means, ((0, 0), (_CYCLES[-1], 0)), constant_values=np.nan)
+    later = np.arange(7, DAYS)
+    changes = means[:, None, 7:] - padded.take(_CYCLES[-1] + later - _CYCLES[:, None], axis=1)
+    scatter = mean_of_seen(np.abs(changes - mean_of_seen(changes)[..., None]))
+    scatter[(~np.isnan(changes)).sum(2) < _CYCLES] = np.inf
+    scatter[:, 0] /= 2
+    best = scatter.argmin(1)
+    return changes[np.arange(len(means)), best] / _CYCLES[best, None].astype(np.float32)
