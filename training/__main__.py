@@ -12,15 +12,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from capcast.forecasting.default.network import WEIGHTS
-from training.learning import learn
+from training.learning import learn, refine_highs
 from training.recorded import Library
 from training.supply import batches
+from training.synthetic import KINDS, SIZED_KINDS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--updates", type=int, default=32_000)
+    parser.add_argument("--updates", type=int, default=27_000)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     asked = parser.parse_args()
     start = time.monotonic()
@@ -32,8 +33,9 @@ def main() -> None:
     say(f"read {len(library.recordings)} series")
     # One core learns and one makes examples, and sums round the same way on any number of cores.
     with threadpool_limits(1):
-        mixer = learn(batches(library), asked.updates, lambda update, _: say(f"update {update:,}"))
-    np.savez(asked.out, **mixer.export())
+        weights = learn(batches(library, KINDS), asked.updates, say)
+        weights = refine_highs(weights, batches(library, SIZED_KINDS), asked.updates // 9, say)
+    np.savez(asked.out, **weights)
     say(f"wrote {asked.out}")
 
 

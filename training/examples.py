@@ -11,6 +11,7 @@ from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import Window
 from training import recorded, synthetic
 from training.ingredients import Curve, Ingredients
+from training.synthetic import Kinds
 
 Arrays = dict[str, np.ndarray]
 Dated = tuple[Curve, int]  # a past and a future, and the date between them
@@ -32,9 +33,11 @@ _SETTINGS = {
 }
 
 
-def make_group(rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]]) -> Arrays:
+def make_group(
+    rng: np.random.Generator, stretches: Callable[..., list[list[Curve]]], kinds: Kinds
+) -> Arrays:
     if rng.random() < MONTH_END_SHARE:
-        return _month_end_group(rng)
+        return _month_end_group(rng, kinds)
     day = int(rng.choice(list(_SETTINGS), p=[share for share, _, _ in _SETTINGS.values()]))
     _, horizons, (shortest, longest) = _SETTINGS[day]
     horizon = float(rng.choice(horizons))
@@ -54,18 +57,18 @@ def make_group(rng: np.random.Generator, stretches: Callable[..., list[list[Curv
         if rng.random() < recorded_share:
             rows += _recorded(rng, sources, day, pasts, steps)
         else:
-            rows += _synthetic(rng, day, pasts, steps)
+            rows += _synthetic(rng, kinds, day, pasts, steps)
     uses, dates = zip(*rows[:GROUP], strict=True)
     return _describe(rng, list(uses), day, np.array(dates), _columns(rng, steps), steps)
 
 
-def _month_end_group(rng: np.random.Generator) -> Arrays:
+def _month_end_group(rng: np.random.Generator, kinds: Kinds) -> Arrays:
     """Month-ends are too rare among ordinary steps to be learned, so some groups dwell on them."""
     day, date = int(rng.choice([1, 24])), int(rng.integers(*_DATES))
     horizon, rows = int(rng.choice([31, 31, 60, 90])), []
     for past in rng.integers(35, 200, GROUP).tolist():
         make = Ingredients(rng, past + horizon, 24, date - past)
-        use = synthetic.series(make)
+        use = synthetic.series(make, kinds)
         use += make.chance(0.5) * make.between(0.1, 3) * use.mean() * make.closing()
         rows.append(use.reshape(-1, 24 // day).max(1))
     turning = (make.month_day(-2) | make.month_day(-1) | make.month_day(0))[-horizon:]
@@ -91,11 +94,13 @@ def _recorded(
             yield use, date
 
 
-def _synthetic(rng: np.random.Generator, day: int, pasts: list[int], steps: int) -> Iterator[Dated]:
+def _synthetic(
+    rng: np.random.Generator, kinds: Kinds, day: int, pasts: list[int], steps: int
+) -> Iterator[Dated]:
     """One series, cut at a later origin for each past, since making it is the slow part."""
     apart, fine, date = min(steps + day, 30 * day), max(day, 24), int(rng.integers(*_DATES))
     origins = [max(past, pasts[0] + i * apart) for i, past in enumerate(pasts)]
-    use = synthetic.series(Ingredients(rng, -(-(origins[-1] + steps) // day), fine, date))
+    use = synthetic.series(Ingredients(rng, -(-(origins[-1] + steps) // day), fine, date), kinds)
     peaks = use.reshape(-1, fine // day).max(1)
     for past, origin in zip(pasts, origins, strict=True):
         yield peaks[origin - past : origin + steps], date + origin // day

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from capcast.forecasting.levels import LEVELS
-from training.mixer import Mixer
+from training.mixer import Mixer, Weights
 from training.supply import Examples
+
+Report = Callable[[str], None]
 
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.05
-HIGHS_WEIGHT = 0.7
+HIGHS_WEIGHT = 0.5
 
 _LEVELS = torch.tensor(LEVELS, dtype=torch.float32)
 # The pinball loss of a far quantile is small, so each is scaled up to be learned about as well.
@@ -43,37 +45,75 @@ def _relative_pinball(
     return (losses * weights).sum(1).mean()
 
 
-def loss(answers: dict[str, Tensor], batch: Examples) -> Tensor:
+def _steps_loss(quantiles: Tensor, batch: Examples) -> Tensor:
     floor = 1e-3 * batch["size"][:, None] + 1e-4
-    steps = _relative_pinball(answers["steps"], batch["steps.actual"], floor, _BODY)
+    return _relative_pinball(quantiles, batch["steps.actual"], floor, _BODY)
 
-    # Sizes are judged by their ratio to the need, on a scale that is linear near zero.
+
+def _highs_loss(quantiles: Tensor, batch: Examples) -> Tensor:
+    """Sizes are judged by their ratio to the need, on a scale that is linear near zero."""
     zero, knee = batch["zero"][:, None], 0.02 * batch["peak"][:, None] + 1e-3
-    sizes = torch.asinh((answers["highs"] - zero[..., None]) / knee[..., None])
+    sizes = torch.asinh((quantiles - zero[..., None]) / knee[..., None])
     needs = torch.asinh((batch["highs.actual"] - zero) / knee)
-    return steps + HIGHS_WEIGHT * _relative_pinball(sizes, needs, torch.tensor(0.02), 0 * _BODY)
+    return _relative_pinball(sizes, needs, torch.tensor(0.01), 0 * _BODY)
 
 
-def learn(batches: Iterator[Examples], updates: int, report: Callable[[int, Mixer], None]) -> Mixer:
+def learn(batches: Iterator[Examples], updates: int, report: Report) -> Weights:
+    """The whole network, from nothing."""
+    mixer = _new_mixer(next(batches))
+
+    def loss(batch: Examples) -> Tensor:
+        answers = mixer(batch)
+        steps = _steps_loss(answers["steps"], batch)
+        return steps + HIGHS_WEIGHT * _highs_loss(answers["highs"], batch)
+
+    _descend(mixer, loss, batches, updates, report)
+    return mixer.export()
+
+
+def refine_highs(
+    weights: Weights, batches: Iterator[Examples], updates: int, report: Report
+) -> Weights:
+    """The head for peaks and percentiles again, with the rest held still."""
+    mixer = _new_mixer(next(batches))
+    mixer.load(weights)
+    mixer.trunk.requires_grad_(False)
+    del mixer.heads["steps"]
+
+    def loss(batch: Examples) -> Tensor:
+        return _highs_loss(mixer(batch)["highs"], batch)
+
+    _descend(mixer.heads, loss, batches, updates, report)
+    return weights | {name: part for name, part in mixer.export().items() if "highs" in name}
+
+
+def _new_mixer(like: Examples) -> Mixer:
     torch.manual_seed(0)
     torch.set_num_threads(1)  # so that sums round the same way on any number of cores
     torch.set_flush_denormal(True)
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"
-    mixer = Mixer(next(batches))
-    matrices, biases = ([p for p in mixer.parameters() if p.ndim == axes] for axes in (2, 1))
+    return Mixer(like)
+
+
+def _descend(
+    part: nn.Module,
+    loss: Callable[[Examples], Tensor],
+    batches: Iterator[Examples],
+    updates: int,
+    report: Report,
+) -> None:
+    matrices, biases = ([p for p in part.parameters() if p.ndim == axes] for axes in (2, 1))
     optimisers = [
         torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
         torch.optim.Adam(biases, fused=True),
     ]
     for update in range(1, updates + 1):
-        batch = next(batches)
-        mixer.zero_grad()
-        loss(mixer(batch), batch).backward()
-        if torch.nn.utils.clip_grad_norm_(mixer.parameters(), 1.0).isfinite():
+        part.zero_grad()
+        loss(next(batches)).backward()
+        if nn.utils.clip_grad_norm_(part.parameters(), 1.0).isfinite():
             for optimiser in optimisers:
                 pace = min(update / 100, 1.25 * (1 - update / updates), 1)
                 optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace
                 optimiser.step()
-        if update % (max(updates // 20, 1)) == 0:
-            report(update, mixer)
-    return mixer
+        if update % 1000 == 0:
+            report(f"update {update:,} of {updates:,}")

@@ -9,6 +9,8 @@ from training.supply import Examples
 
 TRUNK = 320
 DROPOUT = 0.05
+Weights = dict[str, np.ndarray]
+
 WIDTHS = {"steps": 64, "highs": 96}
 
 
@@ -66,13 +68,27 @@ class Mixer(nn.Module):
         return {name: head(state, batch) for name, head in self.heads.items()}
 
     @torch.no_grad()
-    def export(self) -> dict[str, np.ndarray]:
+    def export(self) -> Weights:
         """The weights as `capcast.forecasting.default.network` reads them."""
+        weights = self._by_name()
+        scaled = self.trunk[0].weight / self.deviation
+        weights["trunk.0.weight"] = scaled.T
+        weights["trunk.0.bias"] = self.trunk[0].bias - scaled @ self.mean
+        return {name: np.ascontiguousarray(part.detach().numpy()) for name, part in weights.items()}
+
+    @torch.no_grad()
+    def load(self, weights: Weights) -> None:
+        """The inverse of `export`."""
+        for name, part in self._by_name().items():
+            part.copy_(torch.from_numpy(weights[name]))
+        self.trunk[0].bias += (self.trunk[0].weight * self.mean).sum(1)
+        self.trunk[0].weight *= self.deviation
+
+    def _by_name(self) -> dict[str, Tensor]:
         first, second = self.trunk
-        scaled = first.weight / self.deviation
         weights = {
-            "trunk.0.weight": scaled.T,
-            "trunk.0.bias": first.bias - scaled @ self.mean,
+            "trunk.0.weight": first.weight.T,
+            "trunk.0.bias": first.bias,
             "trunk.1.weight": second.weight.T,
             "trunk.1.bias": second.bias,
         }
@@ -80,7 +96,7 @@ class Mixer(nn.Module):
             weights[f"{name}.biases.weight"] = head.biases.weight.T
             weights[f"{name}.biases.bias"] = head.biases.bias
             weights |= {f"{name}.{i}": layer.weight for i, layer in enumerate(head.layers)}
-        return {name: np.ascontiguousarray(part.detach().numpy()) for name, part in weights.items()}
+        return weights
 
 
 def _positive(logits: Tensor) -> Tensor:

@@ -73,7 +73,9 @@ def stretch(sources: list[list[Curve]], make: Ingredients, steps: int) -> Curve:
     def pick() -> Curve:
         source = sources[rng.choice(len(sources), p=shares / shares.sum())]
         views = source[rng.integers(len(source))]
-        values = views[rng.choice(3, p=[0.65, 0.2, 0.15]), :: -1 if make.chance(0.15) else 1]
+        # A short recording has one future for a long past, which would be learned by its length.
+        backward = make.chance(0.5 if views.shape[1] <= 35 * make.day else 0.15)
+        values = views[rng.choice(3, p=[0.65, 0.2, 0.15]), :: -1 if backward else 1]
         end = rng.integers(min(max(steps, 0), len(values)), len(values) + 1)
         if make.chance(0.6):
             end = max(end, rng.integers(min(make.size, len(values)), len(values) + 1))

@@ -11,6 +11,7 @@ import torch
 
 from training.examples import GROUP, make_group
 from training.recorded import Library
+from training.synthetic import Kinds
 
 Examples = dict[str, torch.Tensor]
 
@@ -20,18 +21,18 @@ GROUPS_A_SHELF = 1000
 BATCHES_A_SHELF = 600  # which take about as long to learn from as a shelf takes to fill
 
 
-def batches(library: Library) -> Iterator[Examples]:
+def batches(library: Library, kinds: Kinds) -> Iterator[Examples]:
     """Without end. Each group is seeded by its number, so timing does not change them."""
     stretches, size = cache(library.stretches), GROUPS_A_SHELF * GROUP
     store = {
         name: _shared_memory((SHELVES * size, *part.shape[1:]), part.dtype)
-        for name, part in make_group(np.random.default_rng(0), stretches).items()
+        for name, part in make_group(np.random.default_rng(0), stretches, kinds).items()
     }
 
     def fill(turn: int) -> None:
         for number in range(turn * GROUPS_A_SHELF, (turn + 1) * GROUPS_A_SHELF):
             start = number * GROUP % (SHELVES * size)
-            for name, part in make_group(np.random.default_rng(number), stretches).items():
+            for name, part in make_group(np.random.default_rng(number), stretches, kinds).items():
                 store[name][start : start + GROUP] = part
 
     fill(0)

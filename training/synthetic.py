@@ -1,8 +1,12 @@
 """Made-up series of the kinds that operators plan for."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from training.ingredients import Curve, Ingredients
+
+Kinds = dict[Callable[[Ingredients], Curve], tuple[float, float]]
 
 
 def machine(make: Ingredients) -> Curve:
@@ -13,7 +17,7 @@ def machine(make: Ingredients) -> Curve:
     if len(changes):
         roles = [use, *(_resized(_one_role(make), use, idle, make) for _ in changes[:2])]
         use = np.choose(make.held(changes, np.arange(len(changes) + 1) % len(roles)), roles)
-    if make.chance(0.6):
+    if make.chance(0.45):
         ceiling = np.quantile(use, 1 - make.between(0.0005, 0.2)) * make.between(1, 2)
         use = np.minimum(use, ceiling * (1 + make.between(0.001, 0.03) * make.noise()))
     return use
@@ -59,6 +63,22 @@ def _one_role(make: Ingredients) -> Curve:
         ragged = np.exp(make.between(0.02, 0.7) * make.noise().clip(-4, 4))
         use += tall * make.between(0.1, 4) * bursts * ragged
     return use
+
+
+def traffic(make: Ingredients) -> Curve:
+    """A quiet machine's disk or network: a trickle or nothing, and transfers of any size."""
+    trickle = np.exp(make.between(0.02, 0.6) * make.noise().clip(-4, 4)) * make.chance(0.6)
+    tall = make.between(3, 3000)
+    work = tall * make.episodes(make.between(0.3, 25), 0.015, make.between(0.7, 2.2))
+    for _ in range(make.rng.poisson(0.8)):
+        work += tall * make.between(0.003, 1) * make.job()
+    if make.chance(0.4):
+        ragged = np.exp(make.between(0.2, 1.5) * make.noise().clip(-3, 3))
+        work += tall * ragged * make.episodes(make.seldom(4), make.between(0.05, 2), 1.2)
+    if make.chance(0.3):  # in use for a while, then left alone
+        changes = make.moments(make.seldom(5))
+        work *= make.held(changes, (np.arange(len(changes) + 1) + make.rng.integers(2)) % 2)
+    return trickle + work
 
 
 def service(make: Ingredients) -> Curve:
@@ -138,12 +158,20 @@ def plateau(make: Ingredients) -> Curve:
 
 
 # Each kind's share of the series, and how much calmer it is than most.
-KINDS = {machine: (0.44, 0.35), service: (0.25, 1), storage: (0.19, 2), plateau: (0.12, 2)}
+KINDS = {
+    machine: (0.38, 0.35),
+    traffic: (0.09, 1),
+    service: (0.25, 1),
+    storage: (0.17, 2),
+    plateau: (0.11, 2),
+}
+# The boundless spikes of traffic teach the steps well, but inflate the size of a fixed peak.
+SIZED_KINDS = {machine: (0.42, 0.35), service: (0.25, 1), storage: (0.17, 2), plateau: (0.16, 2)}
 
 
-def series(make: Ingredients) -> Curve:
-    kind = list(KINDS)[make.rng.choice(len(KINDS), p=[share for share, _ in KINDS.values()])]
-    make.calm *= KINDS[kind][1]
+def series(make: Ingredients, kinds: Kinds) -> Curve:
+    kind = list(kinds)[make.rng.choice(len(kinds), p=[share for share, _ in kinds.values()])]
+    make.calm *= kinds[kind][1]
     use = np.maximum(kind(make), 0)
     if make.chance(0.12):
         use *= make.episodes(make.between(15, 300), make.between(0.02, 1.5), 0) == 0
