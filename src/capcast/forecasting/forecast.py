@@ -21,6 +21,8 @@ from capcast.forecasting.levels import LEVELS
 from capcast.threads import in_parallel
 
 _FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
+_MOST_ROWS = 224  # so that a model's working arrays fit in the memory that is kept
+_KEPT_BYTES = 30_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +127,9 @@ class Forecast:
         def fill(rows: slice) -> None:
             np.maximum(work(rows), floors[rows], out=answers[rows])
 
-        chunk = min(max(_FEWEST_ROWS, len(answers) // 16), rows_at_once(cells))
+        # Once so large a block is freed, glibc reuses memory between chunks and skips page faults.
+        np.empty(_KEPT_BYTES, np.uint8)
+        chunk = min(max(_FEWEST_ROWS, len(answers) // 16), _MOST_ROWS, rows_at_once(cells))
         in_parallel(fill, len(answers), chunk)
         answers[self.failures.is_not_null().to_numpy()] = np.nan
         return answers
