@@ -151,8 +151,9 @@ def test_clock_steps_lose_nothing_and_only_old_days_are_dropped(monkeypatch, tmp
     def samples(_):
         others = set(psutil.Process().children())
         yield from taken[:-1]
-        sealers = set(psutil.Process().children()) - others
-        wait_for(lambda: all(sealer.status() == psutil.STATUS_ZOMBIE for sealer in sealers))
+        # A process looks like a zombie before its last thread has ended.
+        for sealer in set(psutil.Process().children()) - others:
+            os.waitid(os.P_PID, sealer.pid, os.WEXITED | os.WNOWAIT)
         yield taken[-1]
 
     monkeypatch.setattr(collecting, "samples", samples)
