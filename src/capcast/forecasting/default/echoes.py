@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.arrays import Floats, Ints
 from capcast.compiled import finite_kernel
 from capcast.forecasting.default.window import Window
-
-Steps = NDArray[np.int64]
 
 COUNT = 5
 _MOST_LAGS = 672  # four weeks of hours
@@ -24,7 +21,7 @@ class Echoes:
     values: Floats  # [series, step]
     stride: int  # the steps between one lag and the next: an hour, or one longer step
     mismatches: Floats  # [series, lag]: 0 for a perfect repeat, 1 for a usual or untried lag
-    reach: Steps  # how many lags each series' history allows
+    reach: Ints  # how many lags each series' history allows
 
     @classmethod
     def of(cls, window: Window) -> Self:
@@ -39,18 +36,18 @@ class Echoes:
         _compare(np.arcsinh(values / 2), recency / recency.sum(), spans, stride, reach, mismatches)
         return cls(values, stride, mismatches, reach)
 
-    def at(self, steps: Steps) -> tuple[Floats, Floats]:
+    def at(self, steps: Ints) -> tuple[Floats, Floats]:
         """[series, COUNT, column] of what the best lags replay, and of their mismatches."""
         found = np.empty((2, len(self.values), COUNT, len(steps)), np.float32)
         _replay(self.values, self.mismatches, self.stride, self.reach, steps, *found)
         return found[0], found[1]
 
-    def mismatch_at(self, steps: Steps) -> Floats:
+    def mismatch_at(self, steps: Ints) -> Floats:
         """[series, column]: how unlike now the past was that many steps ago."""
         lags = np.maximum(steps // self.stride, 1).clip(max=self.mismatches.shape[1])
         return self.mismatches.take(lags - 1, axis=1)
 
-    def strongest(self) -> tuple[Steps, Floats]:
+    def strongest(self) -> tuple[Ints, Floats]:
         """The lag at which the likeness best comes back, in steps; and by how much it does."""
         rebounds = np.maximum.accumulate(self.mismatches.clip(max=1), axis=1) - self.mismatches
         return (rebounds.round(2).argmax(1) + 1) * self.stride, rebounds.max(1)
@@ -58,7 +55,7 @@ class Echoes:
 
 @finite_kernel
 def _compare(
-    values: Floats, weights: Floats, spans: Steps, stride: int, reach: Steps, mismatches: Floats
+    values: Floats, weights: Floats, spans: Ints, stride: int, reach: Ints, mismatches: Floats
 ) -> None:
     """The weighted distance of the latest steps from those at each lag, over the usual distance.
 
@@ -85,8 +82,8 @@ def _replay(
     values: Floats,
     mismatches: Floats,
     stride: int,
-    reach: Steps,
-    steps: Steps,
+    reach: Ints,
+    steps: Ints,
     echoes: Floats,
     misses: Floats,
 ) -> None:
