@@ -12,8 +12,8 @@ from curves import cpu_fleet
 from sklearn.neural_network import MLPClassifier
 from timing import best_seconds, show_ratio
 
-from capcast.forecasting.models import model_named
-from capcast.forecasting.models.network import BINS, EPOCHS, HIDDEN
+from capcast.forecasting.classical import model_named
+from capcast.forecasting.classical.network import BINS, EPOCHS, HIDDEN
 
 SERIES, LAGS, PATTERNS = 1_000, 7, 7
 

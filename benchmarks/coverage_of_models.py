@@ -7,7 +7,7 @@ import sys
 
 import capcast
 from capcast.evaluation.decisions import track_record
-from capcast.forecasting.models import NAMES, model_named
+from capcast.forecasting.classical import NAMES, model_named
 from capcast.planning.settings import Settings
 
 ORIGINS = 4

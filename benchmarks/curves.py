@@ -10,11 +10,11 @@ import polars as pl
 from scipy.special import stdtrit
 from timing import best_seconds, show_ratio
 
-from capcast.durations import HOUR
+from capcast.core.durations import HOUR
+from capcast.core.history import History, with_facts
+from capcast.forecasting.classical import model_named
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.models import model_named
-from capcast.history import History, with_facts
 
 SERIES, PAST, AHEAD, BLOCK = 10_000, 28 * 24, 7 * 24, 3 * 24
 LEVELS = np.array([0.1, 0.5, 0.9])

@@ -14,12 +14,12 @@ import polars as pl
 from timing import best_seconds, show_ratio
 
 import capcast
-from capcast.durations import HOUR
-from capcast.history import History, with_facts
-from capcast.planning.placement.cheapest import cheapest
-from capcast.planning.placement.packing import Packing
-from capcast.planning.placement.problem import NONE, Problem, hosts_in
-from capcast.planning.placement.search import first_fit
+from capcast.core.durations import HOUR
+from capcast.core.history import History, with_facts
+from capcast.placement.solver.cheapest import cheapest
+from capcast.placement.solver.packing import Packing
+from capcast.placement.solver.problem import NONE, Problem, hosts_in
+from capcast.placement.solver.search import first_fit
 
 HOST = {"cpu_cores": 32, "memory": 96}
 HOURS = np.arange(28 * 24)

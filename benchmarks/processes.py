@@ -43,7 +43,7 @@ def cost_of(
         return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes, out.read())
 
 
-def apart(work: Callable[..., Result], *arguments: object) -> Result:
+def apart[Result](work: Callable[..., Result], *arguments: object) -> Result:
     """Work in another process, since a child's peak memory counts from its parent's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()

@@ -10,8 +10,8 @@ import polars as pl
 from playwright.sync_api import sync_playwright
 
 import capcast
-from capcast.durations import HOUR
-from capcast.history import History
+from capcast.core.durations import HOUR
+from capcast.core.history import History
 
 SERIES, HOURS = 10_000, 28 * 24
 QUIET = ["background-networking", "component-update", "sync", "quic"]

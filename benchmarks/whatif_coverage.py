@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from capcast.api.observing import Evidence
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.evaluation.responses import compare
 from capcast.monotone.methods import fit
 from capcast.monotone.observations import Observations

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from capcast.history import History
+from capcast.core.history import History
 
 NOW = datetime(2026, 6, 4)
 

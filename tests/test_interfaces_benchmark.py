@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from capcast.forecasting.models import NAMES
+from capcast.forecasting.classical import NAMES
 from capcast.monotone.methods import METHODS
 from capcast.sources.dispatch import format_of
 from capcast.sources.files import File

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from capcast.durations import DAY
-from capcast.history import History
+from capcast.core.durations import DAY
+from capcast.core.history import History
 from training.ingredients import Curve, Ingredients
 
 

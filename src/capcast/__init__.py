@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 if TYPE_CHECKING:
     from capcast.api.backtesting import backtest
@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from capcast.api.reading import read
     from capcast.api.reporting import changes, save
     from capcast.api.whatif import compare_methods, suggest_drivers, whatif
+    from capcast.core.history import History
+    from capcast.forecasting.classical import ModelOptions
     from capcast.forecasting.forecast import Forecast
-    from capcast.forecasting.models import ModelOptions
-    from capcast.history import History
     from capcast.monotone.response import Response
     from capcast.report.plot import plot
 
 # Loaded on first use, so that `capcast --help` and `capcast collect` stay light.
 _HOMES = {
     "Forecast": "forecasting.forecast",
-    "History": "history",
-    "ModelOptions": "forecasting.models",
+    "History": "core.history",
+    "ModelOptions": "forecasting.classical",
     "Response": "monotone.response",
     "compare_methods": "api.whatif",
     "suggest_drivers": "api.whatif",

@@ -8,13 +8,13 @@ from polars.testing import assert_frame_equal
 
 import capcast
 from capcast import CapcastError
-from capcast.durations import DAY, HOUR
+from capcast.core.durations import DAY, HOUR
+from capcast.core.history import History
 from capcast.evaluation.schedule import Schedule
 from capcast.evaluation.trials import LOSS_LEVELS, trials_at
 from capcast.evaluation.verdict import judge
+from capcast.forecasting.classical import NAMES, model_named
 from capcast.forecasting.forecast import Model
-from capcast.forecasting.models import NAMES, model_named
-from capcast.history import History
 
 HOURS = np.arange(24 * 21)
 

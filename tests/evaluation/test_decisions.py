@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from fleets import history
 
-from capcast.durations import DAY, HOUR
+from capcast.core.durations import DAY, HOUR
 from capcast.evaluation import rules
 from capcast.evaluation.decisions import track_record
 from capcast.evaluation.stretches import peaks_between, quantiles_between
-from capcast.forecasting.models import model_named
+from capcast.forecasting.classical import model_named
 from capcast.planning.settings import Settings
 
 HOURS = np.arange(24 * 28)

@@ -4,8 +4,8 @@ from fleets import history
 
 import capcast
 from capcast import ModelOptions
-from capcast.forecasting.models import network
-from capcast.forecasting.models.network import BINS, HIDDEN, STARTING_BIAS
+from capcast.forecasting.classical import network
+from capcast.forecasting.classical.network import BINS, HIDDEN, STARTING_BIAS
 
 
 def sigmoid(net):

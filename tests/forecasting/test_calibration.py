@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
+from capcast.core.history import History
 from capcast.forecasting.default.calibration import Calibration
 from capcast.forecasting.default.model import DefaultModel
 from capcast.forecasting.default.peers import Peers
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.levels import LEVELS, MEDIAN
-from capcast.history import History
 
 WEEK = 168
 

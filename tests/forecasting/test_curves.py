@@ -5,9 +5,9 @@ from scipy.interpolate import CubicSpline
 
 import capcast
 from capcast import ModelOptions
-from capcast.forecasting.models.curves.least_squares import Design
-from capcast.forecasting.models.curves.shapes import Powers
-from capcast.forecasting.models.curves.smoothing import smoothed
+from capcast.forecasting.classical.curves.least_squares import Design
+from capcast.forecasting.classical.curves.shapes import Powers
+from capcast.forecasting.classical.curves.smoothing import smoothed
 
 PAST, AHEAD = 360, 24
 X = np.arange(PAST + AHEAD)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
-from capcast.durations import DAY, HOUR, MINUTE
-from capcast.errors import CapcastError
+from capcast.core.durations import DAY, HOUR, MINUTE
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon, step_to_plan, step_to_show
-from capcast.history import History
 
 
 def one_series(times, values):

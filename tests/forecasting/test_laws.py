@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 from fleets import history, samples
 
+from capcast.core.history import History
+from capcast.forecasting.classical import NAMES, model_named
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.models import NAMES, model_named
-from capcast.history import History
 
 HOURS = np.arange(24 * 16)
 LEVELS = [0.001, 0.1, 0.37, 0.5, 0.9, 0.999]

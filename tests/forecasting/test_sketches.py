@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
-from capcast.durations import DAY, HOUR
+from capcast.core.durations import DAY, HOUR
+from capcast.core.history import History
 from capcast.forecasting.sketches import BAND_LEVELS, peak_places, sketches
-from capcast.history import History
 
 
 @given(st.integers(0, 10_000), st.integers(1, 20_000))

@@ -6,7 +6,7 @@ import pytest
 from reports import CALM, FILLING, fleet, small_plan
 
 import capcast
-from capcast.report.plan_json import document
+from capcast.report.export.plan_json import document
 from capcast.report.words import PlanWords
 
 

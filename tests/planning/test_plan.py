@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError, History
-from capcast.report.plan_json import document
+from capcast.report.export.plan_json import document
 
 DAYS = np.arange(-56 * 24, 0) / 24
 NOISE = np.random.default_rng(0).normal(0, 0.2, len(DAYS))

@@ -7,7 +7,7 @@ from fleets import NOW, history, samples
 
 import capcast
 from capcast import CapcastError, History
-from capcast.planning.scenarios import date_after
+from capcast.planning.scenarios.scenario import date_after
 
 HOURS = np.arange(-21 * 24, 0)
 rng = np.random.default_rng(0)

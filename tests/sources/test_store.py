@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError
-from capcast.durations import DAY, SECOND
-from capcast.history import History
+from capcast.core.durations import DAY, SECOND
+from capcast.core.history import History
 from capcast.sources.computer.measurement import Measurement
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces, pieces_by_day

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from capcast.api.limits import Limits
 from capcast.api.reading import Cluster, Source, read_fleet
-from capcast.durations import Duration
-from capcast.errors import CapcastError
+from capcast.core.durations import Duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY
+from capcast.core.provenance import Provenance, files_among
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import track_record
 from capcast.evaluation.schedule import ORIGINS, Schedule
 from capcast.evaluation.trials import all_trials
-from capcast.fleet.runner import Progress
+from capcast.forecasting.classical import BASELINE, ModelOptions, model_named, models_named
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import step_to_show
-from capcast.forecasting.models import BASELINE, ModelOptions, model_named, models_named
-from capcast.history import KEY
 from capcast.planning.settings import Settings, share
-from capcast.provenance import Provenance, files_among
+from capcast.runtime.runner import Progress
 
 USUAL_MODELS = ("default", "linear", "exponential", "s-curve", "backprop")
 

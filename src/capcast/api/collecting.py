@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from capcast.durations import DAY, SECOND, Duration, format_duration, parse_duration
-from capcast.errors import CapcastError
+from capcast.core.durations import DAY, SECOND, Duration, format_duration, parse_duration
+from capcast.core.errors import CapcastError
 from capcast.sources.computer.sampler import samples
 from capcast.sources.computer.zone import local_zone
 from capcast.sources.store.layout import Store

@@ -8,12 +8,12 @@ from typing import Any, Self
 import polars as pl
 
 from capcast.api.toml import Section
-from capcast.durations import Duration, parse_duration
-from capcast.errors import CapcastError
+from capcast.core.durations import Duration, parse_duration
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import Selector
 from capcast.monotone.relationship import Relationship
-from capcast.planning.orders import Price, lead_time
-from capcast.planning.patterns import Selector
-from capcast.planning.scenarios import Link, Scenario
+from capcast.planning.purchasing.orders import Price, lead_time
+from capcast.planning.scenarios.scenario import Link, Scenario
 from capcast.planning.settings import Rule, share
 
 _KEYS = (
@@ -57,7 +57,7 @@ class Config:
         if self.spare is not None and self.spare < 0:
             raise CapcastError(f"spare is a number of hosts, 0 or more, not {self.spare}")
 
-    def overridden_by(self, other: "Config") -> Self:
+    def overridden_by(self, other: Config) -> Self:
         """The other's lists add to these. Its risk, percentile and target hold for every metric."""
         given = {
             each.name: value

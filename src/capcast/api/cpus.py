@@ -4,20 +4,20 @@ from collections.abc import Mapping
 
 from capcast.api.placing_tables import read_current, read_hosts, read_workloads
 from capcast.api.reading import Source, read
-from capcast.clock import shared_zone, to_datetime
-from capcast.durations import Duration
-from capcast.errors import CapcastError
+from capcast.core.clock import shared_zone, to_datetime
+from capcast.core.durations import Duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.core.units import CORES
+from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
-from capcast.forecasting.models import model_named
-from capcast.history import History
-from capcast.planning.cpus import CpuPlan, per_cpu, processors
-from capcast.planning.partitions import MAX_CPUS, Split, parse_cpuset, splits
-from capcast.planning.placement.metrics import CPU_CORES, horizon_for, placeable_metrics
-from capcast.planning.placement.rules import host_numbers
-from capcast.planning.placement.workloads import Workloads
+from capcast.placement.metrics import CPU_CORES, horizon_for, placeable_metrics
+from capcast.placement.partitions import MAX_CPUS, Split, parse_cpuset, splits
+from capcast.placement.rules import host_numbers
+from capcast.placement.workloads import Workloads
+from capcast.planning.cpus.imbalance import CpuPlan, per_cpu, processors
 from capcast.planning.settings import share
-from capcast.units import CORES
 
 _ONE_HOST = "host"
 

@@ -3,13 +3,13 @@
 from typing import overload
 
 from capcast.api.reading import Cluster, Source, read_fleet
-from capcast.durations import Duration
-from capcast.fleet.fleet import Fleet
+from capcast.core.durations import Duration
 from capcast.forecasting.batched import FleetForecast
+from capcast.forecasting.classical import ModelOptions, model_named
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon, step_to_show
-from capcast.forecasting.models import ModelOptions, model_named
+from capcast.runtime.fleet import Fleet
 
 
 @overload

@@ -6,14 +6,14 @@ from typing import Self
 import polars as pl
 
 from capcast.api.reading import Source, load_table
-from capcast.errors import CapcastError
-from capcast.history import KEY
-from capcast.planning.patterns import Selector
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY
+from capcast.core.selectors import Selector
+from capcast.core.units import unit_named
 from capcast.planning.settings import Rule
-from capcast.planning.terms import FOLDED_KEY
+from capcast.planning.sizing.terms import FOLDED_KEY
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
-from capcast.units import unit_named
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,10 @@ import polars as pl
 import polars.selectors as cs
 
 from capcast.api.reading import Source, load_table, read, read_options
-from capcast.errors import CapcastError
-from capcast.history import History
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.core.provenance import Provenance
+from capcast.core.units import PERCENT, convert, meant_for
 from capcast.monotone.alignment import align, beside
 from capcast.monotone.observations import Observations
 from capcast.monotone.relationship import (
@@ -23,13 +25,11 @@ from capcast.monotone.relationship import (
     without_unit,
 )
 from capcast.monotone.suggestion import Suggestion, suggest
-from capcast.provenance import Provenance
 from capcast.sources.dispatch import TABLE, format_of
 from capcast.sources.files import File
 from capcast.sources.tables.loading import is_frame, largest_table_in
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.typed import typed
-from capcast.units import PERCENT, convert, meant_for
 
 _TABLE_OPTIONS = {"date_order", "decimal", "sheet", "progress"}
 

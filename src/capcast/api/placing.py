@@ -8,20 +8,20 @@ import numpy as np
 
 from capcast.api.placing_tables import read_current, read_hosts, read_workloads
 from capcast.api.reading import Source, read
-from capcast.durations import Duration
-from capcast.errors import CapcastError
+from capcast.core.durations import Duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.core.provenance import Provenance, files_among
+from capcast.core.selectors import as_list
+from capcast.core.units import parse_quantity_in
+from capcast.forecasting.classical import model_named
 from capcast.forecasting.forecast import Model
-from capcast.forecasting.models import model_named
-from capcast.history import History
 from capcast.monotone.relationship import column_named
-from capcast.planning.patterns import as_list
-from capcast.planning.placement import planner
-from capcast.planning.placement.metrics import horizon_for, placeable_metrics, unit_of
-from capcast.planning.placement.request import Guideline, Hosts, Request, check_risk
-from capcast.planning.placement.result import Placement
+from capcast.placement import planner
+from capcast.placement.metrics import horizon_for, placeable_metrics, unit_of
+from capcast.placement.request import Guideline, Hosts, Request, check_risk
+from capcast.placement.result import Placement
 from capcast.planning.settings import share
-from capcast.provenance import Provenance, files_among
-from capcast.units import parse_quantity_in
 
 Target = float | str | Sequence[str] | Mapping[str, float | str]
 

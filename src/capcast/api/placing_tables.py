@@ -10,15 +10,15 @@ from itertools import chain
 import numpy as np
 
 from capcast.api.reading import Source, load_table
-from capcast.arrays import Floats, Mask
-from capcast.errors import CapcastError, unknown_name
-from capcast.history import History
-from capcast.planning.placement.metrics import CPU_CORES, is_percent, placeable_metrics, unit_of
-from capcast.planning.placement.request import Declared, Hosts
+from capcast.core.arrays import Floats, Mask
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.history import History
+from capcast.core.units import PERCENT, base_of, convert, meant_for
+from capcast.placement.metrics import CPU_CORES, is_percent, placeable_metrics, unit_of
+from capcast.placement.request import Declared, Hosts
 from capcast.sources.files import File
 from capcast.sources.tables.names import split_unit, tidy
 from capcast.sources.tables.table import Table
-from capcast.units import PERCENT, base_of, convert, meant_for
 
 MAX_HOSTS = 100_000
 
@@ -120,7 +120,7 @@ def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
 def _assignment_in(file: File) -> Mapping[str, str] | None:
     try:
         found = json.loads(file.utf8)["assignment"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None
     return found if isinstance(found, dict) else None
 

@@ -9,25 +9,25 @@ import polars as pl
 from capcast.api.config import Config, load_config
 from capcast.api.limits import Limits
 from capcast.api.reading import Cluster, Source, read_fleet
-from capcast.durations import Duration
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Progress
+from capcast.core.durations import Duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY
+from capcast.core.provenance import files_among
+from capcast.core.selectors import Selector, as_list, assignment
+from capcast.forecasting.classical import ModelOptions, model_named
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
-from capcast.forecasting.models import ModelOptions, model_named
-from capcast.history import KEY
 from capcast.planning.case import Case
-from capcast.planning.orders import Price
-from capcast.planning.patterns import Selector, as_list, assignment
+from capcast.planning.clusters.pools import pooled
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.planner import make_plan
-from capcast.planning.pools import pooled
-from capcast.planning.scenarios import Link, Scenario
+from capcast.planning.purchasing.orders import Price
+from capcast.planning.scenarios.scenario import Link, Scenario
 from capcast.planning.settings import DEFAULT_RISK, Rule, Settings, share
-from capcast.planning.terms import doubts_about, terms_of
-from capcast.provenance import files_among
+from capcast.planning.sizing.terms import doubts_about, terms_of
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Progress
 
 DEFAULT_HORIZON = "90d"
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from capcast.errors import CapcastError, unknown_name
-from capcast.fleet.fleet import Fleet
-from capcast.history import History
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.history import History
+from capcast.runtime.fleet import Fleet
 from capcast.sources.dispatch import read_sources
 from capcast.sources.files import File
 from capcast.sources.locations import is_url
@@ -35,7 +35,7 @@ def read_fleet(*sources: Source, cluster: Cluster = None, **options: Any) -> Fle
     """As `read`, but large Parquet and a cluster's sources never lie in memory all at once."""
     settled, runner = read_options(**options), None
     if cluster is not None:
-        from capcast.fleet import cluster as dask
+        from capcast.runtime import cluster as dask
 
         runner = dask.Cluster.of(cluster)
     listed = [

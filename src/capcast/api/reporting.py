@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from capcast.api.snapshots import read_snapshot
-from capcast.atomic import refuse_overwriting
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.proof import proof_of
 from capcast.evaluation.responses import Comparison
@@ -17,10 +16,10 @@ from capcast.monotone.headroom import Headroom
 from capcast.monotone.methods import fit
 from capcast.monotone.prediction import Prediction
 from capcast.monotone.response import Response
+from capcast.placement.result import Placement
+from capcast.placement.stacks import worth_stacking
 from capcast.planning.changes import Changes, Snapshot, changes_since
 from capcast.planning.charts import charts_of, worth_drawing
-from capcast.planning.placement.result import Placement
-from capcast.planning.placement.stacks import worth_stacking
 from capcast.planning.plan import Plan
 from capcast.report.briefings import (
     BacktestBriefing,
@@ -29,9 +28,10 @@ from capcast.report.briefings import (
     PlanBriefing,
     WhatIfBriefing,
 )
-from capcast.report.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
-from capcast.report.placement import write_placement
-from capcast.report.plan_outputs import PLAN_FORMATS, write_plan
+from capcast.report.export.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
+from capcast.report.export.plan_outputs import PLAN_FORMATS, write_plan
+from capcast.report.terminal.placement import write_placement
+from capcast.runtime.atomic import refuse_overwriting
 
 Previous = str | Path | Plan | Snapshot
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from capcast.errors import CapcastError, unreadable
-from capcast.history import KEY
+from capcast.core.errors import CapcastError, unreadable
+from capcast.core.history import KEY
 from capcast.planning.changes import Snapshot
-from capcast.planning.outcomes import STATUSES
+from capcast.planning.sizing.outcomes import STATUSES
 
 
 def read_snapshot(path: str | Path) -> Snapshot:

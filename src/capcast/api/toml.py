@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-from capcast.errors import CapcastError, unknown_name, unreadable
+from capcast.core.errors import CapcastError, unknown_name, unreadable
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ class Section:
     def whole(self, key: str) -> int | None:
         return self._of_kind(key, (int,), "a whole number")
 
-    def section(self, key: str) -> "Section":
+    def section(self, key: str) -> Section:
         values = self._of_kind(key, (dict,), f"a table, such as [{key}]")
         return Section(values or {}, f"{self.place}, [{key}]")
 
-    def sections(self, key: str) -> list["Section"]:
+    def sections(self, key: str) -> list[Section]:
         items = self._of_kind(key, (list,), f"a list of tables, each headed [[{key}]]") or []
         return [
             Section(Section({key: item}, "").section(key).values, f"{self.place}, {key} {number}")

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from capcast.cli.console import say
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "backtest", "read", "collect")
 

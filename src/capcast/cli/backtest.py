@@ -11,8 +11,8 @@ from capcast.cli.model_options import MODEL_NAMES, Length, ModelFlags, Step, tak
 from capcast.cli.option_groups import in_panel
 from capcast.cli.progress import progress
 from capcast.cli.reporting import ReportFile, check_report, write_report
-from capcast.durations import parse_duration
-from capcast.errors import CapcastError
+from capcast.core.durations import parse_duration
+from capcast.core.errors import CapcastError
 
 _deciding = in_panel("Checking decisions")
 
@@ -53,10 +53,10 @@ def command(
     Example: capcast backtest usage.csv --horizon 7d --models default,linear,backprop
     """
     from capcast.api.backtesting import backtest, with_baseline
-    from capcast.atomic import refuse_overwriting
-    from capcast.report.backtest import notes, render
     from capcast.report.briefings import BacktestBriefing
-    from capcast.report.files import check_format, write_table
+    from capcast.report.export.files import check_format, write_table
+    from capcast.report.terminal.backtest import notes, render
+    from capcast.runtime.atomic import refuse_overwriting
 
     chosen = with_baseline(models, flags.options())
     parse_duration(horizon)

@@ -30,7 +30,7 @@ def heed_ctrl_c() -> None:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Say why the first run after an install is slow."""
-    from capcast.compiled import compile_listeners
+    from capcast.runtime.compiled import compile_listeners
 
     once = cache(lambda: say("Compiling for this computer. Later runs start at once."))
     compile_listeners.append(once)

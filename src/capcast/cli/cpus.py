@@ -35,9 +35,9 @@ def command(
     Example: capcast cpus usage.csv --host 'web-*' --split 2-15
     """
     from capcast.api.cpus import cpus
-    from capcast.atomic import refuse_overwriting
-    from capcast.report.cpus import render, write_cpus
-    from capcast.report.files import check_format
+    from capcast.report.export.files import check_format
+    from capcast.report.terminal.cpus import render, write_cpus
+    from capcast.runtime.atomic import refuse_overwriting
 
     check_format(out)
     refuse_overwriting(out, [*(inputs.sources or ()), hosts, current, workloads])

@@ -9,8 +9,8 @@ from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Cluster, Inputs, takes_inputs
 from capcast.cli.model_options import Length, ModelFlags, ModelName, Step, takes_model_flags
 from capcast.cli.progress import progress
-from capcast.durations import parse_duration
-from capcast.errors import CapcastError
+from capcast.core.durations import parse_duration
+from capcast.core.errors import CapcastError
 
 _MOST_LEVELS = 99
 
@@ -37,10 +37,10 @@ def command(
     Example: capcast forecast usage.csv --horizon 30d --model linear --window 14d
     """
     from capcast.api.forecasting import forecast_fleet
-    from capcast.atomic import refuse_overwriting
-    from capcast.forecasting.models import model_named
-    from capcast.report.files import check_format, write_table
-    from capcast.report.forecast import failure_notes, render
+    from capcast.forecasting.classical import model_named
+    from capcast.report.export.files import check_format, write_table
+    from capcast.report.terminal.forecast import failure_notes, render
+    from capcast.runtime.atomic import refuse_overwriting
 
     levels, chosen = _levels(quantiles), model_named(model, flags.options())
     parse_duration(horizon)

@@ -11,11 +11,11 @@ from typer import Argument, Option
 from capcast.cli.console import heed_ctrl_c, say
 from capcast.cli.option_groups import Command, in_panel, taking
 from capcast.cli.progress import progress
-from capcast.durations import SECOND
+from capcast.core.durations import SECOND
 
 if TYPE_CHECKING:
-    from capcast.fleet.fleet import Fleet
-    from capcast.history import History
+    from capcast.core.history import History
+    from capcast.runtime.fleet import Fleet
 
 Text = str | None
 Texts = list[str] | None
@@ -72,13 +72,13 @@ class Inputs:
         given = {name: value for name, value in vars(self).items() if value is not None}
         return {name: value for name, value in given.items() if name != "sources"}
 
-    def read(self) -> "History":
+    def read(self) -> History:
         return self.fleet().whole()
 
-    def fleet(self, cluster: str | None = None) -> "Fleet":
+    def fleet(self, cluster: str | None = None) -> Fleet:
         """Read the sources, and say what was understood."""
         from capcast.api.reading import read_fleet
-        from capcast.report.history import staleness, summary
+        from capcast.report.terminal.history import staleness, summary
 
         with progress("Reading") as advance:
             sources = self.sources or ()

@@ -9,7 +9,7 @@ from typer import Option
 from capcast.cli.option_groups import in_panel, taking
 
 if TYPE_CHECKING:
-    from capcast.forecasting.models import ModelOptions
+    from capcast.forecasting.classical import ModelOptions
 
 MODEL_NAMES = (
     "default, seasonal-naive, linear, exponential, s-curve, gaussian, weibull, power, fourier, "
@@ -49,8 +49,8 @@ class ModelFlags:
         Path | None, _option("FOLDER", "chronos: load the model from here, not the model hub.")
     ] = None
 
-    def options(self) -> "ModelOptions":
-        from capcast.forecasting.models import ModelOptions
+    def options(self) -> ModelOptions:
+        from capcast.forecasting.classical import ModelOptions
 
         return ModelOptions(**asdict(self))
 

@@ -54,9 +54,9 @@ def command(
     Example: capcast place usage.csv --hosts hosts.csv --current current.csv --target 80%
     """
     from capcast.api.placing import place
-    from capcast.atomic import refuse_overwriting
-    from capcast.report.files import check_format
-    from capcast.report.placement import render, summary, write_placement
+    from capcast.report.export.files import check_format
+    from capcast.report.terminal.placement import render, summary, write_placement
+    from capcast.runtime.atomic import refuse_overwriting
 
     check_format(out)
     given = [*(inputs.sources or ()), hosts, current, workloads, measurements]

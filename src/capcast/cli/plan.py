@@ -77,11 +77,11 @@ def command(
     from capcast.api.planning import plan
     from capcast.api.reporting import brief_plan, changes
     from capcast.api.snapshots import read_snapshot
-    from capcast.atomic import refuse_overwriting
     from capcast.planning.plan import known_statuses
     from capcast.report.briefings import PlanBriefing
-    from capcast.report.files import check_format
-    from capcast.report.plan_outputs import PLAN_FORMATS
+    from capcast.report.export.files import check_format
+    from capcast.report.export.plan_outputs import PLAN_FORMATS
+    from capcast.runtime.atomic import refuse_overwriting
 
     failing = known_statuses(fail_on.split(",")) if fail_on else []
     check_format(out, PLAN_FORMATS)
@@ -121,9 +121,9 @@ def command(
         raise Exit(FAILED)
 
 
-def _tell(briefing: "PlanBriefing", out: Path | None, *, every: bool) -> None:
-    from capcast.report.plan import render, summary
-    from capcast.report.plan_outputs import write_plan
+def _tell(briefing: PlanBriefing, out: Path | None, *, every: bool) -> None:
+    from capcast.report.export.plan_outputs import write_plan
+    from capcast.report.terminal.plan import render, summary
     from capcast.report.words import changes_summary
 
     plan, since = briefing.plan, briefing.changes
@@ -139,7 +139,7 @@ def _tell(briefing: "PlanBriefing", out: Path | None, *, every: bool) -> None:
     say(summary(plan))
 
 
-def _configured(inputs: Inputs, path: Path | None) -> tuple[Inputs, "Config"]:
+def _configured(inputs: Inputs, path: Path | None) -> tuple[Inputs, Config]:
     """The inputs, filled in from the settings file, and that file."""
     from capcast.api.config import Config, load_config
 

@@ -23,9 +23,9 @@ def command(
 
     Example: capcast read examples/fleet.csv --host 'db-*' --out db.parquet
     """
-    from capcast.atomic import refuse_overwriting
-    from capcast.report.files import check_format, write_table
-    from capcast.report.history import overview
+    from capcast.report.export.files import check_format, write_table
+    from capcast.report.terminal.history import overview
+    from capcast.runtime.atomic import refuse_overwriting
     from capcast.sources.store import layout, writing
 
     check_format(out)

@@ -24,14 +24,14 @@ _OUTPUTS = ("--report", "--out", "--decisions-out")
 
 
 def check_report(path: Path | None, *inputs: str | Path | None) -> None:
-    from capcast.atomic import refuse_overwriting
-    from capcast.report.files import PAGE_FORMATS, check_format
+    from capcast.report.export.files import PAGE_FORMATS, check_format
+    from capcast.runtime.atomic import refuse_overwriting
 
     check_format(path, PAGE_FORMATS)
     refuse_overwriting(path, inputs)
 
 
-def write_report(briefing: "Briefing", path: Path) -> None:
+def write_report(briefing: Briefing, path: Path) -> None:
     from capcast.report.html import write_page
 
     write_page(briefing, path, command=shlex.join(["capcast", *shareable(sys.argv[1:])]))

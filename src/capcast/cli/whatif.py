@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from capcast.atomic import refuse_overwriting
 from capcast.cli.console import announcing_compilation, results, say
 from capcast.cli.inputs import Inputs, Text, Texts, takes_inputs
 from capcast.cli.reporting import ReportFile, check_report, write_report
 from capcast.cli.whatif_question import Question
+from capcast.runtime.atomic import refuse_overwriting
 
 if TYPE_CHECKING:
     from capcast.api.observing import Evidence
     from capcast.report.briefings import WhatIfBriefing
-    from capcast.report.whatif import Answer
+    from capcast.report.terminal.whatif import Answer
 
 _MOST_NOTES = 20
 
@@ -62,8 +62,8 @@ def command(
     Example: capcast whatif vm.csv --response paging --rises-with users,io --at users=500,io=2x
     """
     from capcast.api.observing import Evidence
-    from capcast.report.files import check_format, write_table
-    from capcast.report.whatif import render
+    from capcast.report.export.files import check_format, write_table
+    from capcast.report.terminal.whatif import render
 
     question = Question(
         rises_with=rises_with or [],
@@ -97,7 +97,7 @@ def command(
             write_report(_briefing(question, evidence, answer), report)
 
 
-def _briefing(question: Question, evidence: "Evidence", answer: "Answer") -> "WhatIfBriefing":
+def _briefing(question: Question, evidence: Evidence, answer: Answer) -> WhatIfBriefing:
     """A page always shows the response, even where the question needed no fit."""
     from capcast.api.reporting import brief_whatif
     from capcast.api.whatif import observe
@@ -111,13 +111,13 @@ def _briefing(question: Question, evidence: "Evidence", answer: "Answer") -> "Wh
     return brief_whatif(response, answer.result, question.level)
 
 
-def _answer(question: Question, evidence: "Evidence") -> "Answer":
+def _answer(question: Question, evidence: Evidence) -> Answer:
     from capcast.api.observing import points_in
     from capcast.api.whatif import observe
     from capcast.evaluation.responses import compare
     from capcast.monotone.directions import check
     from capcast.monotone.methods import fit
-    from capcast.report.whatif import Answer
+    from capcast.report.terminal.whatif import Answer
 
     if question.wants_suggestion:
         return Answer(evidence.suggestion())

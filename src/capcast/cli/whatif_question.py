@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 # A value holds no comma, so a name may: it runs up to the equals sign that a value follows.
 _PAIR = r"\s*([^,].*?)\s*=\s*([^,=]*?)\s*(?:,|$)"

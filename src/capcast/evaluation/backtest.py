@@ -5,14 +5,14 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.durations import format_duration
+from capcast.core.durations import format_duration
+from capcast.core.history import KEY
+from capcast.core.provenance import Provenance
 from capcast.evaluation.decisions import TrackRecord
 from capcast.evaluation.schedule import Schedule
 from capcast.evaluation.trials import lead_bands
 from capcast.evaluation.verdict import Verdict, contest, judge
-from capcast.forecasting.models import BASELINE
-from capcast.history import KEY
-from capcast.provenance import Provenance
+from capcast.forecasting.classical import BASELINE
 
 _FITTED = pl.col("failure").is_null()
 

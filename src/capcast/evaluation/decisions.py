@@ -7,21 +7,21 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.clock import time_column
-from capcast.durations import Duration, format_duration
+from capcast.core.clock import time_column
+from capcast.core.durations import Duration, format_duration
+from capcast.core.history import KEY, History
 from capcast.evaluation import rules
 from capcast.evaluation.schedule import ORIGINS, Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import places_of, quantiles_between
 from capcast.evaluation.trials import ROUNDING, in_order, same_series
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Progress
 from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
-from capcast.history import KEY, History
-from capcast.planning.outcomes import outcomes
 from capcast.planning.settings import Settings
-from capcast.planning.terms import terms_of
+from capcast.planning.sizing.outcomes import outcomes
+from capcast.planning.sizing.terms import terms_of
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Progress
 
 SIZERS = {"capcast": "demand", "KRR": "krr", "VPA": "vpa"}
 ALARMS = {"capcast": "alarm", "straight line": "line_alarm"}

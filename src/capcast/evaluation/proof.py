@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from capcast.durations import DAY, HOUR, MICROSECOND
+from capcast.core.durations import DAY, HOUR, MICROSECOND
+from capcast.core.history import KEY
 from capcast.evaluation.decisions import TrackRecord, track_record
-from capcast.history import KEY
 from capcast.planning.plan import Plan
 from capcast.planning.settings import Settings
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Mask
-from capcast.errors import CapcastError
+from capcast.core.arrays import Mask
+from capcast.core.errors import CapcastError
 from capcast.monotone.levels import tails
 from capcast.monotone.methods import METHODS, fit
 from capcast.monotone.observations import Observations

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from capcast.arrays import Floats, Mask
-from capcast.clock import Times
-from capcast.durations import DAY
+from capcast.core.arrays import Floats, Mask
+from capcast.core.clock import Times
+from capcast.core.durations import DAY
+from capcast.core.history import History
 from capcast.evaluation.stretches import measured_between, peaks_between, quantiles_between
+from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.models import model_named
-from capcast.history import History
 
 _HEADROOM = 1.15
 _KRR_DAYS, _KRR_LEVEL = 14, 0.95

@@ -6,13 +6,13 @@ from typing import Self
 
 import polars as pl
 
-from capcast.durations import DAY, HOUR, Duration, format_duration, parse_duration
-from capcast.errors import CapcastError
+from capcast.core.durations import DAY, HOUR, Duration, format_duration, parse_duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import History, Outline
 from capcast.forecasting.eligibility import MIN_SAMPLES
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
-from capcast.history import History, Outline
 
 ORIGINS = 8
 MAX_ORIGINS = 1_000

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.arrays import Floats, Ints
-from capcast.clock import Times
-from capcast.compiled import kernel
+from capcast.core.arrays import Floats, Ints
+from capcast.core.clock import Times
+from capcast.core.history import History
 from capcast.forecasting.distributions import rows_at_once
-from capcast.history import History
-from capcast.threads import in_parallel
+from capcast.runtime.compiled import kernel
+from capcast.runtime.threads import in_parallel
 
 Statistic = Callable[[slice, Times, Floats], Floats]
 

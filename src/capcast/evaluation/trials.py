@@ -8,18 +8,18 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
-from capcast.durations import DAY, format_duration
+from capcast.core.arrays import Floats
+from capcast.core.durations import DAY, format_duration
+from capcast.core.history import KEY, History
 from capcast.evaluation.schedule import Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import peaks_between
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Progress
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
-from capcast.history import KEY, History
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Progress
 
 LOSS_LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 ROUNDING = 1e-6  # relative; a value this near a bound is on it

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from capcast.core.history import KEY
 from capcast.evaluation.trials import ROUNDING
-from capcast.history import KEY
 
 _CONFIDENCE = 0.95
 _MOST_FAILED = 0.1  # a model that fails more of its trials than this cannot win

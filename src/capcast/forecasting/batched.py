@@ -7,14 +7,14 @@ from functools import partial
 
 import polars as pl
 
-from capcast.clock import time_column
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Progress
+from capcast.core.clock import time_column
+from capcast.core.history import KEY, History
 from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.history import KEY, History
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Progress
 
 MOST_ROWS = 4_000_000  # of the answer, held unpacked
 _FEWEST_SERIES = 64  # in a batch, so that a slow model shows its progress

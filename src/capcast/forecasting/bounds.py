@@ -7,7 +7,7 @@ bursts meet, which smooth quantiles cannot say.
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, NINTH, TENTH
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.arrays import Floats, Ints
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats, Ints
+from capcast.core.errors import CapcastError
 from capcast.forecasting.levels import level_of, quantiles_at
 
 MAX_KNOTS = 32

@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
-from capcast.compiled import kernel
+from capcast.core.arrays import Floats, Ints
 from capcast.forecasting import paths
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
-from capcast.threads import in_parallel
+from capcast.runtime.compiled import kernel
+from capcast.runtime.threads import in_parallel
 
 PATHS = 200
 _CELLS_AT_ONCE = 2_000_000

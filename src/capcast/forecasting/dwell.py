@@ -6,11 +6,11 @@ tells how the two compare: a level that 1% of samples pass may be passed by 6% o
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
-from capcast.clock import Times
-from capcast.compiled import kernel
-from capcast.durations import DAY
+from capcast.core.arrays import Floats, Ints
+from capcast.core.clock import Times
+from capcast.core.durations import DAY
 from capcast.forecasting.grid import Grid
+from capcast.runtime.compiled import kernel
 
 _SPAN = 14 * DAY
 _MOST_STEPS = 0.5  # the upper half of the peaks says most about high use

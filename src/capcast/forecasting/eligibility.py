@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Mask
-from capcast.clock import Times
-from capcast.durations import DAY, format_duration
+from capcast.core.arrays import Mask
+from capcast.core.clock import Times
+from capcast.core.durations import DAY, format_duration
+from capcast.core.history import Outline
 from capcast.forecasting.horizon import Horizon
-from capcast.history import Outline
 
 MIN_SAMPLES = 12
 MIN_SHARE_OF_HORIZON = 0.1

@@ -6,12 +6,12 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Mask
-from capcast.fleet.fleet import Fleet
+from capcast.core.arrays import Mask
+from capcast.core.history import KEY, History
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
-from capcast.history import KEY, History
+from capcast.runtime.fleet import Fleet
 
 SAMPLE_SIZE = 256
 

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from capcast.arrays import Floats
-from capcast.clock import Times, time_column
-from capcast.durations import format_duration
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats
+from capcast.core.clock import Times, time_column
+from capcast.core.durations import format_duration
+from capcast.core.errors import CapcastError
 from capcast.forecasting import dwell
 from capcast.forecasting.demand import Demand, knots
 from capcast.forecasting.distributions import Distribution, rows_at_once
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 _FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
 _MOST_ROWS = 224  # so that a model's working arrays fit in the memory that is kept

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats, Ints
-from capcast.clock import Times, to_clock, to_instants
-from capcast.compiled import kernel
-from capcast.durations import DAY, HOUR, WEEK
+from capcast.core.arrays import Floats, Ints
+from capcast.core.clock import Times, to_clock, to_instants
+from capcast.core.durations import DAY, HOUR, WEEK
+from capcast.core.history import History
+from capcast.core.units import PERCENT
 from capcast.forecasting.horizon import Horizon
-from capcast.history import History
-from capcast.units import PERCENT
+from capcast.runtime.compiled import kernel
 
 MAX_LOOK_BACK = 2 * 364 * DAY
 MAX_COLUMNS = 20_000  # or six weeks, where the step is so short that those are more

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from capcast.clock import Times
-from capcast.durations import (
+from capcast.core.clock import Times
+from capcast.core.durations import (
     DAY,
     HOUR,
     MINUTE,
@@ -15,7 +15,7 @@ from capcast.durations import (
     parse_duration,
     refuse_months_as_minutes,
 )
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 MAX_STEPS = 50_000
 MAX_LENGTH = 10 * 366 * DAY

@@ -7,7 +7,7 @@ the outermost pieces, which makes its tails exponential.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 
 LEVELS = np.array(
     [0.002, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.998]

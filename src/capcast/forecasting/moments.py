@@ -17,10 +17,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Ints, Mask, Singles
-from capcast.clock import Times
-from capcast.compiled import kernel
-from capcast.durations import DAY, MINUTE
+from capcast.core.arrays import Ints, Mask, Singles
+from capcast.core.clock import Times
+from capcast.core.durations import DAY, MINUTE
 from capcast.forecasting import bounds
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
@@ -28,7 +27,8 @@ from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.paths import Draws, Indices, Replay, replayed_steps, stand_ins
-from capcast.threads import in_parallel
+from capcast.runtime.compiled import kernel
+from capcast.runtime.threads import in_parallel
 
 _REPLAYED_DAYS = 14  # what is older speaks through the model
 _MOST_PARTS = 60

@@ -15,10 +15,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats, Ints, Singles
-from capcast.compiled import kernel
+from capcast.core.arrays import Floats, Ints, Singles
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.levels import LOGITS, NINTH, TENTH, logit
+from capcast.runtime.compiled import kernel
 
 Indices = NDArray[np.int32]
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
-from capcast.clock import Times, to_clock
-from capcast.durations import DAY, HOUR, MINUTE, WEEK
+from capcast.core.arrays import Floats, Ints
+from capcast.core.clock import Times, to_clock
+from capcast.core.durations import DAY, HOUR, MINUTE, WEEK
+from capcast.core.history import KEY, History
 from capcast.forecasting.forecast import Forecast
-from capcast.history import KEY, History
 
 POINTS = 720
 BAND_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from capcast.clock import time_column
-from capcast.errors import CapcastError
-from capcast.history import History
+from capcast.core.clock import time_column
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
 
 
 def align(history: History, metrics: Sequence[str]) -> pl.DataFrame:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from capcast.arrays import Floats
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats
+from capcast.core.errors import CapcastError
 
 LARGEST = 1e30
 

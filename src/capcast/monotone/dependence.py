@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 
 _STRETCHES = 16
 _BY_CHANCE = 1.7  # independent rows pass this about one time in twenty

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats, Mask
+from capcast.core.arrays import Floats, Mask
+from capcast.core.units import format_quantity
 from capcast.monotone.dependence import dependence
 from capcast.monotone.observations import Observations
-from capcast.units import format_quantity
 
 Verdict = Literal["supported", "contradicted", "unclear"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats, Mask
+from capcast.core.arrays import Floats, Mask
 from capcast.monotone.observations import Observations
 from capcast.monotone.points import Points, at_peak_of
 from capcast.monotone.prediction import Prediction

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats, Mask
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats, Mask
+from capcast.core.errors import CapcastError
+from capcast.core.units import parse_quantity_in
 from capcast.monotone.columns import making_room
 from capcast.monotone.levels import check_level
 from capcast.monotone.points import at_peak_of, points_from
 from capcast.monotone.relationship import Names, Relationship, columns_named
-from capcast.units import parse_quantity_in
 
 if TYPE_CHECKING:
     from capcast.monotone.response import Response
@@ -52,7 +52,7 @@ class Headroom:
 
 
 def headroom(
-    response: "Response",
+    response: Response,
     vary: Names,
     *,
     under: float | str | None,
@@ -133,7 +133,7 @@ def _last_kept(
     return float(last), float(past)
 
 
-def _note(response: "Response", edge: Floats, level: float) -> str:
+def _note(response: Response, edge: Floats, level: float) -> str:
     notes = ["extrapolated"] if response.extrapolated(edge)[0] else []
     if np.isinf(response.quantiles(edge, [level])[1, 0]):
         notes.append("the rows end here, before the limit does; the true headroom may be more")

@@ -1,6 +1,6 @@
 """The level of an interval."""
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 MAX_LEVEL = 0.999999
 

@@ -1,6 +1,6 @@
 """The what-if methods by name."""
 
-from capcast.errors import CapcastError, unknown_name
+from capcast.core.errors import CapcastError, unknown_name
 from capcast.monotone.default.model import Default
 from capcast.monotone.nimf import NEIGHBOURS, NextObservation, Nimf, Rule, TypicalValue
 from capcast.monotone.observations import Observations

@@ -5,11 +5,11 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints
 from capcast.monotone.observations import Observations
 from capcast.monotone.orthants.tree import Orthants
 from capcast.monotone.remarks import Remark
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 NEIGHBOURS = 20
 

@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats, Mask
-from capcast.errors import CapcastError
-from capcast.history import History
+from capcast.core.arrays import Floats, Mask
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.core.provenance import Provenance
+from capcast.core.units import PERCENT
 from capcast.monotone.alignment import align
 from capcast.monotone.columns import numbers_in
 from capcast.monotone.relationship import Relationship
-from capcast.provenance import Provenance
-from capcast.units import PERCENT
 
 MIN_ROWS = 3
 

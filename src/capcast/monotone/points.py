@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats
+from capcast.core.errors import CapcastError
+from capcast.core.units import format_quantity, parse_quantity_in
 from capcast.monotone.columns import LARGEST
 from capcast.monotone.observations import Observations
 from capcast.monotone.relationship import column_named
-from capcast.units import format_quantity, parse_quantity_in
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _TIMES = re.compile(rf"{_NUMBER}\s*[x×]", re.IGNORECASE)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
+from capcast.core.units import format_quantity
 from capcast.monotone.columns import making_room
 from capcast.monotone.levels import tails
 from capcast.monotone.points import Points, describe
 from capcast.monotone.remarks import join_remarks
 from capcast.monotone.support import support
-from capcast.units import format_quantity
 
 if TYPE_CHECKING:
     from capcast.monotone.response import Response
@@ -27,7 +27,7 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
-    response: "Response"
+    response: Response
     points: Points
 
     def __len__(self) -> int:

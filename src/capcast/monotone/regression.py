@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.monotone.observations import Observations
 from capcast.monotone.remarks import Remark
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 _MAX_DEGREE = 6
 _MAX_TERMS = 300
@@ -30,7 +30,7 @@ class Polynomial:
     freedom: int
 
     @classmethod
-    def fit(cls, seen: Observations) -> "Polynomial":
+    def fit(cls, seen: Observations) -> Polynomial:
         """Raise the degree until R² stops improving, or too few rows are left to judge the fit."""
         best = cls.of_degree(seen, 1)
         for degree in range(2, _MAX_DEGREE + 1):

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
-from capcast.errors import CapcastError, unknown_name
+from capcast.core.arrays import Floats
+from capcast.core.errors import CapcastError, unknown_name
 
 MAX_DRIVERS = 16
 

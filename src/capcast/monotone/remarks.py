@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from capcast.arrays import Mask
+from capcast.core.arrays import Mask
 
 Remark = tuple[Mask, str]
 """The points that it applies to, and its text."""

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from capcast.arrays import Floats, Mask
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats, Mask
+from capcast.core.errors import CapcastError
 from capcast.monotone.columns import making_room
 from capcast.monotone.directions import Check, check
 from capcast.monotone.headroom import Headroom, headroom

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
-from capcast.errors import CapcastError
+from capcast.core.arrays import Floats
+from capcast.core.errors import CapcastError
 from capcast.monotone.columns import numbers_in
 from capcast.monotone.dependence import dependence
 from capcast.monotone.relationship import Relationship

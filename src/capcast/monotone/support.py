@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.monotone.columns import making_room
 from capcast.monotone.nimf import NextObservation, Nimf
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from capcast.monotone.response import Response
 
 
-def support(response: "Response", points: Floats, level: float, bounds: Floats) -> pl.DataFrame:
+def support(response: Response, points: Floats, level: float, bounds: Floats) -> pl.DataFrame:
     """NIMF's two sets for each point, nearest first, from `bounds[point, lower to upper]`.
 
     `point` counts from 1. `bound` is "lower" for rows that are no heavier than the point and

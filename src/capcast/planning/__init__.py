@@ -1,1 +1,1 @@
-"""From forecasts to decisions: sizes, run-out dates, placement, moves and orders."""
+"""From forecasts to decisions: sizes, run-out dates, scenarios and orders."""

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Progress
+from capcast.core.history import KEY, History
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.history import KEY, History
-from capcast.planning.outcomes import outcomes
+from capcast.planning.sizing.outcomes import outcomes
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Self
 
 import polars as pl
 
-from capcast.durations import DAY, HOUR, format_duration
-from capcast.history import KEY
-from capcast.planning.dates import iso
+from capcast.core.durations import DAY, HOUR, format_duration
+from capcast.core.history import KEY
 from capcast.planning.plan import Plan
+from capcast.planning.sizing.dates import iso
 
 KINDS = ("now_over", "newly_at_risk", "sooner", "lost", "later", "resolved")
 """The worst first. `lost` was at risk, and is now unknown, without a limit or not planned."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Floats
-from capcast.clock import Times, to_clock
+from capcast.core.arrays import Floats
+from capcast.core.clock import Times, to_clock
+from capcast.core.history import KEY
 from capcast.forecasting.demand import knots
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.sketches import POINTS, Sketch, sketches
-from capcast.history import KEY
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 

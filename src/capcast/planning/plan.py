@@ -7,19 +7,19 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.clock import shared_zone, to_datetime
-from capcast.durations import format_duration
-from capcast.errors import CapcastError, unknown_name
+from capcast.core.clock import shared_zone, to_datetime
+from capcast.core.durations import format_duration
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.history import KEY
+from capcast.core.unit_columns import bases
+from capcast.core.units import PERCENT
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.history import KEY
-from capcast.planning.orders import Order, Price, Saving, orders_for, savings_for
-from capcast.planning.outcomes import STATUSES
+from capcast.planning.purchasing.orders import Order, Price, Saving, orders_for, savings_for
 from capcast.planning.results import SeriesPlan, SeriesPlans
-from capcast.planning.scenarios import Link
+from capcast.planning.scenarios.scenario import Link
 from capcast.planning.settings import Settings
-from capcast.unit_columns import bases
-from capcast.units import PERCENT
+from capcast.planning.sizing.outcomes import STATUSES
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +57,7 @@ class Plan:
     outcomes: pl.DataFrame  # as `planning.outcomes` gives them, in any order
     basis: Basis
     forecaster: Callable[[pl.DataFrame], Forecast]  # from a table of host and metric
-    scenarios: Mapping[str, "Plan"] = field(default_factory=dict)
+    scenarios: Mapping[str, Plan] = field(default_factory=dict)
     changes: tuple[str, ...] = ()  # what a scenario supposes
     notes: tuple[str, ...] = ()
 

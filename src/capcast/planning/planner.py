@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from capcast.durations import format_duration
-from capcast.errors import CapcastError
-from capcast.fleet.runner import Progress
-from capcast.history import KEY
+from capcast.core.durations import format_duration
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY
+from capcast.core.selectors import like
+from capcast.core.wording import and_more
 from capcast.planning.case import Case
-from capcast.planning.orders import priced
-from capcast.planning.patterns import like
 from capcast.planning.plan import Basis, Plan
-from capcast.planning.scenario_forecast import Learned, ScenarioForecast
-from capcast.planning.scenarios import Change, Scenario
-from capcast.wording import and_more
+from capcast.planning.purchasing.orders import priced
+from capcast.planning.scenarios.forecast import Learned, ScenarioForecast
+from capcast.planning.scenarios.scenario import Change, Scenario
+from capcast.runtime.runner import Progress
 
 
 def make_plan(

@@ -7,9 +7,9 @@ from typing import Any, Self, overload
 
 import polars as pl
 
-from capcast.clock import time_column, to_datetime
-from capcast.planning.outcomes import DATES
-from capcast.planning.terms import LABEL
+from capcast.core.clock import time_column, to_datetime
+from capcast.planning.sizing.outcomes import DATES
+from capcast.planning.sizing.terms import LABEL
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class SeriesPlans(Sequence[SeriesPlan]):
     @overload
     def __getitem__(self, index: int) -> SeriesPlan: ...
     @overload
-    def __getitem__(self, index: slice) -> "SeriesPlans": ...
-    def __getitem__(self, index: int | slice) -> "SeriesPlan | SeriesPlans":
+    def __getitem__(self, index: slice) -> SeriesPlans: ...
+    def __getitem__(self, index: int | slice) -> SeriesPlan | SeriesPlans:
         if isinstance(index, slice):
             return SeriesPlans(self.table[index])
         return SeriesPlan.of(self.table.row(range(len(self))[index], named=True))

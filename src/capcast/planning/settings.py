@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from capcast.errors import CapcastError
-from capcast.planning.patterns import Selector
-from capcast.units import PERCENT, parse_quantity
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import Selector
+from capcast.core.units import PERCENT, parse_quantity
 
 DEFAULT_RISK = 0.05
 

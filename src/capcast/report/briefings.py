@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from capcast.durations import format_duration
+from capcast.core.durations import format_duration
+from capcast.core.provenance import Provenance
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.evaluation.proof import Proof
@@ -15,14 +16,14 @@ from capcast.evaluation.responses import Comparison
 from capcast.monotone.exploration import Exploration
 from capcast.monotone.headroom import Headroom
 from capcast.monotone.prediction import Prediction
+from capcast.placement.result import Placement
+from capcast.placement.stacks import Stack
 from capcast.planning.changes import Changes
 from capcast.planning.charts import Chart
-from capcast.planning.placement.result import Placement
-from capcast.planning.placement.stacks import Stack
 from capcast.planning.plan import Plan
-from capcast.provenance import Provenance
-from capcast.report import placement, plan_json
-from capcast.report.files import with_iso_times
+from capcast.report.export import plan_json
+from capcast.report.export.files import with_iso_times
+from capcast.report.terminal import placement
 
 Document = dict[str, Any]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from rich.text import Text
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
+from capcast.core.units import format_quantity
 from capcast.evaluation.responses import Comparison
-from capcast.report.columns import paragraph
-from capcast.units import format_quantity
+from capcast.report.terminal.columns import paragraph
 
 _HEIGHT = 11
 _MOST_ROWS = 40

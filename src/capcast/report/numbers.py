@@ -1,6 +1,6 @@
 """Figures as every output spells them. One that is missing is a dash."""
 
-from capcast.units import format_quantity
+from capcast.core.units import format_quantity
 
 
 def quantity(value: float | None, unit: str | None) -> str:

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
+from capcast.core.selectors import like
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.responses import Comparison
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.sketches import sketches
-from capcast.history import KEY, History
 from capcast.monotone.exploration import explore, usual_point
 from capcast.monotone.prediction import Prediction
 from capcast.monotone.response import Response
+from capcast.placement.result import Placement
+from capcast.placement.stacks import stacks_of
 from capcast.planning.charts import charts_of
-from capcast.planning.patterns import like
-from capcast.planning.placement.result import Placement
-from capcast.planning.placement.stacks import stacks_of
 from capcast.planning.plan import Plan
 from capcast.report.figures.panel import AXIS, LAYOUT, Panel, plain
 from capcast.report.figures.response import comparison_panels, response_panels

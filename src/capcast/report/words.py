@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
-from capcast.durations import format_duration
+from capcast.core.durations import format_duration
+from capcast.core.units import PERCENT, format_quantity
+from capcast.core.wording import counted
 from capcast.planning.changes import Change, Changes
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
-from capcast.planning.terms import CPU_PERCENTILE
+from capcast.planning.sizing.terms import CPU_PERCENTILE
 from capcast.report.numbers import money, probability, quantity
-from capcast.units import PERCENT, format_quantity
-from capcast.wording import counted
 
 STATUS = {
     "over": "at the limit now",

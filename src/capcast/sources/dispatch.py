@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.local import Local
-from capcast.fleet.runner import CannotRun, Runner
-from capcast.history import History, Outline
+from capcast.core.errors import CapcastError
+from capcast.core.history import History, Outline
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.local import Local
+from capcast.runtime.runner import CannotRun, Runner
 from capcast.sources import limits
 from capcast.sources.files import File, Format
 from capcast.sources.locations import is_url, paths_of

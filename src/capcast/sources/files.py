@@ -15,8 +15,8 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any, Self
 
-from capcast.errors import CapcastError
-from capcast.history import History
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
 from capcast.sources import limits
 from capcast.sources.options import ReadOptions
 

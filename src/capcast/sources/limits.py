@@ -1,6 +1,6 @@
 """How much input is too much. `docs/limits.md` states these numbers."""
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 MIB = 2**20
 

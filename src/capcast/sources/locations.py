@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from capcast.errors import CapcastError, unreadable
+from capcast.core.errors import CapcastError, unreadable
 
 
 def is_url(source: object) -> bool:

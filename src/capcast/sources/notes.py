@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
+from capcast.core.wording import and_more, counted, first_few
 from capcast.sources.files import File
-from capcast.wording import and_more, counted, first_few
 
 
 def damage_notes(name: str, lines: Iterable[int]) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
-from capcast.durations import Duration
-from capcast.errors import CapcastError
+from capcast.core.durations import Duration
+from capcast.core.errors import CapcastError
 from capcast.sources.tables.times import DATE_ORDERS
 from capcast.sources.tables.zones import zone_named
 

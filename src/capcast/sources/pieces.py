@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.durations import DAY
-from capcast.history import History
+from capcast.core.durations import DAY
+from capcast.core.history import History
 
 
 def pieces_by_day(history: History) -> dict[int, pl.DataFrame]:

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.clock import Times, from_datetime
-from capcast.durations import parse_duration
-from capcast.errors import CapcastError, unknown_name
-from capcast.fleet.fleet import Fleet
-from capcast.history import History
+from capcast.core.clock import Times, from_datetime
+from capcast.core.durations import parse_duration
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.history import History
+from capcast.runtime.fleet import Fleet
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.capacities import measures_room
 from capcast.sources.tables.names import split_unit

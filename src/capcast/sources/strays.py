@@ -4,11 +4,11 @@ from functools import partial, reduce
 
 import numpy as np
 
-from capcast.arrays import Ints, Mask
-from capcast.durations import DAY
-from capcast.fleet.fleet import Fleet
-from capcast.history import KEY, History
-from capcast.wording import counted
+from capcast.core.arrays import Ints, Mask
+from capcast.core.durations import DAY
+from capcast.core.history import KEY, History
+from capcast.core.wording import counted
+from capcast.runtime.fleet import Fleet
 
 Era = tuple[int, int]
 

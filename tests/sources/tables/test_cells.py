@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.tables.names import split_unit
 from capcast.sources.tables.numbers import parse_numbers
 from capcast.sources.tables.times import parse_times

@@ -11,7 +11,7 @@ import xlsxwriter
 from fleets import samples
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources import limits
 
 CAPPED = """

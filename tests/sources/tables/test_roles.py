@@ -3,7 +3,7 @@ import pytest
 
 import capcast
 from capcast.api.reading import load_table
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import table_of

@@ -13,7 +13,7 @@ import pytest
 import xlsxwriter
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 CLEAN = """time,host,load
 2026-03-14 10:00,Zürich café,1.5

@@ -8,7 +8,7 @@ import pytest
 from fleets import samples
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 FLEET = pl.concat(
     samples(np.arange(96), host=host, metric=metric)

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import capcast
-from capcast.clock import to_clock
-from capcast.durations import MINUTE
-from capcast.errors import CapcastError
+from capcast.core.clock import to_clock
+from capcast.core.durations import MINUTE
+from capcast.core.errors import CapcastError
 
 
 def autumn(zone, host="a", step="30m"):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import recordings
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 SEEDS = int(os.environ.get("MUTATION_SEEDS", 8))
 SAMPLES = "SAR SADF SADF_JSON NMON_LINUX NMON_AIX PERFMON VMSTAT CLOUDWATCH PROMETHEUS"

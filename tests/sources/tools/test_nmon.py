@@ -1,7 +1,7 @@
 import pytest
 from recordings import GIB, NMON_AIX, NMON_LINUX, facts, planned, read, times, values
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 
 @pytest.mark.parametrize(

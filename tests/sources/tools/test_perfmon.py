@@ -1,7 +1,7 @@
 import pytest
 from recordings import GIB, PERFMON, facts, planned, read, times, values
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 HEADER, _, ROWS = PERFMON.partition("\n")
 

@@ -7,7 +7,7 @@ import pytest
 from recordings import SADF, SADF_JSON, SAR, facts, planned, read, times, values
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from recordings import GIB, SAR, facts, planned, read, times, values
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.tools.sysstat import sar
 from capcast.sources.tools.sysstat.scanner import scan
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from recordings import CLOUDWATCH, PROMETHEUS, planned, read, times, values
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 
 def result(label, minute, value, query="m1", status="Complete"):

@@ -4,7 +4,7 @@ import pytest
 from recordings import VMSTAT, facts, planned, read, times, values
 
 import capcast
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 LINES = VMSTAT.splitlines(keepends=True)
 

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats, Mask
+from capcast.core.arrays import Floats, Mask
 from capcast.forecasting.default.peers import Peers, Standing
 from capcast.forecasting.default.tail import Tail, from_logs, to_logs
 from capcast.forecasting.grid import Grid

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
-from capcast.compiled import finite_kernel
+from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.default.window import Window
+from capcast.runtime.compiled import finite_kernel
 
 COUNT = 5
 _MOST_LAGS = 672  # four weeks of hours

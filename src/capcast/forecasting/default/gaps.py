@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
-from capcast.compiled import kernel
+from capcast.core.arrays import Floats
+from capcast.runtime.compiled import kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen, middle
 from capcast.forecasting.default.window import Window
 

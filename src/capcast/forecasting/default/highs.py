@@ -6,7 +6,7 @@ Quantiles per step say nothing of this, and paths drawn from them make its tail 
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default import months
 from capcast.forecasting.default.ordered import at_levels, at_shares, middle
 from capcast.forecasting.default.question import Candidates, Question, as_features, stacked

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
-from capcast.durations import DAY
+from capcast.core.arrays import Floats
+from capcast.core.durations import DAY
 from capcast.forecasting import paths
 from capcast.forecasting.default.calibration import SHARES, Backtest, Calibration
 from capcast.forecasting.default.highs import ask_highs
@@ -19,7 +19,7 @@ from capcast.forecasting.default.window import Window
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 _STRETCHES = 4  # backtested, back to back
 _FEWEST_STEPS = 6

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.ordered import median_of_seen
 from capcast.forecasting.default.window import Window
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
-from capcast.compiled import finite_kernel
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.question import Question
 from capcast.forecasting.levels import LEVELS, LOGITS, logit
+from capcast.runtime.compiled import finite_kernel
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 MAX_LOGIT = 25.0

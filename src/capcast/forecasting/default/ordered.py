@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from capcast.arrays import Floats
-from capcast.compiled import finite_kernel
+from capcast.core.arrays import Floats
 from capcast.forecasting.levels import LEVELS
+from capcast.runtime.compiled import finite_kernel
 
 _FEW = 7  # cycles: NumPy spends longer starting on so short a row than sorting it
 

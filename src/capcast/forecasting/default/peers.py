@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.grid import Grid
 
 _FEWEST = 8

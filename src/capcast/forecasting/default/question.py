@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

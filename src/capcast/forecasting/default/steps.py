@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default import months
 from capcast.forecasting.default.echoes import Echoes
 from capcast.forecasting.default.ordered import at_levels, by_slot, middle

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.echoes import Echoes
 from capcast.forecasting.default.growth import Growth
 from capcast.forecasting.default.seasons import Seasons

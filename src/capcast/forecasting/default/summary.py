@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
-from capcast.compiled import finite_kernel
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.echoes import Echoes
 from capcast.forecasting.default.growth import Growth
 from capcast.forecasting.default.ordered import at_levels, middle
 from capcast.forecasting.default.seasons import Seasons
 from capcast.forecasting.default.window import DAYS, WEEKS, Window
+from capcast.runtime.compiled import finite_kernel
 
 _STRETCHES = np.array([35, 14, 7, 3, 1, 0])  # their edges, in days ago
 

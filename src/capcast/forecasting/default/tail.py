@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.peers import Standing
 from capcast.forecasting.levels import logit
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
 from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen, middle
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints
 from capcast.monotone.default.scales import Kind, Scale
 
 _MAX_PRODUCTS = 15

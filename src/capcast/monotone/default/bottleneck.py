@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints
 
 _SHARPNESS = 3.0
 

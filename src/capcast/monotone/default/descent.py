@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from capcast.arrays import Floats, Mask
+from capcast.core.arrays import Floats, Mask
 from capcast.monotone.default.bottleneck import Bottleneck
 
 _LEAST_DAMPING = 1e-6  # covers the rounding of a single-precision Gram matrix

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Rows
+from capcast.core.arrays import Rows
 
 _MAX_LEARNT = 12_000
 _MAX_HELD = 25_000

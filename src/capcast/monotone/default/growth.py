@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.monotone.default.laws import Law, Queue, Sample
 from capcast.monotone.observations import Observations
 

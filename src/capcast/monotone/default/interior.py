@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.levels import logit
 from capcast.monotone.default.curves import Curves
 from capcast.monotone.default.folds import Folds

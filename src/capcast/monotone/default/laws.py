@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.monotone.default.descent import least_bounded
 from capcast.monotone.default.scales import Scale
 
@@ -24,7 +24,7 @@ class Sample:
     def size(self, errors: Floats) -> float:
         return float(np.sqrt(self.weights @ errors**2))
 
-    def error(self, law: "Law") -> float:
+    def error(self, law: Law) -> float:
         return self.size(law(self.load) - self.values)
 
 

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 from capcast.forecasting.levels import logit
 from capcast.monotone.default.growth import Growth
 from capcast.monotone.default.interior import Interior
 from capcast.monotone.observations import Observations
 from capcast.monotone.remarks import Remark
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 _CHUNK = 4096
 _GROWTH_ROWS = 2000

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from capcast.arrays import Floats
+from capcast.core.arrays import Floats
 
 Kind = Literal["plain", "root", "log"]
 KINDS: tuple[Kind, ...] = ("plain", "root", "log")

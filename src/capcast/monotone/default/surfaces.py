@@ -6,13 +6,13 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from capcast.arrays import Floats, Rows
+from capcast.core.arrays import Floats, Rows
 from capcast.monotone.default.basis import Basis
 from capcast.monotone.default.bottleneck import Bottleneck
 from capcast.monotone.default.descent import Problem
 from capcast.monotone.default.folds import Folds
 from capcast.monotone.default.scales import KINDS, Kind, Scale
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 Item = TypeVar("Item")
 
@@ -110,7 +110,7 @@ def choose(
     return blend(each(all_fits, surfaces, len(load)), len(folds.held))
 
 
-def each(work: Callable[..., Item], jobs: Sequence[object], rows: int) -> list[Item]:
+def each[Item](work: Callable[..., Item], jobs: Sequence[object], rows: int) -> list[Item]:
     """Do each job, on all cores if the arrays are long enough for threads to overlap."""
     chunk = 1 if rows > _ROUGH_ROWS else len(jobs)
     done = in_parallel(lambda part: [work(job) for job in jobs[part]], len(jobs), chunk)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Floats, Ints
-from capcast.compiled import finite_kernel, kernel
+from capcast.core.arrays import Floats, Ints
+from capcast.runtime.compiled import finite_kernel, kernel
 
 Words = NDArray[np.uint64]
 

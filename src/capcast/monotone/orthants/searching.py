@@ -6,9 +6,9 @@ one comparison of integers orders rows by distance, to seven digits, and breaks 
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
-from capcast.compiled import kernel
+from capcast.core.arrays import Floats, Ints
 from capcast.monotone.orthants.building import LOT_BITS
+from capcast.runtime.compiled import kernel
 
 MAX_LEAF = 128
 

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from capcast.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints
 from capcast.monotone.orthants import building
 from capcast.monotone.orthants.searching import MAX_LEAF, search
-from capcast.threads import in_parallel
+from capcast.runtime.threads import in_parallel
 
 _ROWS_AT_ONCE = 32_768
 _SAMPLE = 20_000

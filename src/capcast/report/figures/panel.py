@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.clock import Times
+from capcast.core.clock import Times
+from capcast.core.units import CORES, PERCENT, base_of, format_quantity
 from capcast.report.text import printable
-from capcast.units import CORES, PERCENT, base_of, format_quantity
 
 Spec = dict[str, Any]
 """A piece of a figure, in Plotly's schema."""

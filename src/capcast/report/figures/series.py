@@ -4,8 +4,8 @@ from datetime import datetime
 
 import numpy as np
 
-from capcast.clock import from_datetime
-from capcast.durations import DAY, HOUR, format_duration
+from capcast.core.clock import from_datetime
+from capcast.core.durations import DAY, HOUR, format_duration
 from capcast.forecasting.sketches import Bands, Sketch
 from capcast.planning.charts import Chart
 from capcast.report.figures.panel import (

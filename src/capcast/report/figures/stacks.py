@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from capcast.planning.placement.stacks import Stack
+from capcast.placement.stacks import Stack
 from capcast.report.figures.panel import (
     GREY,
     RED,

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from capcast.atomic import write_text
 from capcast.report.briefings import Briefing, PlacementBriefing, PlanBriefing, WhatIfBriefing
 from capcast.report.html.backtest import backtest_page
 from capcast.report.html.placement import placement_page
 from capcast.report.html.plan import plan_page
 from capcast.report.html.whatif import whatif_page
+from capcast.runtime.atomic import write_text
 
 
 def write_page(briefing: Briefing, path: Path, *, command: str | None = None) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from capcast.report import backtest as told
 from capcast.report.briefings import BacktestBriefing
 from capcast.report.figures.scores import score_panels
 from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.html.page import Page, percent
 from capcast.report.numbers import quantity
+from capcast.report.terminal import backtest as told
 
 Scores = dict[str, Any]
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Container
 from datetime import datetime
 from typing import Any
 
-from capcast.clock import from_datetime
-from capcast.planning.outcomes import STATUSES
+from capcast.core.clock import from_datetime
+from capcast.core.units import base_of
 from capcast.planning.results import SeriesPlan
+from capcast.planning.sizing.outcomes import STATUSES
 from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.html.page import percent
 from capcast.report.words import STATUS, PlanWords, chance, clauses, pool, series_name, size, use
-from capcast.units import base_of
 
 
 def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from capcast.report.text import printable
 
@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Column(Generic[Item]):
+class Column[Item]:
     """`shown` says where: always, on wide screens, or only once a row is opened."""
 
     label: str
@@ -21,7 +21,7 @@ class Column(Generic[Item]):
 
 
 @dataclass(frozen=True)
-class Entry(Generic[Item]):
+class Entry[Item]:
     item: Item
     title: str
     tags: Sequence[str]  # the filters that keep it; the first colours it
@@ -29,7 +29,9 @@ class Entry(Generic[Item]):
     figure: str | None = None
 
 
-def listing(columns: Sequence[Column[Item]], entries: Iterable[Entry[Item]]) -> dict[str, Any]:
+def listing[Item](
+    columns: Sequence[Column[Item]], entries: Iterable[Entry[Item]]
+) -> dict[str, Any]:
     return {
         "columns": [
             {"label": c.label, "shown": c.shown, "look": c.look, "keyed": bool(c.key)}

@@ -14,12 +14,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from capcast.core.wording import counted
 from capcast.report.briefings import Document
 from capcast.report.figures.panel import Panel
 from capcast.report.numbers import quantity
 from capcast.report.text import printable
 from capcast.report.words import full_date
-from capcast.wording import counted
 
 _STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
 _SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")

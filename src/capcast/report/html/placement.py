@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from capcast.planning.placement.stacks import Stack
-from capcast.report import placement as told
+from capcast.placement.stacks import Stack
 from capcast.report.briefings import PlacementBriefing
 from capcast.report.figures.panel import Panel
 from capcast.report.figures.stacks import stack_panels
 from capcast.report.html.page import Page
+from capcast.report.terminal import placement as told
 
 
 def placement_page(briefing: PlacementBriefing) -> Page:

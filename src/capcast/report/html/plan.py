@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from capcast.history import KEY
+from capcast.core.history import KEY
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words

@@ -73,7 +73,7 @@ def rates(
             yield Measurement(metric, rate, unit)
 
 
-def _physical(kind: str, devices: Mapping[str, Stats]) -> list[tuple[str, Stats]]:
+def _physical[Stats](kind: str, devices: Mapping[str, Stats]) -> list[tuple[str, Stats]]:
     """Without partitions, RAID sets, bridges and the like, which count the same bytes again."""
     return [
         (name, stats)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import psutil
 
+from capcast.core.units import CORES, PERCENT
 from capcast.sources.computer.measurement import Measurement
-from capcast.units import CORES, PERCENT
 
 _STAT = Path("/proc/stat")
 

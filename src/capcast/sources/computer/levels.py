@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import psutil
 
+from capcast.core.units import BYTES
 from capcast.sources.computer.measurement import Measurement
-from capcast.units import BYTES
 
 _IMAGES = {"squashfs", "erofs", "iso9660", "udf", "cramfs", "CDFS", "UDF"}  # always full
 

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import psutil
 
-from capcast.durations import SECOND
+from capcast.core.durations import SECOND
 from capcast.sources.computer import counters, cpu, levels
 from capcast.sources.computer.measurement import Measurement
 
@@ -59,7 +59,7 @@ def ticks(interval: int) -> Iterator[int]:
         yield nearest(time.time_ns() // 1000)
 
 
-def _gather(*probes: Callable[[], Iterable[Found]]) -> list[Found]:
+def _gather[Found](*probes: Callable[[], Iterable[Found]]) -> list[Found]:
     """What the probes find. One that this system does not allow leaves a gap."""
     found: list[Found] = []
     for probe in probes:

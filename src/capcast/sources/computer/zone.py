@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from zoneinfo import available_timezones
 
-from capcast.errors import unknown_name
+from capcast.core.errors import unknown_name
 
 
 def local_zone(name: str | None) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote_plus
 
-from capcast.errors import CapcastError, unreadable
+from capcast.core.errors import CapcastError, unreadable
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.address import Address
 

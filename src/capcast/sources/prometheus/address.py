@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 _API_PATH = re.compile(r"/api/v1(/query(_range)?)?$")
 _PAGE_PATH = re.compile(r"/(graph|query|vmui)$")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.durations import DAY, HOUR, MINUTE, SECOND
+from capcast.core.durations import DAY, HOUR, MINUTE, SECOND
 from capcast.sources.prometheus.matrix import Series, joined
 from capcast.sources.prometheus.preset import Preset, Scope
 from capcast.sources.prometheus.promql import Pace, Steps, one_of, select, window

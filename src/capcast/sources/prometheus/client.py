@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from capcast.durations import SECOND
-from capcast.errors import CapcastError
+from capcast.core.durations import SECOND
+from capcast.core.errors import CapcastError
 from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.matrix import Reply, parse_reply
 from capcast.sources.prometheus.promql import Steps
@@ -56,7 +56,7 @@ class Client:
                 timeout=_TIMEOUT,
                 trust_env=not _LOOPBACK.fullmatch(self._endpoint.host),  # no proxy can reach it
             )
-        except (httpx.InvalidURL, ImportError, ValueError):
+        except httpx.InvalidURL, ImportError, ValueError:
             raise CapcastError(
                 f"{base}: cannot be used; check it, and that any proxy in the environment "
                 "(HTTPS_PROXY, ALL_PROXY) is an http:// or https:// address"
@@ -150,6 +150,6 @@ class Client:
 def _json_object(response: httpx.Response) -> dict[str, Any]:
     try:
         document = response.json()
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return {}
     return document if isinstance(document, dict) else {}

@@ -7,12 +7,12 @@ folds copies into one: of a restarted container, or from two replicas of an expo
 from collections.abc import Iterator
 from dataclasses import replace
 
+from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.prometheus.matrix import Series
 from capcast.sources.prometheus.naming import Named, only, without
 from capcast.sources.prometheus.owners import POD, owners, state
 from capcast.sources.prometheus.preset import Preset, Scope
 from capcast.sources.prometheus.promql import set_label, window
-from capcast.units import BYTES, CORES, PERCENT
 
 _CPU = "container_cpu_usage_seconds_total"
 _MEMORY = "container_memory_working_set_bytes"

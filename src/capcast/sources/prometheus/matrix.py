@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.clock import Times
-from capcast.errors import CapcastError
+from capcast.core.clock import Times
+from capcast.core.errors import CapcastError
 
 Labels = Mapping[str, str]
 Identity = frozenset[tuple[str, str]]
@@ -50,7 +50,7 @@ def parse_reply(document: Any, source: str) -> Reply:
         result = envelope.get("data", envelope)["result"] or []
         series = [_series(entry) for entry in result]
         warnings = [str(w) for key in ("warnings", "infos") for w in envelope.get(key) or ()]
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+    except AttributeError, KeyError, OverflowError, TypeError, ValueError:
         raise CapcastError(
             f"{source}: is not the result of a Prometheus query, which lists series that each "
             'have a "metric" and "values" of [time, number]'

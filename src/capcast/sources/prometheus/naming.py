@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from capcast.durations import MINUTE
-from capcast.history import FACTS, KEY, History
+from capcast.core.durations import MINUTE
+from capcast.core.history import FACTS, KEY, History
+from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.pieces import join_pieces
 from capcast.sources.prometheus.matrix import Identity, Labels, Series
-from capcast.units import BYTES, CORES, PERCENT
 
 REPLICA_LABELS = ("replica", "prometheus_replica", "__replica__", "receive_replica")
 _HOST_LABELS = ("instance", "host", "hostname", "node", "nodename")

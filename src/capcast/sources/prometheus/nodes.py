@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.prometheus.matrix import Identity, Series
 from capcast.sources.prometheus.naming import REPLICA_LABELS, Named, without
 from capcast.sources.prometheus.preset import Preset, Scope
-from capcast.units import BYTES, CORES, PERCENT
 
 _CPU = "node_cpu_seconds_total"
 _IDLE = 'mode="idle"'

@@ -1,6 +1,6 @@
 """PromQL that says which workload each pod belongs to, from kube-state-metrics."""
 
-from capcast.durations import MINUTE
+from capcast.core.durations import MINUTE
 from capcast.sources.prometheus.preset import Scope
 from capcast.sources.prometheus.promql import copy_label, set_label, window
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
-from capcast.durations import MINUTE
+from capcast.core.durations import MINUTE
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from capcast.durations import DAY, SECOND
-from capcast.errors import CapcastError
+from capcast.core.durations import DAY, SECOND
+from capcast.core.errors import CapcastError
+from capcast.core.units import unit_named
 from capcast.sources.prometheus.matrix import joined
 from capcast.sources.prometheus.naming import Named, name_series
 from capcast.sources.prometheus.promql import Pace, Steps
 from capcast.sources.prometheus.server import Server
-from capcast.units import unit_named
 
 _QUERY = re.compile(r"\s*([\w:/.-]+)\s*(?:\[([^\]=]+)\])?\s*=(?![=~])\s*(\S.*)", re.DOTALL)
 _SELECTOR = re.compile(r"""([a-zA-Z_:][\w:]*)\s*(\{([^{}"'`#]|"(\\.|[^"\\])*")*\})?""")

@@ -9,10 +9,10 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from capcast.clock import from_datetime, to_datetime
-from capcast.durations import MINUTE, SECOND, format_duration, parse_duration
-from capcast.errors import CapcastError, unknown_name
-from capcast.history import History
+from capcast.core.clock import from_datetime, to_datetime
+from capcast.core.durations import MINUTE, SECOND, format_duration, parse_duration
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.history import History
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.access import Access, pairs
 from capcast.sources.prometheus.address import Address

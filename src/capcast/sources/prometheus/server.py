@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
-from capcast.clock import to_datetime
-from capcast.errors import CapcastError
+from capcast.core.clock import to_datetime
+from capcast.core.errors import CapcastError
 from capcast.sources.prometheus.client import Client, TooMuch
 from capcast.sources.prometheus.matrix import Series, joined
 from capcast.sources.prometheus.promql import Steps

@@ -8,10 +8,11 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Runner, Task
-from capcast.history import History
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.core.wording import and_more
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Runner, Task
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.layout import to_history
@@ -21,7 +22,6 @@ from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.spellings import folded
 from capcast.sources.tables.table import Table
 from capcast.sources.tables.time_columns import with_times_in_rows
-from capcast.wording import and_more
 
 SHARD_CELLS = 6_000_000
 _SAMPLE_CELLS = 400_000

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import Runner, Task
-from capcast.history import History
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import Runner, Task
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.reading import list_shards, read_server
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from capcast.durations import DAY
+from capcast.core.durations import DAY
 from capcast.sources.computer.measurement import Measurement
 from capcast.sources.store.layout import Store, sync_folder
 

@@ -11,8 +11,8 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import IO, Self
 
-from capcast.atomic import replacing
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
+from capcast.runtime.atomic import replacing
 
 FORMAT = 1
 MARKER = "capcast-store.json"
@@ -43,7 +43,7 @@ class Store:
         try:
             with _explained(path):
                 version = json.loads(marker.read_bytes())["format"]
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise CapcastError(f'{marker}: is damaged; it should hold {{"format": 1}}') from None
         if version != FORMAT:
             raise CapcastError(
@@ -142,7 +142,7 @@ def _lock(file: IO[bytes]) -> bool:
             import fcntl
 
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError, PermissionError:
         return False
     except OSError as error:
         raise CapcastError(f"{file.name}: cannot be locked: {error.strerror}") from None

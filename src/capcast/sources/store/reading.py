@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from capcast.clock import from_datetime
-from capcast.durations import DAY
-from capcast.errors import CapcastError, unreadable
-from capcast.history import KEY, History, with_facts
+from capcast.core.clock import from_datetime
+from capcast.core.durations import DAY
+from capcast.core.errors import CapcastError, unreadable
+from capcast.core.history import KEY, History, with_facts
 from capcast.sources.notes import damage_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces
@@ -83,7 +83,7 @@ def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[p
         return []
     except PermissionError as error:
         raise unreadable(path, error) from None
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException:
         pass
     raise CapcastError(f"{path}: is damaged; restore it, or move it away to go on without that day")
 

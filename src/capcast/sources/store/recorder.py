@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from capcast.durations import DAY
-from capcast.errors import CapcastError
+from capcast.core.durations import DAY
+from capcast.core.errors import CapcastError
 from capcast.sources.computer.measurement import Measurement
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store
@@ -28,7 +28,7 @@ class Recorder:
     keep: int | None
     report: Callable[[str], None]
     _journal: Journal | None = field(default=None, init=False)
-    _sealer: "subprocess.Popen[str] | None" = field(default=None, init=False)
+    _sealer: subprocess.Popen[str] | None = field(default=None, init=False)
     _sealed_on: int | None = field(default=None, init=False)
     _lost: int = field(default=0, init=False)
     _clock_at_start: int = field(default_factory=_wall_less_monotonic, init=False)
@@ -74,7 +74,7 @@ class Recorder:
         except (CapcastError, OSError) as error:
             self.report(f"journals stay unsealed until tomorrow: {error}")
 
-    def _start_sealer(self, journals: list[str], instant: int) -> "subprocess.Popen[str]":
+    def _start_sealer(self, journals: list[str], instant: int) -> subprocess.Popen[str]:
         # A clock that leaps ahead must not make everything look old.
         now = min(instant, self._clock_at_start + time.monotonic_ns() // 1000)
         keep_from = str((now - self.keep) // DAY) if self.keep else ""

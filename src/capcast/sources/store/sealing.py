@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store
 from capcast.sources.store.reading import read_day, read_journal

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from capcast.errors import CapcastError
-from capcast.history import KEY, History
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store, durably
 from capcast.sources.store.reading import read_day, read_journal

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from capcast.history import History
+from capcast.core.history import History
+from capcast.core.unit_columns import bases
+from capcast.core.units import PERCENT, unit_named
 from capcast.sources.tables import names
-from capcast.unit_columns import bases
-from capcast.units import PERCENT, unit_named
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
 

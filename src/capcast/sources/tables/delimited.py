@@ -11,7 +11,7 @@ from itertools import islice
 
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.tables.header import TOP_ROWS, Row, find_header, is_value

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import polars as pl
 
-from capcast.history import FACTS, KEY
+from capcast.core.history import FACTS, KEY
+from capcast.core.units import unit_named
 from capcast.sources.tables import names
 from capcast.sources.tables.capacities import capacity_in
 from capcast.sources.tables.numbers import MISSING, parse_numbers
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
-from capcast.units import unit_named
 
 _NOTHING = pl.lit(None, pl.String)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import median
 
+from capcast.core.units import unit_named
 from capcast.sources import limits
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import MISSING
-from capcast.units import unit_named
 
 TOP_ROWS = 100  # the header is among so many
 _STEADY_ROWS = 24

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from capcast.durations import MINUTE
-from capcast.errors import CapcastError
+from capcast.core.durations import MINUTE
+from capcast.core.errors import CapcastError
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import parse_numbers
 from capcast.sources.tables.table import Table

@@ -8,10 +8,10 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
-from capcast.arrays import Rows
-from capcast.errors import CapcastError
-from capcast.history import KEY, History
-from capcast.runs import ranks, run_starts, stable_order, take_runs
+from capcast.core.arrays import Rows
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
+from capcast.core.runs import ranks, run_starts, stable_order, take_runs
 from capcast.sources import limits
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from capcast.history import KEY, History
+from capcast.core.history import KEY, History
+from capcast.core.units import PERCENT
+from capcast.core.wording import first_few
 from capcast.sources.tables import names
 from capcast.sources.tables.capacities import capacity_in, is_leftover, meaning, measures_room
-from capcast.units import PERCENT
-from capcast.wording import first_few
 
 _LEFT = re.compile("|".join(sorted(names.LEFT, key=len, reverse=True)), re.IGNORECASE)
 

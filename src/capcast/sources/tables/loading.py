@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.options import ReadOptions

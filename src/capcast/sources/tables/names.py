@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from capcast.units import PERCENT, unit_named
+from capcast.core.units import PERCENT, unit_named
 
 
 def _each(names: str) -> tuple[str, ...]:

@@ -4,9 +4,9 @@ import re
 
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
+from capcast.core.units import BYTES, base_of, unit_named
 from capcast.sources.tables.names import split_unit
-from capcast.units import BYTES, base_of, unit_named
 
 MISSING = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "undefined")
 

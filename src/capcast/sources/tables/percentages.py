@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from capcast.fleet.fleet import Fleet
+from capcast.core.units import PERCENT
+from capcast.core.wording import first_few
+from capcast.runtime.fleet import Fleet
 from capcast.sources.tables import names
-from capcast.units import PERCENT
-from capcast.wording import first_few
 
 # A peak up to these may be a share of one, or a number of cores.
 _LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)?": 16}

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.history import History
+from capcast.core.errors import CapcastError
+from capcast.core.history import History
+from capcast.runtime.fleet import Fleet
 from capcast.sources.files import File
 from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from capcast.history import KEY, History
+from capcast.core.history import KEY, History
+from capcast.core.wording import counted
 from capcast.sources.tables.numbers import is_missing
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
-from capcast.wording import counted
 
 
 def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Table, pl.DataFrame]:

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError
-from capcast.fleet.fleet import Fleet
-from capcast.fleet.runner import CannotRun
-from capcast.history import KEY, History
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
+from capcast.runtime.fleet import Fleet
+from capcast.runtime.runner import CannotRun
 
 
 def with_one_spelling(fleet: Fleet) -> Fleet:

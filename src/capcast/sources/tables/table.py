@@ -6,10 +6,10 @@ from typing import Self
 
 import polars as pl
 
-from capcast.errors import CapcastError, unknown_name
+from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.wording import and_more, counted, first_few
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
-from capcast.wording import and_more, counted, first_few
 
 SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
-from capcast.errors import CapcastError, unknown_name
+from capcast.core.errors import CapcastError, unknown_name
 from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.tables import names

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
-from capcast.clock import to_datetime, to_instants
-from capcast.durations import MINUTE, WEEK
-from capcast.errors import unknown_name
-from capcast.history import KEY
+from capcast.core.clock import to_datetime, to_instants
+from capcast.core.durations import MINUTE, WEEK
+from capcast.core.errors import unknown_name
+from capcast.core.history import KEY
 
 # Tried first, so that offsets get a name that people know.
 _WELL_KNOWN = (
@@ -108,6 +108,6 @@ def _is_known(zone: str) -> bool:
     try:
         ZoneInfo(zone)
         pl.Series([0], dtype=pl.Datetime("us")).dt.replace_time_zone(zone)
-    except (ValueError, KeyError, OSError, pl.exceptions.PolarsError):
+    except ValueError, KeyError, OSError, pl.exceptions.PolarsError:
         return False
     return True

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from capcast.arrays import Rows
+from capcast.core.arrays import Rows
 from capcast.sources.tools.series import Values
 
 _NO_VALUE = [

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from capcast.clock import Times
-from capcast.history import History
+from capcast.core.clock import Times
+from capcast.core.history import History
+from capcast.core.units import BYTES, PERCENT
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.times import parse_times
@@ -17,7 +18,6 @@ from capcast.sources.tools.documents import documents, expecting, is_json_with
 from capcast.sources.tools.resources import Timeline
 from capcast.sources.tools.series import Series, Values, assemble
 from capcast.sources.tools.unnamed import UNNAMED, with_hosts
-from capcast.units import BYTES, PERCENT
 
 Entry = dict[str, Any]
 

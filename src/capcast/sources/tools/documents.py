@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.files import File
 
 _NEXT = re.compile(r"\S")

@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from capcast.history import History
+from capcast.core.history import History
+from capcast.core.units import BYTES, PERCENT, base_of
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.names import plain, split_unit
 from capcast.sources.tables.reading import read_tables
 from capcast.sources.tools.resources import Timeline
 from capcast.sources.tools.series import Series, Values, assemble, series_of, values_at
-from capcast.units import BYTES, PERCENT, base_of
 
 Columns = dict[str, Series]  # one host's, by plain name without a unit, but with "%" for a share
 

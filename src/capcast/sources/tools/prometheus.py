@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from capcast.history import History
+from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions

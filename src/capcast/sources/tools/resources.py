@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capcast.clock import Times
+from capcast.core.clock import Times
+from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.tools.series import Series, Values
-from capcast.units import BYTES, CORES, PERCENT
 
 KIB = 1024
 MIB = 1024**2

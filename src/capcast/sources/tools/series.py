@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.clock import Times
-from capcast.durations import DAY, MINUTE
-from capcast.errors import CapcastError
-from capcast.history import History, with_facts
+from capcast.core.clock import Times
+from capcast.core.durations import DAY, MINUTE
+from capcast.core.errors import CapcastError
+from capcast.core.history import History, with_facts
 from capcast.sources.files import File
 from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions
@@ -74,7 +74,7 @@ def assemble(
 
 def series_of(history: History) -> list[Series]:
     """A table's columns as details, for a reader that adds the resources they stand for."""
-    spans = map(slice, history.offsets, history.offsets[1:])
+    spans = map(slice, history.offsets, history.offsets[1:], strict=False)
     facts = history.series.select("host", "metric", "unit", "zone", "capacity").rows()
     return [
         Series(host, metric, history.times[span], history.values[span], *more)

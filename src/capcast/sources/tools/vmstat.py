@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Rows
-from capcast.clock import Times
-from capcast.durations import SECOND
-from capcast.history import History
+from capcast.core.arrays import Rows
+from capcast.core.clock import Times
+from capcast.core.durations import SECOND
+from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes, impossible_notes
 from capcast.sources.options import ReadOptions

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from capcast.history import History
+from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.notes import impossible_notes
 from capcast.sources.options import ReadOptions

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Rows
+from capcast.core.arrays import Rows
 from capcast.sources.files import File, stem
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of

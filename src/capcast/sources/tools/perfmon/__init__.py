@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from capcast.durations import MINUTE
-from capcast.history import History
+from capcast.core.durations import MINUTE
+from capcast.core.history import History
 from capcast.sources.files import File, Format, stem
 from capcast.sources.notes import damage_notes
 from capcast.sources.options import ReadOptions

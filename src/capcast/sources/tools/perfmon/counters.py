@@ -31,7 +31,7 @@ class Counter:
     name: str
 
     @classmethod
-    def of(cls, path: str, default_host: str) -> "Counter | None":
+    def of(cls, path: str, default_host: str) -> Counter | None:
         r"""From `\\host\object(instance)\name`, where host and instance may be missing."""
         if not (found := _PATH.fullmatch(path.strip())):
             return None

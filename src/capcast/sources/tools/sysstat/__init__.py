@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from capcast.history import History
+from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import with_plain_spaces

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePath
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 
 _DATE = r"(?P<date>\d{1,4}(?P<mark>[-/.]|[^\x00-\x7f]) ?\d\d?\D ?\d{1,4})"
 BANNER = re.compile(
@@ -27,7 +27,7 @@ class Banner:
     readings: dict[str, date]  # by date order; two where day and month could be either way round
 
     @classmethod
-    def of(cls, line: str, file: str) -> "Banner | None":
+    def of(cls, line: str, file: str) -> Banner | None:
         if not (found := BANNER.match(line[:512])):
             return None
         readings = _readings(found["date"], found["mark"])

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from capcast.arrays import Mask, Rows
+from capcast.core.arrays import Mask, Rows
 from capcast.sources.tools.series import Values
 from capcast.sources.tools.sysstat.banners import Banner, cpus_in
 from capcast.sources.tools.sysstat.scanner import Lines

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from capcast.errors import CapcastError
+from capcast.core.errors import CapcastError
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from capcast.arrays import Mask, Rows
-from capcast.durations import DAY, SECOND
+from capcast.core.arrays import Mask, Rows
+from capcast.core.durations import DAY, SECOND
+from capcast.runtime.threads import in_parallel
 from capcast.sources.files import File
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import groups, with_plain_spaces
@@ -19,7 +20,6 @@ from capcast.sources.tools.sysstat.banners import Banner, dates_of
 from capcast.sources.tools.sysstat.layout import Layout, Role
 from capcast.sources.tools.sysstat.scanner import scan
 from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
-from capcast.threads import in_parallel
 
 _BATCH_BYTES = 8 << 20
 _NO_DATE = "the report has no date, so is not read; keep sar's first line, which starts with Linux"

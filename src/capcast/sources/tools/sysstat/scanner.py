@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.arrays import Rows
-from capcast.compiled import kernel
+from capcast.core.arrays import Rows
+from capcast.runtime.compiled import kernel
 from capcast.sources.tools.series import Values
 
 Bytes = NDArray[np.uint8]

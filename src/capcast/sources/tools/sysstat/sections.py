@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capcast.clock import Times
+from capcast.core.clock import Times
 from capcast.sources.notes import impossible_notes
 from capcast.sources.tools.resources import MIB, Timeline, adds_up
 from capcast.sources.tools.series import Series, Values
@@ -28,7 +28,7 @@ class Heading:
     width: int  # how many numbers a row has
 
     @classmethod
-    def of(cls, words: list[str]) -> "Heading":
+    def of(cls, words: list[str]) -> Heading:
         key = next((word for word in words if word in KEYS), None)
         names = [word for word in words if word != key and word not in _TEXT_COLUMNS]
         width = len(names)

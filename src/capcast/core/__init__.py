@@ -1,0 +1,1 @@
+"""The vocabulary: histories, resources, units, time, selectors and errors."""

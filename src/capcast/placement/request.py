@@ -1,0 +1,77 @@
+"""What a user asks of a placement, in their own names and units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from capcast.core.arrays import Floats
+from capcast.core.errors import CapcastError
+from capcast.monotone.response import Response
+
+LOWEST_RISK, HIGHEST_RISK = 0.0001, 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Hosts:
+    names: tuple[str, ...]
+    metrics: Mapping[str, str | None]  # the unit of each
+    capacity: Floats  # [host, metric]
+    target: Floats  # [host, metric]: the share of capacity above which a host is overloaded
+    cost: Floats | None = None  # None counts hosts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """What the history cannot say about a workload."""
+
+    like: str | None = None
+    times: float = 1
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    pin: str | None = None
+    apart: tuple[str, ...] = ()
+    together: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Guideline:
+    """On every host, the upper bound of a response at the summed drivers stays under a limit.
+
+    The bound is that of `response.at(...).interval(level)`.
+    """
+
+    response: Response
+    limit: float
+    level: float = 0.9
+
+    def __post_init__(self) -> None:
+        if falling := self.response.observations.relationship.falls_with:
+            raise CapcastError(
+                f"a guideline sums the load on a host, so {self.name} must rise with every "
+                f"driver; leave out {', '.join(falling)}"
+            )
+        if not 0 < self.level < 1:
+            raise CapcastError(f"a level is between 0 and 1, such as 0.9, not {self.level:g}")
+        if not abs(self.limit) < float("inf"):
+            raise CapcastError(f"the limit for {self.name} must be a number, not {self.limit}")
+
+    @property
+    def name(self) -> str:
+        return self.response.observations.relationship.response
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Request:
+    hosts: Hosts
+    metrics: Mapping[str, str | None]  # the hosts' metrics, then the guidelines' other drivers
+    risk: float = 0.001
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    guidelines: tuple[Guideline, ...] = ()
+    current: Mapping[str, str] | None = None
+    survive_host_loss: bool = False
+
+
+def check_risk(risk: float) -> None:
+    if not LOWEST_RISK <= risk <= HIGHEST_RISK:
+        raise CapcastError(
+            f"--risk is the share of time that may be overloaded, from {LOWEST_RISK} to "
+            f"{HIGHEST_RISK}, not {risk:g}; 0.001 is ten minutes a week"
+        )

@@ -1,0 +1,1 @@
+"""Assignments and moves, on plain arrays."""

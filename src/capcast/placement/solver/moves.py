@@ -1,0 +1,109 @@
+"""The fewest migrations, in an order in which each one fits when its turn comes."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from capcast.core.arrays import Floats, Ints
+from capcast.placement.bundles import Bundles
+from capcast.placement.solver.packing import Packing
+from capcast.placement.solver.problem import NONE, Problem, hosts_in
+from capcast.placement.solver.relief import exact_targets, searched_targets
+from capcast.placement.solver.search import first_with_room, one_of_each_kind
+
+_ORDERS_TRIED = 8
+
+
+class Step(NamedTuple):
+    workload: int
+    source: int  # NONE for a workload that is not running yet
+    target: int
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    steps: tuple[Step, ...]
+    where: Ints  # after the last step
+    faults: int  # hosts still at risk, and workloads left out or against a rule
+    is_fewest: bool = False  # whether it is proved that no route has fewer migrations
+
+    @property
+    def migrations(self) -> int:
+        return sum(step.source != NONE for step in self.steps)
+
+
+def fewest_moves(problem: Problem, bundles: Bundles, current: Ints, urgency: Floats) -> Route:
+    """The best route from `current`. Hosts with a lower `urgency` are relieved first."""
+    merged = bundles.merged(problem)
+
+    def route_to(target: Ints) -> Route:
+        return _route(problem, bundles, current, target[bundles.of], urgency)
+
+    def rank(route: Route) -> tuple[int, int, float]:
+        opened = np.setdiff1d(hosts_in(route.where), current)
+        return route.faults, route.migrations, problem.price[opened].sum()
+
+    best = min(map(route_to, searched_targets(merged, bundles.homes(current))), key=rank)
+    fewest = int(np.count_nonzero(Packing(problem, current).scores()[0]))  # one out of each
+    if best.faults or best.migrations > fewest:
+        most = len(current) if best.faults else best.migrations
+        for tried, (target, moves) in enumerate(exact_targets(merged, bundles.of, current, most)):
+            fewest = moves if moves is not None and not tried else fewest
+            best = min(best, route_to(target), key=rank)
+            if not best.faults and best.migrations <= (moves or 0):
+                break
+    return replace(best, is_fewest=not best.faults and best.migrations == int(fewest))
+
+
+def _route(
+    problem: Problem, bundles: Bundles, current: Ints, target: Ints, urgency: Floats
+) -> Route:
+    """The most urgent first if that needs no detour, or else the best of a few other orders."""
+    # A pin says where a workload ends up, and does not bar a stop on the way.
+    packing = Packing(replace(problem, pins=np.full(len(problem), NONE)))
+    chance = np.random.default_rng(0)
+    pending = np.flatnonzero((target != current) & (target != NONE))
+    order = pending[np.r_[urgency, np.inf][current[pending]].argsort(kind="stable")]
+    routes = []
+    for _ in range(_ORDERS_TRIED):
+        packing.become(current)
+        steps = _walk(packing, order.tolist(), target)
+        routes.append(Route(steps, packing.where.copy(), _faults(problem, bundles, packing)))
+        if len(steps) == len(pending) and (packing.where == target)[pending].all():
+            break
+        order = chance.permutation(pending)
+    return min(routes, key=lambda route: (route.faults, route.migrations))
+
+
+def _walk(packing: Packing, pending: list[int], target: Ints) -> tuple[Step, ...]:
+    """Make each move once it fits. When all wait on each other, park one on a third host."""
+    steps, parked = [], set()
+    while pending:
+        ready = (w for w in pending if packing.fits(target[w], w)[0])
+        if (workload := next(ready, NONE)) != NONE:
+            host = int(target[workload])
+            pending.remove(workload)
+        else:
+            in_the_way = (w for w in pending if packing.where[w] in target[pending])
+            parkings = ((w, _parking(packing, w)) for w in in_the_way if w not in parked)
+            workload, host = next((p for p in parkings if p[1] != NONE), (NONE, NONE))
+            if host == NONE:
+                break
+            parked.add(workload)
+        steps.append(Step(workload, int(packing.where[workload]), host))
+        packing.put(workload, host)
+    return tuple(steps)
+
+
+def _parking(packing: Packing, workload: int) -> int:
+    problem, used = packing.problem, packing.used
+    spare = one_of_each_kind(problem, np.setdiff1d(np.arange(len(problem.cost)), used))
+    return first_with_room(packing, np.r_[used[used != packing.where[workload]], spare], workload)
+
+
+def _faults(problem: Problem, bundles: Bundles, packing: Packing) -> int:
+    against_rules = bundles.misplaced(problem, packing.where)
+    return int(
+        np.count_nonzero(packing.scores()[0]) + (against_rules | (packing.where == NONE)).sum()
+    )

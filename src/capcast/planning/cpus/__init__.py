@@ -1,0 +1,1 @@
+"""Single CPUs: imbalance and partitions."""

@@ -1,0 +1,154 @@
+"""Single CPUs: how unevenly they are loaded, and which are heading for saturation."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from capcast.core.arrays import Floats
+from capcast.core.clock import to_datetime
+from capcast.core.durations import WEEK
+from capcast.core.history import History
+from capcast.forecasting.eligibility import objections
+from capcast.forecasting.fitting import calibrated, fit
+from capcast.forecasting.forecast import Model
+from capcast.forecasting.horizon import Horizon
+from capcast.placement.partitions import PERCENTILE, Split
+
+_PER_CPU = r"(?i)^cpu:(?:cpu)?(\d{1,5})$"
+_ALL = "all CPUs"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cpu:
+    cpu: int
+    status: str  # at_risk, ok or unknown
+    mean: float  # percent busy in its last week
+    demand: float | None  # what its 99th percentile stays under, with probability 1 - risk
+    chance: float | None  # that its 99th percentile passes the limit
+    early: datetime | None  # by when that chance reaches the risk
+    likely: datetime | None  # and a half
+    reason: str | None  # why it is unknown
+
+
+@dataclass(frozen=True, kw_only=True)
+class Processors:
+    host: str
+    cpus: tuple[Cpu, ...]
+    needed: int | None  # how many CPUs would stay under the limit, were the load shared evenly
+
+    @property
+    def imbalance(self) -> float:
+        """The busiest CPU's mean use over that of all; 1 is even."""
+        means = [cpu.mean for cpu in self.cpus]
+        return max(means) * len(means) / sum(means) if sum(means) > 0 else 1.0
+
+    @property
+    def at_risk(self) -> tuple[Cpu, ...]:
+        return tuple(cpu for cpu in self.cpus if cpu.status == "at_risk")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CpuPlan:
+    start: datetime
+    horizon: Horizon
+    risk: float
+    limit: float  # percent busy at which a CPU is saturated
+    hosts: tuple[Processors, ...]
+    splits: tuple[Split, ...]
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        cpus, at_risk = (sum(len(getattr(h, of)) for h in self.hosts) for of in ("cpus", "at_risk"))
+        return f"<CpuPlan of {cpus:,} CPUs, {at_risk:,} at risk; {len(self.splits):,} hosts split>"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row a partition, if hosts were split; otherwise a row a CPU."""
+        if self.splits:
+            rows = [
+                {"host": split.host, **asdict(part), "cpus": len(part.cpus), "cpuset": part.cpuset}
+                for split in self.splits
+                for part in split.partitions
+            ]
+        else:
+            rows = [{"host": host.host, **asdict(cpu)} for host in self.hosts for cpu in host.cpus]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def per_cpu(history: History) -> History:
+    """The series `cpu:0`, `cpu:1` and so on."""
+    return history.take(history.series["metric"].str.contains(_PER_CPU).to_numpy())
+
+
+def processors(
+    cpus: History, horizon: Horizon, model: Model, *, risk: float, limit: float
+) -> tuple[Processors, ...]:
+    if not len(cpus):
+        return ()
+    reasons = objections(cpus, horizon)
+    totals = _totals(cpus.take(reasons.is_null().to_numpy()))
+    model = calibrated(model, cpus, horizon)
+    needed = {}
+    if len(totals):
+        sizes = fit(totals, horizon, model).demand(PERCENTILE).size(risk)
+        counts = pl.Series(np.ceil(sizes / limit).clip(1)).cast(pl.Int64, strict=False)
+        needed = dict(zip(totals.series["host"], counts, strict=True))
+    table = _outlook(cpus, horizon, model, reasons, risk, limit).sort("host", "cpu")
+    return tuple(
+        Processors(host=host, cpus=tuple(map(_cpu, rows.to_dicts())), needed=needed.get(host))
+        for (host,), rows in table.group_by("host", maintain_order=True)
+    )
+
+
+def _outlook(
+    cpus: History, horizon: Horizon, model: Model, reasons: pl.Series, risk: float, limit: float
+) -> pl.DataFrame:
+    forecast = fit(cpus, horizon, model)
+    demand, limits = forecast.demand(PERCENTILE), np.full(len(cpus), limit)
+    recent = cpus.times > (cpus.lasts - WEEK).repeat(cpus.counts)
+    sums = (
+        np.add.reduceat(x, cpus.offsets[:-1], dtype=float) for x in (cpus.values * recent, recent)
+    )
+    reason = pl.coalesce(pl.lit(reasons), pl.lit(forecast.failures))
+
+    def known(values: Floats) -> pl.Expr:
+        return pl.when(reason.is_null()).then(pl.Series(values).fill_nan(None))
+
+    def instant(chance: float) -> pl.Expr:
+        steps = known(demand.steps_until(limits, chance))
+        return horizon.start + (steps * horizon.step).cast(pl.Int64)
+
+    return cpus.series.select(
+        "host",
+        "zone",
+        cpu=pl.col("metric").str.extract(_PER_CPU).cast(pl.Int64),
+        mean=pl.Series(np.divide(*sums)),
+        demand=known(demand.size(risk)),
+        chance=known(demand.breach_probability(limits)),
+        early=instant(risk),
+        likely=instant(0.5),
+        reason=reason,
+    )
+
+
+def _cpu(row: dict[str, Any]) -> Cpu:
+    early, likely = (
+        row[when] and to_datetime(row[when], row["zone"]) for when in ("early", "likely")
+    )
+    status = "unknown" if row["reason"] else "at_risk" if early else "ok"
+    figures = {name: row[name] for name in ("cpu", "mean", "demand", "chance", "reason")}
+    return Cpu(status=status, early=early, likely=likely, **figures)
+
+
+def _totals(cpus: History) -> History:
+    """Each host's CPUs summed, with the others' mean for any that missed a sample."""
+    facts = cpus.series.select("host", "zone", count=pl.len().over("host"))
+    samples = facts[cpus.owners].with_columns(
+        time=pl.Series(cpus.times).cast(pl.Datetime("us")), value=pl.Series(cpus.values)
+    )
+    summed = samples.group_by("host", "zone", "time").agg(
+        value=(pl.mean("value") * pl.first("count")).round(6)
+    )
+    return History.from_samples(summed.with_columns(metric=pl.lit(_ALL)))

@@ -1,0 +1,137 @@
+"""What a planner supposes: `users=+40% from March`, and which resources follow which drivers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import Selector, as_list, assignment
+from capcast.core.units import PERCENT, parse_quantity
+from capcast.monotone.relationship import Relationship
+
+_EXAMPLE = "users=+40% from 2027-03-01, users@web-*=+300 from June or users=2x"
+_CHANGE = re.compile(r"(.+?)(?:\s+(?:from|on)\s+(.+?))?(?:\s+by\s+(.+))?", re.IGNORECASE)
+_DATES = [
+    spelling.replace("MONTH", month)
+    for spelling in ("%Y-%m", "%d MONTH %Y", "MONTH %d %Y", "MONTH %Y")
+    for month in ("%B", "%b")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """From `start`, or gradually until `end`, use is `factor` times as much, plus `extra`."""
+
+    series: Selector
+    amount: str  # as the user wrote it
+    factor: float = 1.0
+    extra: str = "0"
+    start: str | None = None
+    end: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        series, rest = assignment(" ".join(text.split()), "--scenario", _EXAMPLE)
+        match = _CHANGE.fullmatch(rest)
+        assert match
+        amount, start, end = match.groups()
+        for day in filter(None, (start, end)):
+            date_after(day, datetime(2000, 1, 1))
+        factor, extra = _effect(amount, text)
+        return cls(series=series, amount=amount, factor=factor, extra=extra, start=start, end=end)
+
+    @property
+    def direction(self) -> int:
+        return -1 if self.factor < 1 or self.extra.startswith("-") else 1
+
+    def dates(self, now: datetime) -> tuple[datetime, datetime]:
+        """When it starts and when it is complete."""
+        start = date_after(self.start, now) if self.start else now
+        end = date_after(self.end, start) if self.end else start
+        if end < start and self.start:
+            raise CapcastError(f"{self.series} {self.amount}: 'by {self.end}' is before its start")
+        return start, end
+
+    def describe(self, now: datetime) -> str:
+        start, end = self.dates(now)
+        since = f" from {start.day} {start:%b %Y}" * bool(self.start)
+        until = f" by {end.day} {end:%b %Y}" * bool(self.end)
+        return f"{self.series} {self.amount}{since}{until}"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    changes: tuple[Change, ...]
+
+    @classmethod
+    def of(cls, name: str, changes: str | Sequence[str]) -> Self:
+        parts = [part for text in as_list(changes) for part in text.split(";") if part.strip()]
+        if not parts:
+            raise CapcastError(f"scenario {name!r} changes nothing; write it as {_EXAMPLE}")
+        return cls(name, tuple(map(Change.parse, parts)))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`[NAME: ]CHANGE[; CHANGE...]`"""
+        name, named, changes = text.partition(": ")
+        return cls.of(name, changes) if named and "=" not in name else cls.of(text, text)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A relationship that holds on some hosts."""
+
+    relationship: Relationship
+    host: str = "*"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`cpu_cores@web-*=users,-cache_hits`: it rises with users, and falls with cache hits."""
+        series, drivers = assignment(text, "--relationship", "cpu_cores=users,requests")
+        names = [name.strip() for name in drivers.split(",") if name.strip()]
+        rises = tuple(name for name in names if not name.startswith("-"))
+        falls = tuple(name[1:] for name in names if name.startswith("-"))
+        return cls(Relationship(series.metric, rises, falls), series.host)
+
+    def __str__(self) -> str:
+        return f"{self.relationship}" + f" on {self.host}" * (self.host != "*")
+
+    @property
+    def drivers(self) -> list[Selector]:
+        return [Selector(name) for name in self.relationship.drivers]
+
+    @property
+    def series(self) -> Selector:
+        return Selector(self.relationship.response, self.host)
+
+
+def date_after(text: str, now: datetime) -> datetime:
+    """A date. One without a year is the next such, counting from a month before `now`."""
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=None)
+    except ValueError:
+        words = text.replace(",", " ")
+    for year in (None, now.year - 1, now.year, now.year + 1):
+        for spelling in _DATES:
+            try:
+                day = datetime.strptime(f"{words} {year}" if year else words, spelling)
+            except ValueError:
+                continue
+            if not year or day > now - timedelta(days=31):
+                return day
+    raise CapcastError(f"{text!r} is not a date; write it as 2027-03-01, 1 June or March")
+
+
+def _effect(amount: str, whole: str) -> tuple[float, str]:
+    """The factor, and the quantity to add."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?\s*[xX×]", amount):
+        return float(amount[:-1]), "0"
+    if amount[0] not in "+-":
+        raise CapcastError(f"{whole!r}: start the change with + or -, as in {_EXAMPLE}")
+    value, unit = parse_quantity(amount)
+    if unit == PERCENT and value < -100:
+        raise CapcastError(f"{whole!r}: nothing falls by more than 100%")
+    return (1 + value / 100, "0") if unit == PERCENT else (1.0, amount)

@@ -1,0 +1,1 @@
+"""Each series' size, status and run-out dates, with the reason for them."""

@@ -1,0 +1,59 @@
+"""From demand to a size that can be bought, and how it compares with what there is."""
+
+import polars as pl
+
+from capcast.core.unit_columns import bases
+from capcast.core.units import BYTES, CORES
+from capcast.planning.sizing.terms import LABEL
+
+CONTAINER = LABEL + "container"
+ONE_CPU = r"^cpu:\d+$"
+_WORTH_RETURNING = 0.2  # of the capacity
+
+
+def capacity_for(demand: pl.Expr) -> pl.Expr:
+    """The capacity whose limit, at the same target and reserve, would be this demand."""
+    reserve, limit = pl.col("reserve"), pl.col("limit")
+    scaled = reserve + (pl.col("capacity") - reserve) * demand / limit
+    return pl.when(limit.is_null()).then(demand / pl.col("target")).otherwise(scaled)
+
+
+def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add `size`, and the `shortfall` to add or the `surplus` to give back, all in `size_unit`."""
+    status, size, capacity = pl.col("status"), pl.col("size"), pl.col("capacity")
+    base, scale = bases(pl.col("size_unit"), rows["size_unit"])
+    is_container = pl.col(CONTAINER).is_not_null() if CONTAINER in rows.columns else pl.lit(False)
+    need = capacity_for(pl.col("demand")) * scale
+    grain = (
+        pl.when(base == CORES)
+        .then(pl.when(is_container | (capacity * scale % 1 > 0)).then(0.01).otherwise(1))
+        .when(base == BYTES)
+        .then(pl.when(is_container | (need < 2**30)).then(2**20).otherwise(2**30))
+        .when(base == "Hz")
+        .then(1e8)
+        .otherwise(10 ** (need.clip(1e-300).log10().floor() - 2))
+    )
+    # The allowance for rounding keeps 7.000000001 cores from becoming 8.
+    grains = (
+        (need / grain - 1e-9)
+        .ceil()
+        .clip(base.is_in([CORES, BYTES, "Hz"]).fill_null(False).cast(int))
+    )
+    rounded = (grains.abs() * grain / scale).round_sig_figs(14)  # abs: not -0
+    surplus = (capacity - size).round_sig_figs(14)
+    return rows.with_columns(
+        size=pl.when(_has_size()).then(
+            pl.when(status == "ok").then(rounded.clip(upper_bound=capacity)).otherwise(rounded)
+        )
+    ).with_columns(
+        shortfall=pl.when(status.is_in(["over", "at_risk"]), surplus < 0).then(-surplus),
+        surplus=pl.when(status == "ok", surplus >= _WORTH_RETURNING * capacity).then(surplus),
+        hosts_needed=(size / capacity * pl.col("members").list.len() - 1e-9).ceil().cast(pl.Int64),
+    )
+
+
+def _has_size() -> pl.Expr:
+    """One CPU cannot be resized, and a pool's disks are sized host by host."""
+    metric = pl.col("metric")
+    pooled_disk = pl.col("members").is_not_null() & metric.str.contains(":", literal=True)
+    return ~metric.str.contains(ONE_CPU) & ~pooled_disk

@@ -1,0 +1,81 @@
+"""Results as files, in the format that the extension names."""
+
+import json
+import re
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+import polars.selectors as cs
+
+from capcast.core.errors import CapcastError
+from capcast.report.export import markdown
+from capcast.report.export.workbook import write_workbook
+from capcast.runtime.atomic import replacing, write_text
+
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+TABLE_FORMATS = (".csv", ".parquet", ".json", ".xlsx", ".md")
+PAGE_FORMATS = (".html", ".htm")
+
+_FORMULA = r"^('*[-=+@\t\r])"
+
+
+def check_format(path: Path | None, formats: tuple[str, ...] = TABLE_FORMATS) -> None:
+    """Refuse an unknown extension or a missing folder before the work, not after it."""
+    if path and path.suffix.lower() not in formats:
+        raise CapcastError(f"{path}: end the name in one of {', '.join(formats)}")
+    if path and not path.parent.is_dir():
+        raise CapcastError(f"{path}: cannot be written: there is no folder {path.parent}")
+
+
+def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+    """A lazy table goes to CSV or Parquet without ever being whole in memory."""
+    check_format(path)
+    rows = table.lazy()
+    if path.suffix.lower() == ".xlsx":
+        write_workbook({"capcast": rows.collect()}, path)
+        return
+    with replacing(path) as scratch:
+        match path.suffix.lower():
+            case ".csv":
+                with_iso_times(without_formulas(rows)).sink_csv(scratch)
+            case ".parquet":
+                rows.sink_parquet(scratch)
+            case ".json":
+                with_iso_times(rows).collect().write_json(scratch)
+            case ".md":
+                cells = with_iso_times(rows).with_columns(cs.float().round_sig_figs(6)).collect()
+                texts = cells.cast(pl.String).fill_null("").iter_rows()
+                scratch.write_text(markdown.table(cells.columns, texts) + "\n", encoding="utf-8")
+
+
+def write_json(document: dict[str, Any], path: Path) -> None:
+    write_text(json.dumps(document, allow_nan=False) + "\n", path)
+
+
+def as_json(result: Any) -> dict[str, Any]:
+    """A frozen result as a dictionary, with its dates as text."""
+
+    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {
+            k: v.isoformat(timespec="seconds") if isinstance(v, datetime) else v for k, v in pairs
+        }
+
+    return asdict(result, dict_factory=fields)
+
+
+def without_formulas[Frame: (pl.DataFrame, pl.LazyFrame)](table: Frame) -> Frame:
+    """Put a quote before text that a spreadsheet would run. capcast's own reader takes it off."""
+    text = cs.string() | cs.categorical() | cs.enum()
+    guarded = table.with_columns(text.cast(pl.String).str.replace(_FORMULA, "'$1"))
+    return guarded.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+
+
+def with_iso_times[Frame: (pl.DataFrame, pl.LazyFrame)](table: Frame) -> Frame:
+    return table.with_columns(
+        cs.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
+        cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),
+    )

@@ -1,0 +1,94 @@
+"""A plan in JSON's types."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import polars as pl
+
+from capcast.core.clock import to_datetime
+from capcast.core.durations import format_duration
+from capcast.planning.plan import Plan
+from capcast.planning.results import FIELDS, SeriesPlans
+from capcast.planning.sizing.dates import iso
+from capcast.planning.sizing.outcomes import DATES
+from capcast.planning.sizing.terms import LABEL
+from capcast.report.terminal.plan import summary
+
+
+def document(plan: Plan) -> dict[str, Any]:
+    """The whole plan in JSON's types. A scenario lists only the series that it bears on."""
+    return {
+        "version": version("capcast"),
+        "sources": list(plan.basis.sources),
+        "span": {
+            "start": to_datetime(plan.basis.first, plan.zone).isoformat(timespec="seconds"),
+            "end": plan.start.isoformat(timespec="seconds"),
+        },
+        "horizon_end": plan.end.isoformat(timespec="seconds"),
+        "settings": _settings(plan),
+        **_findings(plan, plan.series),
+        "scenarios": [
+            {"name": name, "changes": list(each.changes), **_findings(each, each.changed)}
+            for name, each in plan.scenarios.items()
+        ],
+    }
+
+
+def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
+    return {
+        "summary": summary(plan),
+        "counts": plan.counts,
+        "notes": list(plan.notes),
+        "totals": [asdict(total) for total in plan.totals],
+        "orders": [
+            asdict(order) | {"order_by": str(order.order_by), "needed_by": str(order.needed_by)}
+            for order in plan.orders
+        ],
+        "cost": plan.cost,
+        "savings": [asdict(saving) for saving in plan.savings],
+        "saved": plan.saved,
+        "series": _series(series.table),
+    }
+
+
+def _series(table: pl.DataFrame) -> list[dict[str, Any]]:
+    labels = [table[n].alias(n.removeprefix(LABEL)) for n in table.columns if n.startswith(LABEL)]
+    nested = table.with_columns(
+        run_out=pl.struct(iso(pl.col(name), table).alias(name) for name in DATES),
+        labels=pl.struct(labels) if labels else pl.lit({}),
+    )
+    # Going through text is several times faster than `to_dicts`.
+    return json.loads(nested.select(name for name in FIELDS if name != "outline").write_json())
+
+
+def _settings(plan: Plan) -> dict[str, Any]:
+    basis, settings = plan.basis, plan.basis.settings
+    rules = (
+        {name: value for name, value in vars(rule).items() if value is not None}
+        for rule in settings.rules
+    )
+    return {
+        "horizon": format_duration(basis.horizon.length),
+        "step": format_duration(basis.horizon.step),
+        "risk": settings.risk,
+        "percentile": settings.percentile,
+        "target": settings.target,
+        "model": basis.model,
+        **basis.files,
+        "rules": [rule | {"series": str(rule["series"])} for rule in rules if len(rule) > 1],
+        "pool_by": basis.pool_by,
+        "spare": basis.spare,
+        "relationships": [str(link) for link in basis.links],
+        "prices": [
+            {
+                "item": price.item,
+                "adds": {str(series): size for series, size in price.adds},
+                "price": price.price,
+                "lead_time": format_duration(price.lead_time),
+            }
+            for price in basis.prices
+        ],
+        "currency": basis.currency,
+    }

@@ -1,0 +1,131 @@
+"""A backtest for the terminal: the models ranked, the verdict, and the decisions' track record."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from rich.text import Text
+
+from capcast.core.clock import to_datetime
+from capcast.core.durations import format_duration
+from capcast.core.history import KEY
+from capcast.evaluation.backtest import Backtest
+from capcast.evaluation.decisions import TrackRecord
+from capcast.forecasting.classical import BASELINE
+from capcast.report.numbers import quantity
+from capcast.report.terminal.columns import Row, joined, paragraph, section
+
+_MOST_METRICS = 4
+
+
+def render(result: Backtest, width: int) -> Text:
+    summary = result.summary()
+    blocks = [
+        paragraph(title(result), width, style="bold"),
+        _ranking(summary, width),
+        _coverage(result, summary, width),
+        _errors(result, summary["model"], width),
+        paragraph(str(result.verdict), width, style="bold"),
+        *(_decisions(result.decisions, width) if result.decisions else ()),
+    ]
+    return joined(blocks)
+
+
+def notes(result: Backtest) -> Iterator[str]:
+    """What was left out of the scores, and why."""
+    yield from result.notes
+    if not result.skipped.is_empty():
+        yield (
+            f"{result.skipped.height:,} series had no cut-off with enough samples on both sides, "
+            f"such as {' '.join(result.skipped.row(0))}."
+        )
+    failed = result.trials.drop_nulls("failure").group_by("failure", "model", maintain_order=True)
+    for why, _, count, host, metric in failed.agg(pl.len(), pl.col(KEY).first()).iter_rows():
+        yield f"{why} ({count:,} of its trials, such as {host} {metric})."
+
+
+def title(result: Backtest) -> str:
+    horizons, zone = result.schedule.horizons, result.trials["zone"][0]
+    first, last = (
+        f"{to_datetime(h.start, zone):%Y-%m-%d %H:%M}" for h in (horizons[0], horizons[-1])
+    )
+    cutoffs = (
+        f"{len(horizons)} cut-offs, {first} to {last}" if horizons[1:] else f"one cut-off, {last}"
+    )
+    return (
+        f"{result.trials.n_unique(KEY):,} series, forecast {format_duration(horizons[0].length)} "
+        f"ahead by {format_duration(horizons[0].step)} from {cutoffs}"
+    )
+
+
+def _ranking(summary: pl.DataFrame, width: int) -> Iterator[Text]:
+    rows = [
+        Row(
+            row["model"],
+            (
+                _figure(row["relative_loss"], ".2f"),
+                _figure(row["mase"], ".2f"),
+                f"{row['failed']:,} of {row['trials']:,}",
+                f"{row['seconds']:.2f} s",
+            ),
+            "the baseline" * (row["model"] == BASELINE),
+        )
+        for row in summary.iter_rows(named=True)
+    ]
+    return section(Row("Model", ("loss / baseline's", "MASE", "failed", "time")), rows, width)
+
+
+def _coverage(result: Backtest, summary: pl.DataFrame, width: int) -> Iterator[Text]:
+    shares = summary.select("model", *(f"coverage_to_{lead}" for lead in result.leads), "coverage")
+    rows = [Row(model, [_figure(s, ".0%") for s in each]) for model, *each in shares.iter_rows()]
+    name = f"Inside the {100 * result.level:g}% interval"
+    return section(Row(name, [*(f"to {lead}" for lead in result.leads), "all"]), rows, width)
+
+
+def _errors(result: Backtest, ranking: pl.Series, width: int) -> Iterator[Text]:
+    errors = result.by_metric().sort(pl.col("model").cast(pl.Enum(ranking)), maintain_order=True)
+    metrics = errors.sort("metric", "unit", maintain_order=True).partition_by("metric", "unit")
+    metrics.sort(key=lambda scores: -scores["trials"][0])
+    rows = [
+        Row(
+            f"{row['metric']}, {row['model']}",
+            (
+                quantity(row["mae"], row["unit"]),
+                _figure(row["mse"], ".4g") + f" {row['unit']}²" * bool(row["unit"] and row["mse"]),
+                quantity(row["quantile_loss"], row["unit"]),
+            ),
+        )
+        for scores in metrics[:_MOST_METRICS]
+        for row in scores.iter_rows(named=True)
+    ]
+    yield from section(Row("Errors", ("MAE", "MSE", "quantile loss")), rows, width)
+    if more := len(metrics[_MOST_METRICS:]):
+        yield Text(f"and {more:,} more metrics; --out saves every series' scores", "dim")
+
+
+def _decisions(record: TrackRecord, width: int) -> Iterator[Iterator[Text]]:
+    if record.too_short:
+        yield paragraph(f"Decisions: {record.too_short}.", width)
+        return
+    yield paragraph(
+        f"Had you planned at each cut-off with the {record.model} model, at a risk of "
+        f"{100 * record.promised_risk:.3g}%",
+        width,
+        style="bold",
+    )
+    sizes = [
+        Row(rule, (f"{short:,} of {count:,}", f"{share:.1%}", f"{idle:.0%}"))
+        for rule, count, short, share, idle in record.sizes().iter_rows()
+    ]
+    yield section(Row("Sized by", ("ran out", "share", "left idle")), sizes, width)
+    alarms = record.alarms()
+    if any(alarms.row(0)[1:]):
+        rows = [Row(rule, [f"{n:,}" for n in counts]) for rule, *counts in alarms.iter_rows()]
+        yield section(Row("Alarms by", ("true", "false", "missed", "rightly quiet")), rows, width)
+    else:
+        yield paragraph(
+            "No series was under a limit, so no alarms were checked; see --limits.", width
+        )
+
+
+def _figure(value: float | None, spec: str) -> str:
+    return "-" if value is None else format(value, spec)
