@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError
-from capcast.placement.partitions import cpuset_list, parse_cpuset
+from capcast.planning.cpus.partitions import cpuset_list, parse_cpuset
 
 HOURS = np.arange(-28 * 24, 0)
 NOISE = np.random.default_rng(0).normal(1, 0.01, len(HOURS))

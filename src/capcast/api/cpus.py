@@ -13,10 +13,10 @@ from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
 from capcast.placement.metrics import CPU_CORES, horizon_for, placeable_metrics
-from capcast.placement.partitions import MAX_CPUS, Split, parse_cpuset, splits
 from capcast.placement.rules import host_numbers
 from capcast.placement.workloads import Workloads
 from capcast.planning.cpus.imbalance import CpuPlan, per_cpu, processors
+from capcast.planning.cpus.partitions import MAX_CPUS, PERCENTILE, Split, parse_cpuset, splits
 from capcast.planning.settings import share
 
 _ONE_HOST = "host"
@@ -70,7 +70,8 @@ def cpus(
         learnt = calibrated(chosen, history, ahead)
         users = Workloads.of(history, ahead, learnt, metrics, declared, homes or ())
         homes = dict.fromkeys(users.names, _ONE_HOST) if homes is None else homes
-        parts = splits(users, homes, _cpus_of(hosts, history, homes, split), accepted)
+        usable = _cpus_of(hosts, history, homes, split)
+        parts = splits(users.names, users.demand(PERCENTILE)[:, 0], homes, usable, accepted)
         notes = (
             *users.notes,
             *(f"{name} is left out: {why}." for name, why in users.unknown.items()),

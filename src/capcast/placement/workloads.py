@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints
@@ -15,6 +16,7 @@ from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
+from capcast.forecasting.levels import LEVELS
 from capcast.placement.metrics import additive_series
 from capcast.placement.request import Declared
 from capcast.placement.solver.problem import NONE
@@ -69,6 +71,13 @@ class Workloads:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def demand(self, percentile: float) -> Floats:
+        """[workload, metric, LEVELS]: the distribution of that percentile over the horizon."""
+        demands, measured = np.ones((*self.rows.shape, len(LEVELS))), self.rows != NONE
+        if self.forecast:
+            demands[measured] = self.forecast.demand(percentile).quantiles[self.rows[measured], -1]
+        return demands * self.factors[..., None]
 
 
 def forecast_of(history: History, horizon: Horizon, model: Model) -> Forecast | None:

@@ -15,7 +15,7 @@ from capcast.forecasting.eligibility import objections
 from capcast.forecasting.fitting import calibrated, fit
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
-from capcast.placement.partitions import PERCENTILE, Split
+from capcast.planning.cpus.partitions import PERCENTILE, Split
 
 _PER_CPU = r"(?i)^cpu:(?:cpu)?(\d{1,5})$"
 _ALL = "all CPUs"

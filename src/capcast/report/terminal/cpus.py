@@ -8,8 +8,8 @@ from rich.text import Text
 
 from capcast.core.durations import format_duration
 from capcast.core.wording import counted
-from capcast.placement.partitions import Split, cpuset_list
 from capcast.planning.cpus.imbalance import Cpu, CpuPlan, Processors
+from capcast.planning.cpus.partitions import Split, cpuset_list
 from capcast.report.export.files import as_json, write_json, write_table
 from capcast.report.numbers import probability
 from capcast.report.terminal.columns import Row, joined, paragraph, section

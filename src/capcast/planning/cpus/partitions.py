@@ -9,9 +9,7 @@ import numpy as np
 
 from capcast.core.arrays import Floats, Ints
 from capcast.core.errors import CapcastError
-from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
-from capcast.placement.solver.problem import NONE
-from capcast.placement.workloads import Workloads
+from capcast.forecasting.levels import level_of, quantiles_at
 
 PERCENTILE = 99
 MAX_CPUS = 8192
@@ -55,15 +53,14 @@ def cpuset_list(cpus: Sequence[int]) -> str:
 
 
 def splits(
-    workloads: Workloads, hosts: Mapping[str, str], cpus: Mapping[str, Sequence[int]], risk: float
+    workloads: Sequence[str],
+    demands: Floats,
+    hosts: Mapping[str, str],
+    cpus: Mapping[str, Sequence[int]],
+    risk: float,
 ) -> tuple[Split, ...]:
-    """Split each host's `cpus` among the workloads that `hosts` puts there."""
-    rows, demands = workloads.rows[:, 0], np.ones((len(workloads), len(LEVELS)))
-    if workloads.forecast:
-        peaks = workloads.forecast.demand(PERCENTILE).quantiles[:, -1]
-        demands[rows != NONE] = peaks[rows[rows != NONE]]
-    demands *= workloads.factors
-    names, homes = np.array(workloads.names), np.array([hosts.get(n, "") for n in workloads.names])
+    """Split each host's `cpus` among its workloads, which need `demands[workload, LEVELS]`."""
+    names, homes = np.array(workloads), np.array([hosts.get(name, "") for name in workloads])
     return tuple(
         _split(host, tuple(own), names[homes == host].tolist(), demands[homes == host], risk)
         for host, own in cpus.items()
