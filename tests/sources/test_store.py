@@ -49,7 +49,7 @@ def store(tmp_path):
 def test_a_store_of_format_1_opens_and_grows(tmp_path):
     """Never write this fixture again: it stands for the stores that users have."""
     old = read(FORMAT_1)
-    assert old.series.rows() == [
+    assert old.series.drop("resource", "additive", "capped").rows() == [
         ("db-1", "disk:/", "bytes", "Europe/Paris", 120.0, True, None),
         ("db-1", "users", None, "Europe/Paris", None, False, None),
         ("web-1", "cpu_cores", "cores", "UTC", 4.0, True, "eu"),
@@ -225,3 +225,12 @@ def test_other_places_are_refused_and_left_alone(store, tmp_path):
             append(history([1]), place)
     assert {file.name for file in tmp_path.iterdir()} == {"notes.txt", "store"}
     assert store.days() == []
+
+
+def test_an_older_label_named_as_a_fact_is_kept(tmp_path):
+    store = shutil.copytree(FORMAT_1, tmp_path / "store")
+    for day in store.glob("*.parquet"):
+        pl.read_parquet(day).with_columns(resource=pl.lit("blue")).write_parquet(day)
+    series = read(store).series
+    assert "blue" in series["label_resource"]
+    assert series["resource"].to_list() == ["storage", "count", "cpu"]

@@ -14,18 +14,22 @@ from capcast.core.arrays import Ints, Mask, Rows
 from capcast.core.clock import Times, time_column
 from capcast.core.durations import DAY, format_duration
 from capcast.core.errors import CapcastError
+from capcast.core.resources import Resource, guessed_facts
 from capcast.core.runs import ranks, run_rows, run_starts, stable_order, take_runs
 from capcast.core.unit_columns import bases
 
 KEY = ["host", "metric"]
-FACTS: dict[str, Any] = {
-    "unit": pl.lit(
-        None, pl.String
-    ),  # a base unit of `capcast.core.units`, or the source's own word
-    "zone": pl.lit(None, pl.String),  # an IANA name; null where the source gives only clock times
-    "capacity": pl.lit(None, pl.Float64),  # the latest known, in the series' unit
-    "planned": pl.lit(True),  # false for a tool's detail columns, which serve as what-if drivers
-}
+FACTS = pl.Schema(
+    {
+        "unit": pl.String,  # one of `capcast.core.units`, or the source's own word
+        "zone": pl.String,  # an IANA name; null where the source gives only clock times
+        "capacity": pl.Float64,  # the latest known, in the series' unit
+        "planned": pl.Boolean,  # false for a tool's detail columns, which serve as what-if drivers
+        "resource": pl.Enum(Resource),
+        "additive": pl.Boolean,  # whether the sum over several hosts means anything
+        "capped": pl.Boolean,  # false for a percentage that can pass 100, as of a reservation
+    }
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +106,7 @@ class History(Outline):
         Other columns are facts or labels of the series, as in `from_runs`.
         """
         if zone := getattr(samples.schema["time"], "time_zone", None):
-            samples = samples.with_columns(zone=_or_default(samples, "zone", pl.lit(zone)))
+            samples = samples.with_columns(_fact(samples, "zone").fill_null(zone))
         if samples["time"].has_nulls():
             samples = samples.drop_nulls("time")
         facts = samples.drop("time", "value")
@@ -253,15 +257,16 @@ class History(Outline):
 
 def with_facts(series: pl.DataFrame) -> pl.DataFrame:
     """Give a table of series the columns that `History.series` must have, in their order."""
-    facts = {name: _or_default(series, name, default) for name, default in FACTS.items()}
-    labels = pl.exclude(*KEY, *FACTS).cast(pl.String)
-    return series.with_columns(**facts).select(*KEY, *FACTS, labels)
+    series = series.with_columns(_fact(series, name) for name in FACTS)
+    defaults = {"planned": pl.lit(True), "capped": pl.lit(True)}
+    if series["resource"].has_nulls() or series["additive"].has_nulls():
+        defaults |= guessed_facts(series["unit"])
+    series = series.with_columns(pl.col(name).fill_null(value) for name, value in defaults.items())
+    return series.select(*KEY, *FACTS, pl.exclude(*KEY, *FACTS).cast(pl.String))
 
 
-def _or_default(table: pl.DataFrame, name: str, default: pl.Expr) -> pl.Expr:
-    if name not in table.columns:
-        return default
-    return pl.col(name).cast(pl.select(default).dtypes[0]).fill_null(default)
+def _fact(table: pl.DataFrame, name: str) -> pl.Expr:
+    return (pl.col(name) if name in table else pl.lit(None)).cast(FACTS[name]).alias(name)
 
 
 def _offsets(lengths: Rows) -> Rows:
@@ -298,7 +303,7 @@ def _in_one_unit(
     scale = runs.select(pl.when(varies(unit)).then(size).otherwise(1.0)).to_series()
     runs = runs.with_columns(
         unit=pl.when(varies(unit)).then(base).otherwise(unit),
-        capacity=_or_default(runs, "capacity", FACTS["capacity"]) * scale,
+        capacity=_fact(runs, "capacity") * scale,
     )
     return runs, values * scale.to_numpy().repeat(lengths)
 

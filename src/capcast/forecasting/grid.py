@@ -12,7 +12,7 @@ from capcast.core.arrays import Floats, Ints
 from capcast.core.clock import Times, to_clock, to_instants
 from capcast.core.durations import DAY, HOUR, WEEK
 from capcast.core.history import History
-from capcast.core.units import PERCENT
+from capcast.core.resources import STOPS_AT_100
 from capcast.forecasting.horizon import Horizon
 from capcast.runtime.compiled import kernel
 
@@ -81,7 +81,7 @@ class Grid:
     @property
     def ceilings(self) -> Floats:
         """The capacity, or 100 for a percentage, unless the series has lately been above it."""
-        full = pl.when(pl.col("unit") == PERCENT).then(100.0).otherwise("capacity")
+        full = pl.when(STOPS_AT_100).then(100.0).otherwise("capacity")
         ceilings = self.series.select(full.fill_null(np.inf)).to_series().to_numpy()
         lately = np.fmax.reduce(self.values[:, -7 * self.steps_a_day :], axis=1)
         return np.where(lately > 1.02 * ceilings, np.inf, ceilings)

@@ -7,12 +7,11 @@ import polars as pl
 from capcast.core.durations import HOUR, Duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
-from capcast.core.units import CORES, PERCENT, base_of
+from capcast.core.resources import IS_CPU_SHARE, IS_PERCENT
+from capcast.core.units import CORES, base_of
 from capcast.forecasting.horizon import Horizon, step_to_plan
 
 CPU_CORES = "cpu_cores"
-_CPU_SHARE = r"(?i)^[\W_]*cpu([\W_]*(used?|usage|busy|util[a-z]*|pct|percent[a-z]*))*[\W_]*$"
-_PERCENT_NAMES = r"(?i)%|(^|[^a-z])(pct|percent(age)?|util(i[sz]ation)?)([^a-z]|$)"
 
 
 def placeable_metrics(history: History) -> list[str]:
@@ -23,14 +22,14 @@ def placeable_metrics(history: History) -> list[str]:
 
 def unit_of(history: History, metric: str) -> str | None:
     """The unit that most of a metric's series have, of those that are not percentages."""
-    units = history.series.filter(~_is_percent(), metric=metric)["unit"].drop_nulls()
+    units = history.series.filter(~IS_PERCENT, metric=metric)["unit"].drop_nulls()
     if len(units):
         return units.mode().sort()[0]
     return CORES if metric == CPU_CORES else None
 
 
 def is_percent(history: History, metric: str) -> bool:
-    return history.series.filter(~_is_percent(), metric=metric).is_empty()
+    return history.series.filter(~IS_PERCENT, metric=metric).is_empty()
 
 
 def horizon_for(history: History, metrics: Collection[str], length: Duration) -> Horizon:
@@ -48,7 +47,7 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
     sources += [(CPU_CORES, share) for share in _cpu_shares(history) if CPU_CORES in metrics]
     found = (
         history.series.with_row_index("series")
-        .select("series", "host", "unit", source="metric", percent=_is_percent())
+        .select("series", "host", "unit", source="metric", percent=IS_PERCENT)
         .join(pl.DataFrame(sources, schema=["metric", "source"], orient="row"), "source")
         .filter(pl.col("percent") | (pl.col("metric") == pl.col("source")))
         .sort("percent", "series")
@@ -63,13 +62,8 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
 
 def _cpu_shares(history: History) -> list[str]:
     """Metrics such as `cpu` or `CPU usage %`, which a number of cores turns into an amount."""
-    shares = history.series.filter(_is_percent(), pl.col("metric").str.contains(_CPU_SHARE))
+    shares = history.series.filter(IS_CPU_SHARE)
     return shares["metric"].unique().sort().to_list()
-
-
-def _is_percent() -> pl.Expr:
-    named = pl.col("metric").str.contains(_PERCENT_NAMES) | (pl.col("metric") == "cpu")
-    return (pl.col("unit") == PERCENT).fill_null(named)
 
 
 def _scale(metric: str, unit: str | None, wanted: str | None) -> float:

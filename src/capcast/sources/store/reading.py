@@ -21,6 +21,7 @@ from capcast.sources.store.journal import decode
 from capcast.sources.store.layout import Store
 
 _LISTS = {"time": pl.List(pl.Int64), "value": pl.List(pl.Float64)}
+_NEWER_FACTS = ("resource", "additive", "capped")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,9 @@ def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[p
         with path.open("rb") as file:
             pieces = pl.read_parquet(file, columns=columns)
         if columns or all(pieces.schema.get(name) == kind for name, kind in _LISTS.items()):
-            return [pieces]
+            # Facts of these names are never text, but a label in an older day may have one.
+            labels = [name for name in _NEWER_FACTS if pieces.schema.get(name) == pl.String]
+            return [pieces.rename({name: f"label_{name}" for name in labels})]
     except FileNotFoundError:
         return []
     except PermissionError as error:
