@@ -11,7 +11,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 
-Duration = str | timedelta
+type Duration = str | timedelta
 
 MICROSECOND = timedelta(microseconds=1)
 _LENGTHS = {

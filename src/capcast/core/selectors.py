@@ -1,16 +1,77 @@
-"""Choosing series by name: `*` stands for any text, `?` for one character, in any letter case."""
+"""Choosing series by name, wherever a host or a metric is typed.
 
+In a pattern, `*` stands for any text, `?` for one character and `[12]` or `[!a-c]` for one of a
+set. A comma parts alternatives. Letter case does not count, and a name always matches itself.
+"""
+
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
-import polars as pl
+lazy import polars as pl
 
 from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.units import unit_named
+
+_TOKEN = re.compile(r"(?s)\[(?P<negated>!?)(?P<members>[^]]+)]|.")
+_UNIT_SUFFIX = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 def like(names: pl.Expr, pattern: str) -> pl.Expr:
-    regex = pl.escape_regex(pattern).replace(r"\*", ".*").replace(r"\?", ".")
-    return names.str.contains(f"(?is)^{regex}$")
+    return names.str.contains(_regex(pattern))
+
+
+def is_pattern(text: str) -> bool:
+    return any(mark in text for mark in "*?[,")
+
+
+def matching(names: pl.Series, patterns: Sequence[str]) -> pl.Series:
+    """Which names fit any of the patterns."""
+    distinct = names.unique()
+    return names.is_in([name for p in parted(patterns, distinct) for name in fitting(distinct, p)])
+
+
+def fitting(names: pl.Series, pattern: str) -> list[str]:
+    """The names that fit. One that is spelt exactly so is the only one meant."""
+    if pattern in names:
+        return [pattern]
+    return names.filter(names.str.contains(_regex(pattern))).to_list()
+
+
+def parted(patterns: Sequence[str], names: pl.Series) -> list[str]:
+    """Each pattern of lists such as `cpu,disk:*`. A comma within a name parts nothing."""
+    parts = []
+    for pattern in patterns:
+        is_whole = pattern in names or names.str.contains(f"(?is)^{_glob(pattern)}$").any()
+        parts += [pattern] if is_whole else _alternatives(pattern)
+    return parts
+
+
+@cache
+def _regex(pattern: str) -> str:
+    """`Memory (GiB)`, as a table's header has it, also fits the metric `Memory`."""
+    spellings = [pl.escape_regex(pattern), _glob(pattern), *map(_glob, _alternatives(pattern))]
+    if (header := _UNIT_SUFFIX.fullmatch(pattern)) and unit_named(header[2]):
+        spellings.append(pl.escape_regex(header[1]))
+    return f"(?is)^(?:{'|'.join(dict.fromkeys(spellings))})$"
+
+
+def _alternatives(pattern: str) -> list[str]:
+    return [part.strip() for part in re.split(r",(?![^[]*])", pattern)]
+
+
+def _glob(pattern: str) -> str:
+    return _TOKEN.sub(_translated, pattern)
+
+
+def _translated(token: re.Match[str]) -> str:
+    if not token["members"]:
+        return {"*": ".*", "?": "."}.get(token[0]) or pl.escape_regex(token[0])
+    spans = re.findall(r"(?s)(.)(?:-(.))?", token["members"])
+    ranges = ("-".join(map(pl.escape_regex, sorted((low, high or low)))) for low, high in spans)
+    return f"[{'^' if token['negated'] else ''}{''.join(ranges)}]"
 
 
 @dataclass(frozen=True)
@@ -19,7 +80,7 @@ class Selector:
     host: str = "*"
 
     @classmethod
-    def parse(cls, text: str) -> Selector:
+    def parse(cls, text: str) -> Self:
         """`memory`, or `memory@db-*` for some hosts only."""
         metric, _, host = text.partition("@")
         return cls(metric.strip() or "*", host.strip() or "*")

@@ -109,6 +109,14 @@ def parse_quantity(text: str, *, binary: bool = False) -> tuple[float, str | Non
     raise CapcastError(f"{text!r} is not a quantity; write it as 64GiB, 80% or 12.5")
 
 
+def parse_fraction(given: str | float) -> float:
+    """`80%` or `0.8`."""
+    value, unit = parse_quantity(str(given))
+    if unit not in (None, PERCENT):
+        raise CapcastError(f"{given!r} is not a fraction; write it as 0.8 or 80%")
+    return value / 100 if unit else value
+
+
 def meant_for(unit: str, series_unit: str | None) -> str:
     """Beside a series in MiB or GiB, a user who writes GB means GiB."""
     return unit_named(unit, binary=_is_binary(series_unit)) or unit

@@ -5,19 +5,20 @@ from collections.abc import Iterable
 
 def counted(count: int, thing: str) -> str:
     """`1 host` or `1,200 hosts`."""
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def first_few(names: Iterable[object], most: int = 8) -> str:
     """`a, b, ...`"""
     words = list(map(str, names))
-    return ", ".join(words[:most]) + ", ..." * (len(words) > most)
+    return ", ".join(words if len(words) <= most else [*words[:most], "..."])
 
 
 def and_more(names: Iterable[object], most: int = 1) -> str:
     """`a, b and 12 more`."""
     words = list(map(str, names))
-    return ", ".join(words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)
+    shown = ", ".join(words[:most])
+    return shown if len(words) <= most else f"{shown} and {len(words) - most:,} more"
 
 
 def some_of(names: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from capcast.core.durations import Duration
 from capcast.core.errors import CapcastError
-from capcast.sources.tables.times import DATE_ORDERS
+from capcast.core.times import DATE_ORDERS
 from capcast.sources.tables.zones import zone_named
 
 _DECIMALS = {".": ".", "point": ".", ",": ",", "comma": ","}

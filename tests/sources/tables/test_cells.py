@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from capcast.core.errors import CapcastError
+from capcast.core.times import parse_times
 from capcast.sources.tables.names import split_unit
 from capcast.sources.tables.numbers import parse_numbers
-from capcast.sources.tables.times import parse_times
 
 FOUR = datetime(2004, 9, 18, 16)
 

@@ -4,10 +4,10 @@ import polars as pl
 
 from capcast.core.durations import MINUTE
 from capcast.core.errors import CapcastError
+from capcast.core.times import parse_clocks, within_years
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
-from capcast.sources.tables.times import parse_clocks, within_years
 from capcast.sources.tables.zones import localise, zone_named, zones_of
 
 

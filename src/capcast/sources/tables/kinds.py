@@ -3,10 +3,10 @@
 import polars as pl
 
 from capcast.core.errors import CapcastError
+from capcast.core.times import parse_clocks
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import parse_numbers
 from capcast.sources.tables.table import Table
-from capcast.sources.tables.times import parse_clocks
 
 _CLOCK = r"(?i)^\s*(1899-12-3\d |1904-01-01 )?\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*$"
 _HOUR = r"^\s*([01]?\d|2[0-4])\s*$"

@@ -7,13 +7,13 @@ import polars as pl
 import polars.selectors as cs
 
 from capcast.core.errors import CapcastError
+from capcast.core.times import parse_times
 from capcast.core.unit_columns import bases
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty, is_epoch
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 from capcast.sources.tables.table import Table
-from capcast.sources.tables.times import parse_times
 
 _NAMES = (*names.HOST, "metric", "name")
 

@@ -10,10 +10,10 @@ import polars as pl
 
 from capcast.core.clock import Times
 from capcast.core.history import History
+from capcast.core.times import parse_times
 from capcast.core.units import BYTES, PERCENT
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
-from capcast.sources.tables.times import parse_times
 from capcast.sources.tools.documents import documents, expecting, is_json_with
 from capcast.sources.tools.resources import Timeline
 from capcast.sources.tools.series import Series, Values, assemble
