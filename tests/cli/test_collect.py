@@ -16,7 +16,7 @@ from fleets import history
 import capcast
 from capcast.api import collecting
 from capcast.core.durations import DAY, SECOND
-from capcast.sources.computer.measurement import Measurement
+from capcast.sources.computer import Measurement
 from capcast.sources.options import ReadOptions
 from capcast.sources.store.layout import Store
 from capcast.sources.store.reading import read_store

@@ -78,7 +78,7 @@ def by_name(plan):
 
 def test_both_workers_read_and_hold_the_parquet(dask, path, table):
     fleet = read_fleet(path, cluster=dask.client)
-    held = [part.held for part in fleet.parts]
+    held = list(fleet.parts)
     assert len({worker for each in dask.client.who_has(held).values() for worker in each}) == 2
     assert_frame_equal(fleet.whole().to_frame(), capcast.read(table).to_frame())
 
@@ -113,7 +113,7 @@ def test_what_workers_cannot_divide_is_read_here(dask, path, table):
     table.filter(host="h1").drop("host").write_parquet(path)
     fleet = read_fleet(path, cluster=dask.client)
     assert "read here and sent to the workers" in fleet.notes[-1]
-    assert isinstance(fleet.parts[0].held, History)
+    assert isinstance(fleet.parts[0], History)
 
 
 def test_a_mistake_comes_back_as_it_would_here(dask, path):

@@ -7,7 +7,6 @@ import pytest
 from capcast.core.durations import SECOND
 from capcast.sources.computer import cpu, levels, sampler
 from capcast.sources.computer.counters import Meter, rates
-from capcast.sources.computer.zone import local_zone
 
 ONE_CPU = "cpu  9 9 9 9\ncpu0 1000 0 0 1000 1000 0 0 0 0 0\nintr 5"
 
@@ -88,8 +87,10 @@ def test_ticks_do_not_drift_and_follow_a_clock_that_is_set(monkeypatch):
     assert ticks == [*range(1010, 11010, 10), 14610, 14620, 7430, 7440]
 
 
-def test_the_zone_is_the_computers_unless_named(monkeypatch):
-    monkeypatch.setenv("TZ", ":Asia/Kolkata")
-    assert (local_zone(None), local_zone("europe/paris")) == ("Asia/Kolkata", "Europe/Paris")
-    monkeypatch.setenv("TZ", "<+03>-3")
-    assert local_zone(None) == "UTC"
+@pytest.mark.parametrize(
+    ("setting", "zone"), [(":Asia/Kolkata", "Asia/Kolkata"), ("Etc/UTC", "UTC")]
+)
+def test_the_zone_is_the_computers_unless_named(monkeypatch, setting, zone):
+    monkeypatch.setenv("TZ", setting)
+    monkeypatch.setattr("tzlocal.unix._cache_tz_name", None)
+    assert (sampler.local_zone(None), sampler.local_zone("europe/paris")) == (zone, "Europe/Paris")

@@ -15,7 +15,7 @@ import pytest
 from capcast import CapcastError
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus import client
-from capcast.sources.prometheus.address import shown
+from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.reading import read_server
 from capcast.sources.prometheus.server import AT_ONCE
 
@@ -247,13 +247,15 @@ def test_a_redirect_is_followed_only_within_the_server(serve, monkeypatch):
     "ending", ["/", "/api/v1", "/api/v1/query_range", "/graph?g0.expr=up", "/query"]
 )
 def test_an_address_may_be_pasted_from_anywhere(ending):
-    assert shown(f"https://me:pw@prometheus.test/p{ending}") == "https://prometheus.test/p"
+    assert (
+        Address.of(f"https://me:pw@prometheus.test/p{ending}").base == "https://prometheus.test/p"
+    )
 
 
 @pytest.mark.parametrize("rest", ["", "h:port", "[::1", f"me:{SECRET}/x@h", f"me:12#{SECRET}@h"])
 def test_an_unreadable_address_is_not_repeated(rest):
     with pytest.raises(CapcastError, match="cannot be read") as refusal:
-        shown(f"http://{rest}")
+        Address.of(f"http://{rest}")
     assert SECRET not in str(refusal.value)
 
 

@@ -1,7 +1,8 @@
+import fcntl
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import capcast
 from capcast import CapcastError
 from capcast.core.durations import DAY, SECOND
 from capcast.core.history import History
-from capcast.sources.computer.measurement import Measurement
+from capcast.sources.computer import Measurement
 from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store import reading
@@ -101,6 +102,38 @@ def test_writers_take_turns(tmp_path):
     assert len(read(tmp_path / "new").times) == 120
 
 
+def lock_as_earlier_releases_do(path):
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise
+    return file
+
+
+def test_an_earlier_release_waits_for_our_locks(store):
+    for name, lock in {"collect": store.collecting, "write": store.writing_days}.items():
+        path = store.path / f".{name}.lock"
+        with lock(), pytest.raises(BlockingIOError):
+            lock_as_earlier_releases_do(path)
+        assert path.exists()  # or one who had opened it would lock a file that no one else sees
+        lock_as_earlier_releases_do(path).close()
+
+
+def test_we_wait_for_the_locks_of_an_earlier_release(store):
+    with (
+        lock_as_earlier_releases_do(store.path / ".collect.lock"),
+        pytest.raises(CapcastError, match="another collector"),
+    ):
+        store.collecting()
+    with ThreadPoolExecutor(1) as pool:
+        with lock_as_earlier_releases_do(store.path / ".write.lock"):
+            appending = pool.submit(append, history([1]), store.path)
+            assert not wait([appending], timeout=0.3).done
+        assert appending.result() == 1
+
+
 @given(
     st.lists(
         st.lists(
@@ -173,14 +206,15 @@ def test_a_damaged_day_is_named_and_costs_no_other_samples(store):
 
 def test_sealing_in_the_middle_of_a_read_hides_nothing(store, monkeypatch):
     journals = [journal_of(store, [1, 2]), journal_of(store, [3], MIDNIGHT + DAY)]
-    read_journal = reading.read_journal
+    decode = reading.decode
 
     def interrupted(path):
-        contents = read_journal(path)
+        contents = decode(path)
+        monkeypatch.undo()
         seal(store, journals)
         return contents
 
-    monkeypatch.setattr(reading, "read_journal", interrupted)
+    monkeypatch.setattr(reading, "decode", interrupted)
     found = read(store.path)
     assert found.values.tolist() == [1, 2, 3] and found.series["capacity"].item() == 103
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from capcast.core.durations import DAY, SECOND, Duration, format_duration, parse_duration
 from capcast.core.errors import CapcastError
-from capcast.sources.computer.sampler import samples
-from capcast.sources.computer.zone import local_zone
+from capcast.sources.computer.sampler import local_zone, samples
 from capcast.sources.store.layout import Store
 from capcast.sources.store.recorder import Recorder
 

@@ -10,7 +10,10 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, Self
+
+lazy import distributed
 
 from capcast.core.errors import CapcastError
 from capcast.runtime.runner import CannotRun, Progress, Task
@@ -31,18 +34,16 @@ class Cluster:
     @classmethod
     def of(cls, given: Any) -> Self:
         """From a Dask client, which stays the caller's, or from a scheduler's address."""
-        try:
-            from distributed import Client
-        except ImportError:
-            raise CapcastError("--cluster needs Dask; pip install 'capcast[dask]'") from None
-        if isinstance(given, Client):
+        if not find_spec("distributed"):
+            raise CapcastError("--cluster needs Dask; pip install 'capcast[dask]'")
+        if isinstance(given, distributed.Client):
             if given.status != "running":
                 raise CapcastError("the Dask client is closed; open a new one")
             return cls(given)
         if not (isinstance(given, str) and _ADDRESS.fullmatch(given)):
             raise CapcastError("--cluster takes a Dask scheduler's address, as tcp://HOST:8786")
         try:
-            client = Client(given, timeout=CONNECTING, set_as_default=False)
+            client = distributed.Client(given, timeout=CONNECTING, set_as_default=False)
         except (OSError, OverflowError, RuntimeError, TypeError, ValueError) as error:
             raise CannotRun(
                 f"{given}: cannot reach a Dask scheduler ({error}); "
@@ -85,9 +86,7 @@ class Cluster:
             return self._client.submit(partial(_perform, task.work), task.given, key=key)
 
     def _wait(self, futures: list[Any], progress: Progress | None) -> None:
-        from distributed import wait
-
-        staffed = time.monotonic()
+        last_worker_seen = time.monotonic()
         while True:
             for future in futures:
                 if future.status in ("error", "cancelled"):
@@ -98,10 +97,10 @@ class Cluster:
             if not waiting:
                 return
             try:
-                wait(waiting[:64], timeout=0.5, return_when="FIRST_COMPLETED")
+                distributed.wait(waiting[:64], timeout=0.5, return_when="FIRST_COMPLETED")
             except TimeoutError:
-                staffed = time.monotonic() if self._threads() else staffed
-            if time.monotonic() - staffed > PATIENCE and not self._threads():
+                last_worker_seen = time.monotonic() if self._threads() else last_worker_seen
+            if time.monotonic() - last_worker_seen > PATIENCE and not self._threads():
                 raise CannotRun(f"{self._name}: has no workers; start `dask worker {self._name}`")
 
     def _threads(self) -> int:
@@ -119,12 +118,10 @@ class Cluster:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        from distributed import KilledWorker
-
         try:
             with self._client.as_current():
                 yield
-        except KilledWorker:
+        except distributed.KilledWorker:
             raise CannotRun(
                 f"{self._name}: one batch ended several workers; give each thread 1 GB of memory"
             ) from None

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import update_wrapper
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+lazy from capcast.runtime.kernel_cache import cached_dispatcher
 
 compile_listeners: list[Callable[[], None]] = []
 """Each is called whenever a kernel is not in the cache."""
@@ -45,10 +45,8 @@ class _Kernel:
     def _loaded(self) -> Any:
         with _loading:
             if self._dispatcher is None:
-                from capcast.runtime.kernel_cache import cached_dispatcher
-
                 self._dispatcher = cached_dispatcher(
-                    self._function, fastmath=self._fastmath, on_miss=_tell_listeners
+                    self._function, self._fastmath, _tell_listeners
                 )
         return self._dispatcher
 

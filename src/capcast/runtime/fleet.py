@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,32 +14,37 @@ from capcast.core.clock import Times
 from capcast.core.history import KEY, History, Outline
 from capcast.core.runs import ranks
 from capcast.runtime.local import Local
-from capcast.runtime.parts import Part, kept
 from capcast.runtime.runner import Progress, Runner, Task
-
-Result = TypeVar("Result")
 
 MOST_SERIES, MOST_SAMPLES = 2_000, 8_000_000  # in a batch
 FEWEST_SERIES = 500
 
+_FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fleet(Outline):
-    """Row `i` of `series` is row `rows[i]` of `parts[homes[i]]`. No series is in two parts."""
+    """A part is a History of some whole series, or a runner's handle on one.
 
-    homes: Rows
-    rows: Rows
-    parts: tuple[Part, ...]
+    `index` follows `series`. It has each series' `part`, its `row` there, and its _FIGURES.
+    """
+
+    index: pl.DataFrame
+    parts: tuple[Any, ...]
     runner: Runner = field(default_factory=Local)
 
     @classmethod
     def of(cls, history: History | Self) -> Self:
-        return cls._of_part(Part(history, history)) if isinstance(history, History) else history
+        if not isinstance(history, History):
+            return history
+        return replace(cls._indexed(history), parts=(history,))
 
     @classmethod
     def read(cls, tasks: Sequence[Task], runner: Runner, progress: Progress | None = None) -> Self:
         """From tasks that each give the History of different series."""
-        fleets = [cls._of_part(part) for part in kept(tasks, runner, progress)]
+        parts = runner.keep(tasks, progress)
+        indexed = runner.run([Task(cls._indexed, part) for part in parts])
+        fleets = [replace(one, parts=(part,)) for one, part in zip(indexed, parts, strict=True)]
         return replace(cls.join(fleets), runner=runner)
 
     @classmethod
@@ -48,10 +53,13 @@ class Fleet(Outline):
         series = pl.concat([fleet.series for fleet in fleets], how="diagonal_relaxed")
         order = np.argsort(ranks(series.select(KEY))) if series.height else np.arange(0)
         before = np.cumsum([0, *(len(fleet.parts) for fleet in fleets)])
+        indexes = [
+            fleet.index.with_columns(pl.col("part") + int(first))
+            for fleet, first in zip(fleets, before[:-1], strict=True)
+        ]
         return cls(
             series[order],
-            np.concatenate([fleet.homes + before[i] for i, fleet in enumerate(fleets)])[order],
-            np.concatenate([fleet.rows for fleet in fleets])[order],
+            pl.concat(indexes)[order],
             tuple(part for fleet in fleets for part in fleet.parts),
             fleets[0].runner,
             sources=tuple(dict.fromkeys(source for fleet in fleets for source in fleet.sources)),
@@ -60,35 +68,34 @@ class Fleet(Outline):
 
     @property
     def counts(self) -> Rows:
-        return self._figure("counts")
+        return self.index["counts"].to_numpy()
 
     @property
     def firsts(self) -> Times:
-        return self._figure("firsts")
+        return self.index["firsts"].to_numpy()
 
     @property
     def lasts(self) -> Times:
-        return self._figure("lasts")
+        return self.index["lasts"].to_numpy()
 
     @cached_property
     def steps(self) -> Times:
-        return self._figure("steps")
+        return self.index["steps"].to_numpy()
 
     @property
     def lows(self) -> NDArray[np.float64]:
-        return self._figure("lows")
+        return self.index["lows"].to_numpy()
 
     @property
     def peaks(self) -> NDArray[np.float64]:
-        return self._figure("peaks")
+        return self.index["peaks"].to_numpy()
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers. No sample is touched."""
         chosen = np.arange(len(self))[rows]
-        series = self.series[chosen]
-        return replace(self, series=series, homes=self.homes[chosen], rows=self.rows[chosen])
+        return replace(self, series=self.series[chosen], index=self.index[chosen])
 
-    def map(
+    def map[Result](
         self,
         work: Callable[..., Result],
         *tables: pl.DataFrame,
@@ -114,27 +121,25 @@ class Fleet(Outline):
         """All the samples, in this process's memory."""
         if not len(self):
             return History(self.series, np.zeros(1, np.int64), np.arange(0), np.zeros(0))
-        tasks = [self._task(_itself, members) for members in self._members()]
+        tasks = [self._task(lambda part: part, members) for members in self._members()]
         here = [task.given for task in tasks if isinstance(task.given, History)]
         away = [task for task in tasks if not isinstance(task.given, History)]
         history = History.join(here + (self.runner.run(away) if away else []))
         return replace(history, sources=self.sources, notes=self.notes)
 
     @classmethod
-    def _of_part(cls, part: Part) -> Self:
-        series, sources, notes = part.survey.series, part.survey.sources, part.survey.notes
-        homes, rows = np.zeros(series.height, np.int64), np.arange(series.height)
-        return cls(series, homes, rows, (part,), sources=sources, notes=notes)
-
-    def _figure(self, name: str) -> Any:
-        each = [part.figure(name) for part in self.parts]
-        starts = np.cumsum([0, *map(len, each)])
-        return np.concatenate(each)[starts[self.homes] + self.rows]
+    def _indexed(cls, history: History) -> Self:
+        """All but the samples, which is little enough to send back from a worker."""
+        rows = np.arange(len(history))
+        figures = {name: getattr(history, name) for name in _FIGURES}
+        index = pl.DataFrame({"part": np.zeros_like(rows), "row": rows, **figures})
+        return cls(history.series, index, (), sources=history.sources, notes=history.notes)
 
     def _members(self) -> list[Rows]:
         """The series of each part that has any."""
-        order = np.argsort(self.homes, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.homes[order])) + 1) if len(self) else []
+        part = self.index["part"].to_numpy()
+        order = np.argsort(part, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(self) else []
 
     def _batches(self, least: int) -> Iterator[Rows]:
         size, counts = min(self.runner.batch_size(len(self), least), MOST_SERIES), self.counts
@@ -144,14 +149,19 @@ class Fleet(Outline):
 
     def _task(self, work: Callable[[History], Any], members: Rows) -> Task:
         series = self.series if len(members) == len(self) else self.series[members]
-        return self.parts[self.homes[members[0]]].task(work, self.rows[members], series)
+        part = self.parts[self.index["part"][int(members[0])]]
+        cut = partial(_cut, self.index["row"].to_numpy()[members], series)
+        if isinstance(part, History):  # a worker is sent only what it needs
+            return Task(work, cut(part))
+        return Task(lambda history: work(cut(history)), part)
+
+
+def _cut(rows: Rows, series: pl.DataFrame, part: History) -> History:
+    """Some of a part's rows, which `series` describes as the fleet now has them."""
+    return replace(part if len(rows) == len(part) else part.take(rows), series=series)
 
 
 def _with_tables[Result](
     work: Callable[..., Result], tables: list[pl.DataFrame], batch: History
 ) -> Result:
     return work(batch, *tables)
-
-
-def _itself(history: History) -> History:
-    return history

@@ -5,20 +5,20 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 
 def cached_dispatcher(
-    function: Callable[..., Any], *, fastmath: bool, on_miss: Callable[[], None]
+    function: Callable[..., Any], fastmath: bool, on_miss: Callable[[], None]
 ) -> Any:
     """The cache lies beside the source or, if that is read-only, in the user's cache folder."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     try:
         dispatcher._cache = _Cache(function)
+        dispatcher._cache.on_miss = on_miss
     except RuntimeError:  # there is no folder to write to, so every run compiles
-        dispatcher._cache = _NoCache()
-    dispatcher._cache.on_miss = on_miss
+        on_miss()
     return dispatcher
 
 
@@ -34,8 +34,3 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # a full disk is no reason to lose the answer
             super().save_overload(signature, compiled)
-
-
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> None:
-        self.on_miss()

@@ -4,9 +4,8 @@ import os
 import pickle
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from threading import Lock
 from typing import IO, Any
 
@@ -25,44 +24,37 @@ class Local:
         return max(-(-series // _BATCHES), least)
 
     def run(self, tasks: Sequence[Task], progress: Progress | None = None) -> list[Any]:
-        return list(_results(tasks, progress))
+        results: list[Any] = []
+        if progress:
+            progress(0, len(tasks))
+        for result in in_threads(_perform, tasks, _AT_ONCE):
+            results.append(result)
+            if progress:
+                progress(len(results), len(tasks))
+        return results
 
     def keep(self, tasks: Sequence[Task], progress: Progress | None = None) -> list[Any]:
-        shelf = _Shelf(room=MEMORY)
+        spill = _SpillFile(room=MEMORY)
 
-        def shelving(task: Task) -> Task:
-            return Task(lambda given: shelf.put(task.work(given)), task.given)
+        def spilling(task: Task) -> Task:
+            return Task(lambda given: spill.put(task.work(given)), task.given)
 
-        return self.run(tasks if len(tasks) == 1 else [*map(shelving, tasks)], progress)
-
-
-def _results(tasks: Sequence[Task], progress: Progress | None) -> Iterator[Any]:
-    if progress:
-        progress(0, len(tasks))
-    for done, result in enumerate(in_threads(_perform, tasks, _AT_ONCE), start=1):
-        if progress:
-            progress(done, len(tasks))
-        yield result
+        return self.run(tasks if len(tasks) == 1 else [*map(spilling, tasks)], progress)
 
 
 def _perform(task: Task) -> Any:
     work, given = task
-    return work(given.shelf.get(given.place) if isinstance(given, _Shelved) else given)
+    return work(given() if isinstance(given, partial) else given)
 
 
-@dataclass(frozen=True)
-class _Shelved:
-    shelf: _Shelf
-    place: int
-
-
-class _Shelf:
+class _SpillFile:
     """A temporary file without a name, which no one else can open and no crash leaves behind."""
 
     def __init__(self, room: int) -> None:
         self._room, self._lock = room, Lock()
 
-    def put(self, history: History) -> History | _Shelved:
+    def put(self, history: History) -> History | partial[History]:
+        """The history itself while there is room in memory, and then a way to get it back."""
         with self._lock:
             self._room -= history.times.nbytes + history.values.nbytes
             if self._room >= 0:
@@ -76,9 +68,9 @@ class _Shelf:
                     f"cannot put a large fleet aside in the temporary folder: {error.strerror}; "
                     "set TMPDIR to a folder with room for 16 bytes a sample"
                 ) from None
-        return _Shelved(self, place)
+        return partial(self._get, place)
 
-    def get(self, place: int) -> History:
+    def _get(self, place: int) -> History:
         with self._lock:
             self._file.seek(place)
             return pickle.load(self._file)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from capcast.core.errors import CapcastError
 
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
 
 

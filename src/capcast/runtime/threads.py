@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
+lazy from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_GLANCE = 0.1  # seconds; under Polars' signal handler, an endless wait never sees Ctrl-C
+_POLL = 0.1  # seconds; under Polars' signal handler, an endless wait never sees Ctrl-C
 
 # Work that is already in a thread divides that thread's share of the cores, and ends with it.
 _share: ContextVar[int | None] = ContextVar("share", default=None)
@@ -66,7 +64,7 @@ def in_threads[Item, Result](
         pool = ThreadPoolExecutor(threads, initializer=inherit, initargs=(cores() // threads,))
         try:
             for future in [pool.submit(unless_stopped, item) for item in items]:
-                while not wait([future], _GLANCE).done:
+                while not wait([future], _POLL).done:
                     pass
                 yield future.result()
         finally:
@@ -76,6 +74,4 @@ def in_threads[Item, Result](
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()

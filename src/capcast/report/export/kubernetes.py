@@ -4,11 +4,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from capcast.core.errors import CapcastError
 from capcast.core.units import BYTES, CORES, base_of
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
-from capcast.runtime.atomic import replacing
+from capcast.runtime.atomic import write_text
 
 _LABELS = ("kind", "namespace", "workload", "container")
 _TEMPLATE = ("spec", "template", "spec")
@@ -24,13 +26,11 @@ _KINDS = {
 }
 _HEADER = "# Sizes from capcast, to merge into each workload's manifest. Nothing was applied.\n"
 
-Resources = dict[str, dict[str, str]]
+type Resources = dict[str, dict[str, str]]
 
 
 def write_resources(plan: Plan, path: Path) -> None:
     """A document for each workload. A series that got no size is left out, so it stays as it is."""
-    import yaml
-
     containers = [series for series in plan.series if set(_LABELS) <= series.labels.keys()]
     if len({series.labels.get("cluster") for series in containers}) > 1:
         raise CapcastError(f"{path}: the plan spans clusters; pick one with --match cluster=NAME")
@@ -46,8 +46,7 @@ def write_resources(plan: Plan, path: Path) -> None:
             f"or give cpu_cores and memory the labels {', '.join(_LABELS)}"
         )
     patches = [_patch(*workload, containers=each) for workload, each in sorted(workloads.items())]
-    with replacing(path) as scratch:
-        scratch.write_text(_HEADER + yaml.safe_dump_all(patches), encoding="utf-8")
+    write_text(_HEADER + yaml.safe_dump_all(patches), path)
 
 
 def _resources(series: SeriesPlan) -> Resources:

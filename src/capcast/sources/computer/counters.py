@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import psutil
 
-from capcast.sources.computer.measurement import Measurement
+from capcast.sources.computer import Measurement
 
 _BYTES_A_SECOND = "bytes/s"
 _VMSTAT = {
@@ -19,7 +19,6 @@ _VMSTAT = {
     "pswpout": ("swap_out", _BYTES_A_SECOND, mmap.PAGESIZE),
     "pgmajfault": ("major_faults", "/s", 1),
 }
-Stats = TypeVar("Stats")
 
 
 class Meter(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from capcast.core.units import BYTES
-from capcast.sources.computer.measurement import Measurement
+from capcast.sources.computer import Measurement
 
 _IMAGES = {"squashfs", "erofs", "iso9660", "udf", "cramfs", "CDFS", "UDF"}  # always full
 

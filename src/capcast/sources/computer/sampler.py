@@ -3,45 +3,43 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from zoneinfo import ZoneInfoNotFoundError, available_timezones
 
 import psutil
+import tzlocal
 
 from capcast.core.durations import SECOND
-from capcast.sources.computer import counters, cpu, levels
-from capcast.sources.computer.measurement import Measurement
-
-Found = TypeVar("Found")
+from capcast.core.errors import unknown_name
+from capcast.sources.computer import Measurement, counters, cpu, levels
 
 
-@dataclass(frozen=True)
-class _Reading:
-    seconds: float  # on a clock that nobody can set
-    cpus: dict[str, cpu.Spent]
-    counts: dict[counters.Meter, int]
-
-    @classmethod
-    def now(cls) -> Self:
-        cpus = dict(_gather(lambda: cpu.read_cpus().items()))
-        counts = dict(_gather(counters.paging, counters.disks, counters.network))
-        return cls(time.monotonic(), cpus, counts)
+def local_zone(name: str | None) -> str:
+    """The IANA name that the user gave, in any letter case, or else this computer's, or UTC."""
+    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    if name is None:
+        with suppress(ZoneInfoNotFoundError):  # its settings contradict each other
+            name = tzlocal.get_localzone_name()
+        return zones.get(str(name).lower(), "UTC").replace("Etc/UTC", "UTC")
+    if name.lower() not in zones:
+        raise unknown_name("time zone", name, sorted(zones.values()))
+    return zones[name.lower()]
 
 
 def samples(interval: int) -> Iterator[tuple[int, list[Measurement]]]:
     """For ever, an instant and what was measured over the interval that ended then."""
-    before = _Reading.now()
+    began, cpus_before, counts_before = _read_counters()
     for instant in ticks(interval):
-        after = _Reading.now()
-        yield (
-            instant,
-            [
-                *cpu.utilisation(before.cpus, after.cpus),
-                *_gather(levels.memory, levels.filesystems, levels.users),
-                *counters.rates(before.counts, after.counts, after.seconds - before.seconds),
-            ],
-        )
-        before = after
+        ended, cpus, counts = _read_counters()
+        busy = cpu.utilisation(cpus_before, cpus)
+        held = _gather(levels.memory, levels.filesystems, levels.users)
+        yield instant, [*busy, *held, *counters.rates(counts_before, counts, ended - began)]
+        began, cpus_before, counts_before = ended, cpus, counts
+
+
+def _read_counters() -> tuple[float, dict[str, cpu.CpuTimes], dict[counters.Meter, int]]:
+    cpus = dict(_gather(lambda: cpu.read_cpus().items()))
+    counts = dict(_gather(counters.paging, counters.disks, counters.network))
+    return time.monotonic(), cpus, counts  # a clock that nobody can set
 
 
 def ticks(interval: int) -> Iterator[int]:

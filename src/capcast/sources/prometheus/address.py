@@ -15,8 +15,8 @@ _RANGE_PARAMETERS = ("query", "start", "end", "step", "time")
 @dataclass(frozen=True)
 class Address:
     base: str  # scheme, host, port and path prefix
-    user: str | None = field(repr=False)
-    password: str | None = field(repr=False)
+    user: str = field(repr=False)
+    password: str = field(repr=False)
     parameters: dict[str, str] = field(repr=False)
 
     @classmethod
@@ -36,20 +36,10 @@ class Address:
                 "password through CAPCAST_PASSWORD"
             )
         path, is_page = _PAGE_PATH.subn("", _API_PATH.sub("", parts.path.rstrip("/")))
-        return cls(
-            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}",
-            unquote(parts.username) if parts.username else None,
-            unquote(parts.password) if parts.password else None,
-            {} if is_page else dict(parse_qsl(parts.query)),
-        )
-
-    def __post_init__(self) -> None:
-        if any(name in self.parameters for name in _RANGE_PARAMETERS):
+        base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+        parameters = {} if is_page else dict(parse_qsl(parts.query))
+        if any(name in parameters for name in _RANGE_PARAMETERS):
             raise CapcastError(
-                f"{self.base}: give just this address, and the query as --query NAME=PROMQL"
+                f"{base}: give just this address, and the query as --query NAME=PROMQL"
             )
-
-
-def shown(url: str) -> str:
-    """The URL without its user, password and parameters."""
-    return Address.of(url).base
+        return cls(base, unquote(parts.username or ""), unquote(parts.password or ""), parameters)

@@ -10,7 +10,6 @@ from capcast.core.durations import SECOND
 from capcast.core.errors import CapcastError
 from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.matrix import Reply, parse_reply
-from capcast.sources.prometheus.promql import Steps
 
 PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry
 _LONGEST_PAUSE = 30.0
@@ -29,11 +28,11 @@ _CURES = {
 }
 
 
-class TooMuch(CapcastError):
+class QueryTooLarge(CapcastError):
     """The server may answer if it is asked for less at a time."""
 
 
-class _Transient(CapcastError):
+class _TransientError(CapcastError):
     """A failure that may be over after a pause."""
 
     def __init__(self, message: str, retry_after: str = "") -> None:
@@ -65,19 +64,19 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def query_range(self, query: str, steps: Steps, subject: str) -> Reply:
+    def query_range(self, query: str, steps: range, subject: str) -> Reply:
         """`subject` names the query in messages."""
-        seconds = {"start": steps.first, "end": steps.last, "step": steps.step}
+        seconds = {"start": steps[0], "end": steps[-1], "step": steps.step}
         form = self._access.parameters | {name: str(at // SECOND) for name, at in seconds.items()}
         form["query"] = query
         for pause in PAUSES:
             try:
                 return self._reply(self._send(form), subject)
-            except _Transient as failure:
+            except _TransientError as failure:
                 time.sleep(max(pause, failure.pause))
         try:
             return self._reply(self._send(form), subject)
-        except _Transient as failure:
+        except _TransientError as failure:
             raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
 
     def _send(self, form: dict[str, str]) -> httpx.Response:
@@ -115,7 +114,7 @@ class Client:
             )
         broke_off = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
         if self._has_answered or (broke_off and "SSL" not in cause):
-            return _Transient(message)
+            return _TransientError(message)
         return CapcastError(f"{message}; check the address, and whether it takes http or https")
 
     def _reply(self, response: httpx.Response, subject: str) -> Reply:
@@ -134,9 +133,9 @@ class Client:
         words = self._words(response, document)
         message = f"{self.base}: {subject} failed with HTTP {status}: {words}"
         if status != httpx.codes.TOO_MANY_REQUESTS and _TOO_MUCH.search(words):
-            raise TooMuch(message)
+            raise QueryTooLarge(message)
         if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            raise _Transient(message, response.headers.get("retry-after", ""))
+            raise _TransientError(message, response.headers.get("retry-after", ""))
         raise CapcastError(f"{message}; {_CURES[status]}" if status in _CURES else message)
 
     def _words(self, response: httpx.Response, document: dict[str, Any]) -> str:

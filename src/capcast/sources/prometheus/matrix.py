@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
 
-Labels = Mapping[str, str]
-Identity = frozenset[tuple[str, str]]
+type Labels = Mapping[str, str]
+type Identity = frozenset[tuple[str, str]]
 
 _YEAR_9999 = 253_402_214_400
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class TimeSeries:
     """At least one sample, in time order, and every value finite."""
 
     labels: Labels
@@ -37,7 +37,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Reply:
-    series: list[Series]
+    series: list[TimeSeries]
     warnings: tuple[str, ...] = ()
 
 
@@ -62,13 +62,13 @@ def parse_reply(document: Any, source: str) -> Reply:
     return Reply([one for one in series if len(one.times)], tuple(warnings))
 
 
-def joined(chunks: Iterable[Series]) -> list[Series]:
+def joined(chunks: Iterable[TimeSeries]) -> list[TimeSeries]:
     """Join the chunks of each series, which must come in time order."""
-    groups: dict[Identity, list[Series]] = defaultdict(list)
+    groups: dict[Identity, list[TimeSeries]] = defaultdict(list)
     for chunk in chunks:
         groups[chunk.identity].append(chunk)
     return [
-        Series(
+        TimeSeries(
             group[0].labels,
             np.concatenate([chunk.times for chunk in group]),
             np.concatenate([chunk.values for chunk in group]),
@@ -77,7 +77,7 @@ def joined(chunks: Iterable[Series]) -> list[Series]:
     ]
 
 
-def _series(entry: dict[str, Any]) -> Series:
+def _series(entry: dict[str, Any]) -> TimeSeries:
     pairs = [entry["value"]] if "value" in entry else entry.get("values") or []
     numbers = np.fromiter(map(float, chain.from_iterable(pairs)), np.float64)
     seconds, values = numbers.reshape(len(pairs), 2).T
@@ -87,4 +87,4 @@ def _series(entry: dict[str, Any]) -> Series:
     known = known[seconds[known].argsort(kind="stable")]
     times = np.rint(seconds[known] * 1000).astype(np.int64) * 1000  # it keeps milliseconds
     labels = {name: str(value) for name, value in entry["metric"].items()}
-    return Series(labels, times, values[known])
+    return TimeSeries(labels, times, values[known])

@@ -12,7 +12,7 @@ from capcast.core.durations import MINUTE
 from capcast.core.history import FACTS, KEY, History
 from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.pieces import join_pieces
-from capcast.sources.prometheus.matrix import Identity, Labels, Series
+from capcast.sources.prometheus.matrix import Identity, Labels, TimeSeries
 
 REPLICA_LABELS = ("replica", "prometheus_replica", "__replica__", "receive_replica")
 _HOST_LABELS = ("instance", "host", "hostname", "node", "nodename")
@@ -23,25 +23,27 @@ _HANDOVER = 15 * MINUTE
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedSeries:
     host: str
     metric: str
-    series: Series  # its labels become the history's
+    series: TimeSeries  # its labels become the history's
     unit: str | None = None
     capacity: float | None = None  # at its last sample
     planned: bool = True
     identity: Identity = frozenset()  # the labels that could set apart two hosts of one name
 
 
-def to_history(series: Sequence[Series], *, name: str = "value", zone: str = "UTC") -> History:
+def to_history(series: Sequence[TimeSeries], *, name: str = "value", zone: str = "UTC") -> History:
     """A history of at least one series. `name` is the metric of those that have lost their own."""
-    by_name: dict[str, list[Series]] = defaultdict(list)
+    by_name: dict[str, list[TimeSeries]] = defaultdict(list)
     for one in series:
         by_name[one.labels.get("__name__", name)].append(one)
     return assemble([n for key, group in by_name.items() for n in name_series(group, key)], zone)
 
 
-def name_series(series: Sequence[Series], name: str, unit: str | None = None) -> list[Named]:
+def name_series(
+    series: Sequence[TimeSeries], name: str, unit: str | None = None
+) -> list[NamedSeries]:
     """Name the results of one query. Labels that differ within a host go into the metric."""
     unit = unit or next((u for ending, u in _UNIT_ENDINGS.items() if name.endswith(ending)), None)
     hosts, rests = [], []
@@ -51,7 +53,7 @@ def name_series(series: Sequence[Series], name: str, unit: str | None = None) ->
         rests.append(rest)
     parts = _parts(hosts, rests)
     return [
-        Named(
+        NamedSeries(
             host,
             f"{name}:{':'.join(rest.get(part, '') for part in parts)}".rstrip(":"),
             replace(one, labels=without(rest, *parts)),
@@ -62,9 +64,9 @@ def name_series(series: Sequence[Series], name: str, unit: str | None = None) ->
     ]
 
 
-def assemble(named: Sequence[Named], zone: str) -> History:
+def assemble(named: Sequence[NamedSeries], zone: str) -> History:
     """Join pieces of series. Where replicas of a server both saw a step, the higher one counts."""
-    suffixes = _namesakes(named)
+    suffixes = _suffixes(named)
     labels = sorted({label for one in named for label in one.series.labels})
     columns = {
         f"label_{label}" if label in _RESERVED else label: pl.Series(
@@ -122,7 +124,7 @@ def _parts(hosts: Sequence[tuple[str, Identity]], rests: Sequence[Labels]) -> li
     return parts
 
 
-def _namesakes(named: Sequence[Named]) -> dict[tuple[str, Identity], str]:
+def _suffixes(named: Sequence[NamedSeries]) -> dict[tuple[str, Identity], str]:
     """A suffix for each host that lived beside another of its name, as in a second cluster.
 
     Hosts of one name that follow each other in time are one host that was relabelled.

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from capcast.core.units import BYTES, CORES, PERCENT
-from capcast.sources.prometheus.matrix import Identity, Series
-from capcast.sources.prometheus.naming import REPLICA_LABELS, Named, without
-from capcast.sources.prometheus.preset import Preset, Scope
+from capcast.sources.prometheus.discovery import Preset, Scope
+from capcast.sources.prometheus.matrix import Identity, TimeSeries
+from capcast.sources.prometheus.naming import REPLICA_LABELS, NamedSeries, without
 
 _CPU = "node_cpu_seconds_total"
 _IDLE = 'mode="idle"'
@@ -20,18 +20,18 @@ _ON_DISK = (
 _DETAILS = ("mode", "device", "device_error", "fstype", "mountpoint")
 
 
-def _read(scope: Scope) -> list[Named]:
+def _read(scope: Scope) -> list[NamedSeries]:
     return [*_cpu(scope), *_memory(scope), *_disks(scope), *_inodes(scope)]
 
 
-def _cpu(scope: Scope) -> Iterator[Named]:
-    pace, idle = scope.pace, scope.select(_CPU, _IDLE)
-    counts = scope.fetch("CPUs", f"count without(cpu, mode)({pace.over_step('count', idle)})")
+def _cpu(scope: Scope) -> Iterator[NamedSeries]:
+    cadence, idle = scope.cadence, scope.select(_CPU, _IDLE)
+    counts = scope.fetch("CPUs", f"count without(cpu, mode)({cadence.over_step('count', idle)})")
     # Busy time is added up, since 1 - idle would take a reboot for a peak. Idle time serves only
     # where the other modes were dropped to save space.
-    busy = pace.rate(scope.select(_CPU, 'mode!~"idle|iowait|steal"'))
-    cores = f"sum without(cpu, mode)({busy}) or sum without(cpu, mode)(1 - {pace.rate(idle)})"
-    for identity, used in scope.fetch("cpu_cores", pace.peak(cores)).items():
+    busy = cadence.rate(scope.select(_CPU, 'mode!~"idle|iowait|steal"'))
+    cores = f"sum without(cpu, mode)({busy}) or sum without(cpu, mode)(1 - {cadence.rate(idle)})"
+    for identity, used in scope.fetch("cpu_cores", cadence.peak(cores)).items():
         if identity in counts:
             cpus = counts[identity].at(used.times)
             values = used.values.clip(0, cpus)
@@ -39,14 +39,14 @@ def _cpu(scope: Scope) -> Iterator[Named]:
             share = replace(used, values=100 * values / cpus)
             yield _named(share, "cpu", PERCENT, 100, planned=False)
 
-    waits = pace.rate(scope.select(_CPU, 'mode=~"iowait|steal"'))
-    for waited in scope.fetch("iowait", pace.peak(f"100 * avg without(cpu)({waits})")).values():
+    waits = cadence.rate(scope.select(_CPU, 'mode=~"iowait|steal"'))
+    for waited in scope.fetch("iowait", cadence.peak(f"100 * avg without(cpu)({waits})")).values():
         yield _named(waited, waited.labels["mode"], PERCENT, None, planned=False)
 
 
-def _memory(scope: Scope) -> Iterator[Named]:
+def _memory(scope: Scope) -> Iterator[NamedSeries]:
     def over_step(function: str, field: str) -> str:
-        return scope.pace.over_step(function, scope.select(f"node_memory_{field}_bytes"))
+        return scope.cadence.over_step(function, scope.select(f"node_memory_{field}_bytes"))
 
     before_linux_3_14 = " + ".join(over_step("min", f) for f in ("MemFree", "Buffers", "Cached"))
     available = f"{over_step('min', 'MemAvailable')} or {before_linux_3_14}"
@@ -55,7 +55,7 @@ def _memory(scope: Scope) -> Iterator[Named]:
         yield _named(series, "memory", BYTES, capacity)
 
 
-def _disks(scope: Scope) -> Iterator[Named]:
+def _disks(scope: Scope) -> Iterator[NamedSeries]:
     size, free, avail = (_filesystem(scope, "min", f"{f}_bytes") for f in ("size", "free", "avail"))
     used = f"{size} - ({free} or {avail})"
     size, free, avail = (
@@ -68,7 +68,7 @@ def _disks(scope: Scope) -> Iterator[Named]:
         yield _named(series, f"disk:{series.labels.get('mountpoint', '')}", BYTES, capacity)
 
 
-def _inodes(scope: Scope) -> Iterator[Named]:
+def _inodes(scope: Scope) -> Iterator[NamedSeries]:
     used = f"{_filesystem(scope, 'min', 'files')} - {_filesystem(scope, 'min', 'files_free')}"
     total = _filesystem(scope, "last", "files")
     for series, capacity in _with_capacity(scope, "inodes", used, total):
@@ -76,12 +76,12 @@ def _inodes(scope: Scope) -> Iterator[Named]:
 
 
 def _filesystem(scope: Scope, function: str, field: str) -> str:
-    return scope.pace.over_step(function, scope.select(f"node_filesystem_{field}", *_ON_DISK))
+    return scope.cadence.over_step(function, scope.select(f"node_filesystem_{field}", *_ON_DISK))
 
 
 def _with_capacity(
     scope: Scope, subject: str, used: str, total: str
-) -> Iterator[tuple[Series, float]]:
+) -> Iterator[tuple[TimeSeries, float]]:
     """Use, with the capacity at its last sample.
 
     Use is the least total less the least that was free, which a resize cannot turn into a peak.
@@ -93,9 +93,9 @@ def _with_capacity(
             yield series, totals[series.identity].at(series.times[-1:])[0]
 
 
-def _without_bind_mounts(mounts: Iterable[Series]) -> Iterator[Series]:
+def _without_bind_mounts(mounts: Iterable[TimeSeries]) -> Iterator[TimeSeries]:
     """Count a device under the shortest of the paths at which it is mounted at the time."""
-    seen: dict[Identity, list[Series]] = defaultdict(list)
+    seen: dict[Identity, list[TimeSeries]] = defaultdict(list)
     for mount in sorted(
         mounts, key=lambda one: (len(path := one.labels.get("mountpoint", "")), path)
     ):
@@ -110,18 +110,25 @@ def _without_bind_mounts(mounts: Iterable[Series]) -> Iterator[Series]:
 
 
 def _named(
-    series: Series, metric: str, unit: str | None, capacity: float | None, *, planned: bool = True
-) -> Named:
+    series: TimeSeries,
+    metric: str,
+    unit: str | None,
+    capacity: float | None,
+    *,
+    planned: bool = True,
+) -> NamedSeries:
     labels = without(series.labels, "instance", *_DETAILS, *REPLICA_LABELS)
     identity = frozenset(without(labels, "job").items())  # two jobs may scrape one machine
     host = series.labels["instance"]
-    return Named(host, metric, replace(series, labels=labels), unit, capacity, planned, identity)
+    return NamedSeries(
+        host, metric, replace(series, labels=labels), unit, capacity, planned, identity
+    )
 
 
 NODES = Preset(
     exporter="node_exporter",
     target="instance",
-    signs=[
+    indicators=[
         ("node_memory_MemTotal_bytes",),
         (_CPU, _IDLE, 'cpu=~"0|"'),
         ("node_filesystem_size_bytes", *_ON_DISK),

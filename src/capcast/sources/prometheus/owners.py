@@ -1,13 +1,13 @@
 """PromQL that says which workload each pod belongs to, from kube-state-metrics."""
 
 from capcast.core.durations import MINUTE
-from capcast.sources.prometheus.preset import Scope
+from capcast.sources.prometheus.discovery import Scope
 from capcast.sources.prometheus.promql import copy_label, set_label, window
 
 POD = "cluster, namespace, pod"
 _OWNER = "cluster, namespace, owner_kind, owner_name"
 _NOBODY = '"<none>|Node|"'  # a node owns its static pods
-_MIDDLEMEN = {
+_CONTROLLERS = {
     "ReplicaSet": ("kube_replicaset_owner", "replicaset"),
     "Job": ("kube_job_owner", "job_name"),
 }
@@ -16,8 +16,8 @@ _MIDDLEMEN = {
 def owners(scope: Scope) -> str:
     """1 for each pod, labelled with the `kind` and name (`workload`) of its topmost owner."""
     owned = f"max by(pod, {_OWNER})({state(scope, 'kube_pod_owner', f'owner_kind!~{_NOBODY}')})"
-    middlemen = " or ".join(_middlemen(scope, kind) for kind in _MIDDLEMEN)
-    through = f"{owned} * on({_OWNER}) group_left(kind, workload) {_one_per(_OWNER, middlemen)}"
+    controllers = " or ".join(_controllers(scope, kind) for kind in _CONTROLLERS)
+    through = f"{owned} * on({_OWNER}) group_left(kind, workload) {_one_per(_OWNER, controllers)}"
     bare = state(scope, "kube_pod_owner", f"owner_kind=~{_NOBODY}")
     alone = set_label(copy_label(bare, "workload", "pod"), "kind", "Pod")
     return _one_per(POD, f"{through} or on({POD}) {_as_workload(owned)} or on({POD}) {alone}")
@@ -25,13 +25,13 @@ def owners(scope: Scope) -> str:
 
 def state(scope: Scope, metric: str, matcher: str) -> str:
     """What kube-state-metrics last said. It must outlast the pod's last sample of use."""
-    lasting = window(scope.pace.step + 2 * scope.pace.scrape + 10 * MINUTE)
+    lasting = window(scope.cadence.step + 2 * scope.cadence.scrape + 10 * MINUTE)
     return f"last_over_time({scope.select(metric, matcher)}{lasting})"
 
 
-def _middlemen(scope: Scope, kind: str) -> str:
+def _controllers(scope: Scope, kind: str) -> str:
     """Owners of pods that have an owner themselves, labelled as their pods name them."""
-    metric, name = _MIDDLEMEN[kind]
+    metric, name = _CONTROLLERS[kind]
     workloads = _as_workload(state(scope, metric, f"owner_kind!~{_NOBODY}"))
     return copy_label(set_label(workloads, "owner_kind", kind), "owner_name", name)
 

@@ -2,36 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from capcast.core.durations import MINUTE
 
 
-@dataclass(frozen=True)
-class Steps:
-    """The instants from `first` to `last`. Each stands for the step that ends at it."""
+def steps_within(start: int, end: int, step: int) -> range:
+    """The multiples of `step` after `start`, up to `end`. Each stands for the step that it ends."""
+    return range((start // step + 1) * step, end + 1, step)
 
-    first: int
-    last: int
-    step: int
 
-    @classmethod
-    def within(cls, start: int, end: int, step: int) -> Self:
-        """The multiples of `step` that are after `start` and not after `end`."""
-        return cls((start // step + 1) * step, end // step * step, step)
-
-    def __len__(self) -> int:
-        return max((self.last - self.first) // self.step + 1, 0)
-
-    def chunks(self, size: int) -> Iterator[Self]:
-        for first in range(self.first, self.last + 1, size * self.step):
-            yield replace(self, first=first, last=min(first + (size - 1) * self.step, self.last))
+def chunks[Items: (range, list[str])](items: Items, size: int) -> list[Items]:
+    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 @dataclass(frozen=True)
-class Pace:
+class Cadence:
     """How often a target is scraped, and how fine a history is wanted of it."""
 
     scrape: int
@@ -43,24 +30,26 @@ class Pace:
         return -(-self.scrape // self.resolution) * self.resolution
 
     @property
-    def glance(self) -> int:
+    def subquery_step(self) -> int:
         """How often an expression is worked out within a step: the shortest peak that shows."""
         return max(min(MINUTE, self.resolution), self.scrape)
 
     def peak(self, expression: str) -> str:
-        return f"max_over_time(({expression}){window(self.step, self.glance)})"
+        return f"max_over_time(({expression}){window(self.step, self.subquery_step)})"
 
     def over_step(self, function: str, selector: str) -> str:
         return f"{function}_over_time({selector}{window(self.step)})"
 
     def recent(self, selector: str) -> str:
-        """A range just long enough to hold a glance's samples and the one before them."""
-        return selector + window(self.glance + self.scrape)
+        """A range just long enough to hold a subquery step's samples and the one before them."""
+        return selector + window(self.subquery_step + self.scrape)
 
     def rate(self, selector: str) -> str:
-        # Where each glance sees one new sample, irate misses none and, unlike rate, keeps its
+        # Where each subquery step sees one new sample, irate misses none and, unlike rate, keeps its
         # true height where a series starts or stops.
-        return f"{'irate' if self.glance == self.scrape else 'rate'}({self.recent(selector)})"
+        return (
+            f"{'irate' if self.subquery_step == self.scrape else 'rate'}({self.recent(selector)})"
+        )
 
 
 def window(length: int, every: int | None = None) -> str:

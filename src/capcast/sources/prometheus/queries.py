@@ -8,8 +8,8 @@ from capcast.core.durations import DAY, SECOND
 from capcast.core.errors import CapcastError
 from capcast.core.units import unit_named
 from capcast.sources.prometheus.matrix import joined
-from capcast.sources.prometheus.naming import Named, name_series
-from capcast.sources.prometheus.promql import Pace, Steps
+from capcast.sources.prometheus.naming import NamedSeries, name_series
+from capcast.sources.prometheus.promql import Cadence, chunks
 from capcast.sources.prometheus.server import Server
 
 _QUERY = re.compile(r"\s*([\w:/.-]+)\s*(?:\[([^\]=]+)\])?\s*=(?![=~])\s*(\S.*)", re.DOTALL)
@@ -35,18 +35,18 @@ def parse_queries(texts: Iterable[str]) -> list[Query]:
     return list(queries.values())
 
 
-def read_query(server: Server, query: Query, steps: Steps) -> list[Named]:
+def read_query(server: Server, query: Query, steps: range) -> list[NamedSeries]:
     subject = f"the query {query.name}={query.promql}"
     # Asked once as it was written, a mistake is reported in the user's own terms.
-    server.fetch(query.promql, Steps(steps.last, steps.last, steps.step), subject)
+    server.fetch(query.promql, steps[-1:], subject)
 
-    pace = Pace(SECOND, steps.step)
+    cadence = Cadence(SECOND, steps.step)
     if selector := _SELECTOR.fullmatch(query.promql):
-        peaks = pace.over_step("max", query.promql)  # sees every sample, and fills no gap
+        peaks = cadence.over_step("max", query.promql)  # sees every sample, and fills no gap
         if selector[1].endswith("_total"):
             server.warnings.add(f"{selector[1]} looks like a counter; you may want its rate()")
     else:
-        peaks = pace.peak(f"{query.promql}\n")  # the new line ends any comment
-    days = list(steps.chunks(max(DAY // steps.step, 1)))
+        peaks = cadence.peak(f"{query.promql}\n")  # the new line ends any comment
+    days = chunks(steps, max(DAY // steps.step, 1))
     found = server.each(lambda day: server.fetch(peaks, day, subject), days)
     return name_series(joined(found), query.name, query.unit)

@@ -16,13 +16,12 @@ from capcast.core.history import History
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.access import Access, pairs
 from capcast.sources.prometheus.address import Address
-from capcast.sources.prometheus.census import Census
 from capcast.sources.prometheus.client import Client
+from capcast.sources.prometheus.discovery import Discovery, Preset
 from capcast.sources.prometheus.kubernetes import KUBERNETES
-from capcast.sources.prometheus.naming import Named, assemble
+from capcast.sources.prometheus.naming import NamedSeries, assemble
 from capcast.sources.prometheus.nodes import NODES
-from capcast.sources.prometheus.preset import Preset
-from capcast.sources.prometheus.promql import Steps, equals, one_of
+from capcast.sources.prometheus.promql import equals, one_of, steps_within
 from capcast.sources.prometheus.queries import parse_queries, read_query
 from capcast.sources.prometheus.server import Server, show_time
 from capcast.sources.selection import matching, parse_moment, since
@@ -37,14 +36,16 @@ def read_server(url: str, options: ReadOptions, *, shard: Sequence[str] | None =
     steps, preset, queries = _steps(options), _preset(options), parse_queries(options.query)
     matchers = _matchers(options, preset, shard)
     with _connected(url, options) as server:
-        named: list[Named] = []
+        named: list[NamedSeries] = []
         for query in queries:
             if not (found := read_query(server, query, steps)):
                 raise _nothing(server, f"matches {query.name}={query.promql}", steps, "the query")
             named += found
         if preset:
             own = {one.metric for one in named}
-            named += (found := _read_preset(Census(server, preset, matchers, steps), options.host))
+            named += (
+                found := _read_preset(Discovery(server, preset, matchers, steps), options.host)
+            )
             if taken := own & {one.metric for one in found}:
                 raise CapcastError(f"--query: the preset has a {min(taken)}; choose another name")
     history = assemble(named, options.timezone or "UTC")
@@ -59,12 +60,12 @@ def list_shards(url: str, options: ReadOptions) -> tuple[ReadOptions, list[str]]
     A user's own query cannot be divided, so there are none if one is given.
     """
     steps, preset = _steps(options), _preset(options)
-    pinned = replace(options, until=to_datetime(steps.last, "UTC"))
+    pinned = replace(options, until=to_datetime(steps[-1], "UTC"))
     if not preset or options.query:
         return pinned, []
     with _connected(url, options) as server:
-        census = Census(server, preset, _matchers(options, preset, None), steps)
-        return pinned, sorted(census.count())
+        discovery = Discovery(server, preset, _matchers(options, preset, None), steps)
+        return pinned, sorted(discovery.count())
 
 
 @contextmanager
@@ -74,14 +75,14 @@ def _connected(url: str, options: ReadOptions) -> Iterator[Server]:
         yield Server(client, options.progress)
 
 
-def _read_preset(census: Census, hosts: Sequence[str]) -> list[Named]:
-    server, preset = census.server, census.preset
-    counts = census.count()
+def _read_preset(discovery: Discovery, hosts: Sequence[str]) -> list[NamedSeries]:
+    server, preset = discovery.server, discovery.preset
+    counts = discovery.count()
     counts = {target: counts[target] for target in _worth_fetching(list(counts), hosts)}
-    if named := counts and server.each(preset.read, census.scopes(counts)):
+    if named := counts and server.each(preset.read, discovery.scopes(counts)):
         return named
-    cure = "--match" if census.matchers else "--preset, or give a --query NAME=PROMQL"
-    raise _nothing(server, f"comes from {preset.exporter}", census.steps, cure)
+    cure = "--match" if discovery.matchers else "--preset, or give a --query NAME=PROMQL"
+    raise _nothing(server, f"comes from {preset.exporter}", discovery.steps, cure)
 
 
 def _worth_fetching(targets: list[str], hosts: Sequence[str]) -> list[str]:
@@ -123,7 +124,7 @@ def _matchers(
     )
 
 
-def _steps(options: ReadOptions) -> Steps:
+def _steps(options: ReadOptions) -> range:
     step, zone = parse_duration(options.resolution or "5m"), options.timezone or "UTC"
     if step % SECOND:
         raise CapcastError("--resolution must be whole seconds, such as 15s or 5m")
@@ -138,7 +139,7 @@ def _steps(options: ReadOptions) -> Steps:
     if options.since is not None and options.span is None:
         first = since(options, end)
         start = first if isinstance(first, int) else from_datetime(first, zone) - 1
-    steps = Steps.within(max(start, 0), end, step)
+    steps = steps_within(max(start, 0), end, step)
     if not 1 <= len(steps) <= MOST_STEPS:
         raise CapcastError(
             f"--span, --since and --until must leave from 1 to {MOST_STEPS:,} steps of the "
@@ -147,21 +148,22 @@ def _steps(options: ReadOptions) -> Steps:
     return steps
 
 
-def _nothing(server: Server, wanted: str, steps: Steps, cure: str) -> CapcastError:
+def _nothing(server: Server, wanted: str, steps: range, cure: str) -> CapcastError:
     return CapcastError(
-        f"{server.name}: no history {wanted} from {show_time(steps.first)} to "
-        f"{show_time(steps.last)}; check --span, --until and {cure}"
+        f"{server.name}: no history {wanted} from {show_time(steps[0])} to "
+        f"{show_time(steps[-1])}; check --span, --until and {cure}"
         + "".join(f"; warning: {warning}" for warning in _warnings(server))
     )
 
 
 def _warnings(server: Server) -> list[str]:
     warnings = sorted(server.warnings)
-    more = len(warnings) - _MOST_WARNINGS
-    return warnings[:_MOST_WARNINGS] + [f"and {more:,} more"] * (more > 0)
+    if (more := len(warnings) - _MOST_WARNINGS) > 0:
+        warnings[_MOST_WARNINGS:] = [f"and {more:,} more"]
+    return warnings
 
 
-def _summary(server: Server, history: History, asked: Steps) -> str:
+def _summary(server: Server, history: History, asked: range) -> str:
     """What really came back, which retention often makes less than was asked for."""
     first, last = int(history.firsts.min()), int(history.lasts.max())
     zone = history.series["zone"][0]

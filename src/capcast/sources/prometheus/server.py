@@ -2,50 +2,48 @@
 
 from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
 
 from capcast.core.clock import to_datetime
 from capcast.core.errors import CapcastError
-from capcast.sources.prometheus.client import Client, TooMuch
-from capcast.sources.prometheus.matrix import Series, joined
-from capcast.sources.prometheus.promql import Steps
+from capcast.runtime.runner import Progress
+from capcast.sources.prometheus.client import Client, QueryTooLarge
+from capcast.sources.prometheus.matrix import TimeSeries, joined
 
 MOST_POINTS = 10_000  # Prometheus refuses more than 11,000 for a series
 AT_ONCE = 4  # of the 20 queries that it runs at a time, which its alerts and dashboards share
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
 
 class Server:
-    def __init__(self, client: Client, progress: Callable[[int, int], None] | None) -> None:
+    def __init__(self, client: Client, progress: Progress | None) -> None:
         self.name = client.base
         self.warnings: set[str] = set()
         self._client, self._progress = client, progress
         self._sizes: dict[str, int] = {}  # how many steps at once, for subjects that were refused
         self._done = 0
 
-    def fetch(self, query: str, steps: Steps, subject: str) -> list[Series]:
+    def fetch(self, query: str, steps: range, subject: str) -> list[TimeSeries]:
         """A series for each set of labels. `subject` names the query in messages."""
-        series: list[Series] = []
-        while len(steps):
-            chunk = next(steps.chunks(self._sizes.get(subject, MOST_POINTS)))
+        series: list[TimeSeries] = []
+        while steps:
+            chunk = steps[: self._sizes.get(subject, MOST_POINTS)]
             try:
                 reply = self._client.query_range(query, chunk, subject)
-            except TooMuch as error:
+            except QueryTooLarge as error:
                 if len(chunk) == 1:
                     raise CapcastError(
-                        f"{error}, even for the one step at {show_time(chunk.first)}; ask for "
+                        f"{error}, even for the one step at {show_time(chunk[0])}; ask for "
                         "fewer series, or raise the server's limit"
                     ) from None
                 self._sizes[subject] = len(chunk) // 2
                 continue
             series += reply.series
             self.warnings.update(reply.warnings)
-            steps = Steps(chunk.last + steps.step, steps.last, steps.step)
+            steps = steps[len(chunk) :]
         return joined(series)
 
-    def each(self, work: Callable[[Job], list[Result]], jobs: Sequence[Job]) -> list[Result]:
+    def each[Job, Result](
+        self, work: Callable[[Job], list[Result]], jobs: Sequence[Job]
+    ) -> list[Result]:
         """The results of all jobs, in order. The first failure ends them all."""
         results: list[Result] = []
         total = self._done + len(jobs)

@@ -73,11 +73,11 @@ def read_parquet(files: Sequence[ParquetFile], options: ReadOptions, runner: Run
     roles = Roles.of(sample, options)
     if not roles.host or with_times_in_rows(sample) is not sample:
         raise CapcastError(f"{sample.name}: has no column of hosts, or none of times")
-    counted = runner.run([Task(partial(_census, roles.host), file) for file in files])
-    census = pl.concat(hosts.with_columns(file=i) for i, hosts in enumerate(counted))
+    counted = runner.run([Task(partial(_count_rows, roles.host), file) for file in files])
+    counts = pl.concat(hosts.with_columns(file=i) for i, hosts in enumerate(counted))
     plain = replace(options, decimal=sample.decimal, progress=None)
     read = partial(_read_shard, roles, plain, sample.name)
-    shards = _shards(files, census, SHARD_CELLS // sample.frame.width)
+    shards = _shards(files, counts, SHARD_CELLS // sample.frame.width)
     fleet = Fleet.read([Task(read, spans) for spans in shards], runner, options.progress)
     if fleet.series["zone"].is_null().n_unique() > 1:
         raise CapcastError(f"{sample.name}: only some of its times have a zone")
@@ -98,7 +98,7 @@ def _sample(files: Sequence[ParquetFile], options: ReadOptions) -> Table:
         return table_of(head, options, name)
 
 
-def _census(column: str, file: ParquetFile) -> pl.DataFrame:
+def _count_rows(column: str, file: ParquetFile) -> pl.DataFrame:
     """Each host's number of rows, and the first and last of them."""
     with refusing_damage(file.name):
         runs = file.scan().select(host=column).with_row_index("row").group_by("host")
@@ -107,15 +107,15 @@ def _census(column: str, file: ParquetFile) -> pl.DataFrame:
         return hosts.collect(engine="streaming")
 
 
-def _shards(files: Sequence[ParquetFile], census: pl.DataFrame, rows: int) -> list[list[_Span]]:
+def _shards(files: Sequence[ParquetFile], counts: pl.DataFrame, rows: int) -> list[list[_Span]]:
     """Hosts that lie together share a shard, and so do the spellings of one name."""
-    census = census.with_columns(name=names.tidy(census["host"]).fill_null(""))
-    census = census.with_columns(name=folded(pl.col("name"))).sort("file", "first")
-    hosts = census.group_by("name", maintain_order=True).agg(pl.sum("rows"))
+    counts = counts.with_columns(name=names.tidy(counts["host"]).fill_null(""))
+    counts = counts.with_columns(name=folded(pl.col("name"))).sort("file", "first")
+    hosts = counts.group_by("name", maintain_order=True).agg(pl.sum("rows"))
 
     def spans(size: int) -> pl.DataFrame:
         shard = (pl.col("rows").cum_sum() - pl.col("rows")) // max(size, 1)
-        placed = census.join(hosts.select("name", shard=shard), "name").group_by("shard", "file")
+        placed = counts.join(hosts.select("name", shard=shard), "name").group_by("shard", "file")
         length = pl.max("last") + 1 - pl.min("first")
         return placed.agg("host", pl.min("first"), pl.sum("rows"), length=length)
 

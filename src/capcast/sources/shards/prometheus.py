@@ -7,6 +7,7 @@ from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Runner, Task
 from capcast.sources.options import ReadOptions
+from capcast.sources.prometheus.promql import chunks
 from capcast.sources.prometheus.reading import list_shards, read_server
 
 _MOST_TARGETS = 100  # in a shard
@@ -27,7 +28,7 @@ def read_prometheus(url: str, options: ReadOptions, runner: Runner) -> Fleet:
     if not targets:
         raise CapcastError("only a preset's series can be divided")
     size = min(runner.batch_size(len(targets), 1), _MOST_TARGETS)
-    shards = [_Shard(url, pinned, targets[i : i + size]) for i in range(0, len(targets), size)]
+    shards = [_Shard(url, pinned, batch) for batch in chunks(targets, size)]
     fleet = Fleet.read([Task(_Shard.read, shard) for shard in shards], runner, options.progress)
     if fleet.series.select("host", "metric").is_duplicated().any():
         raise CapcastError("some instances are of one host")

@@ -12,7 +12,8 @@ from typing import Any
 from zlib import crc32
 
 from capcast.core.durations import DAY
-from capcast.sources.computer.measurement import Measurement
+from capcast.core.errors import unreadable
+from capcast.sources.computer import Measurement
 from capcast.sources.store.layout import Store, sync_folder
 
 
@@ -39,7 +40,8 @@ class Journal:
         found = self._metrics | {one.metric: one for one in sample}
         values = [one.value if one else None for one in found.values()]
         capacities = [one.capacity if one else None for one in found.values()]
-        line = encode([time, values] + [capacities] * (capacities != self._capacities))
+        changed = capacities != self._capacities
+        line = encode([time, values, capacities] if changed else [time, values])
         self._write(line if self._size else self._header + line)
         self._capacities = capacities
 
@@ -61,7 +63,12 @@ def encode(record: object) -> bytes:
 
 def decode(path: Path) -> list[Any]:
     """The record on each line, or None for a damaged one. One being written is left out."""
-    *lines, _ = path.read_bytes().split(b"\n")
+    try:
+        *lines, _ = path.read_bytes().split(b"\n")
+    except FileNotFoundError:  # it has just been sealed
+        return []
+    except OSError as error:
+        raise unreadable(path, error) from None
     return [
         json.loads(line[9:]) if line[9:] and line[:9] == b"%08x " % crc32(line[9:]) else None
         for line in lines

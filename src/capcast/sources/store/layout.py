@@ -2,14 +2,15 @@
 
 import json
 import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
+
+lazy import filelock
 
 from capcast.core.errors import CapcastError
 from capcast.runtime.atomic import replacing
@@ -79,32 +80,30 @@ class Store:
         for file in self._files(".parquet"):
             with suppress(ValueError):  # someone's own file, such as the --out of a command
                 day = (date.fromisoformat(file.stem) - _EPOCH).days
-                days += [day] if file == self.day_file(day) else []
+                if file == self.day_file(day):
+                    days.append(day)
         return days
 
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def collecting(self) -> AbstractContextManager[object]:
         """Be the only collector, or refuse to start."""
-        with self._lock_file("collect") as file:
-            if not _lock(file):
-                raise CapcastError(
-                    f"{self.path}: another collector is writing here; stop it, or use another store"
-                )
-            yield
+        return self._locked("collect", wait=False)
 
     @contextmanager
     def writing_days(self) -> Iterator[None]:
         """Wait to be the only one who changes the files of days."""
-        with self._lock_file("write") as file, _explained(self.path):
-            while not _lock(file):
-                time.sleep(0.1)
+        with self._locked("write", wait=True), _explained(self.path):
             for leftover in self.path.glob(".????-??-??.parquet.*.part"):
                 leftover.unlink()
             yield
 
-    def _lock_file(self, name: str) -> IO[bytes]:
-        with _explained(self.path):
-            return (self.path / f".{name}.lock").open("ab")
+    def _locked(self, name: str, *, wait: bool) -> AbstractContextManager[object]:
+        """The system's own lock on a file that stays, which is what every release takes."""
+        lock = filelock.FileLock(self.path / f".{name}.lock", preserve_lock_file=True)
+        with _explained(self.path), suppress(filelock.Timeout):
+            return lock.acquire(blocking=wait)
+        raise CapcastError(
+            f"{self.path}: another collector is writing here; stop it, or use another store"
+        )
 
     def _files(self, suffix: str) -> list[Path]:
         with _explained(self.path):
@@ -129,24 +128,6 @@ def sync_folder(path: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
-
-
-def _lock(file: IO[bytes]) -> bool:
-    """Try for a lock that the system lifts when the file is closed or its process dies."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError, PermissionError:
-        return False
-    except OSError as error:
-        raise CapcastError(f"{file.name}: cannot be locked: {error.strerror}") from None
-    return True
 
 
 @contextmanager

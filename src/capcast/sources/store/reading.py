@@ -1,7 +1,8 @@
 """Read a store, also while it is being written."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -24,26 +25,17 @@ _LISTS = {"time": pl.List(pl.Int64), "value": pl.List(pl.Float64)}
 _NEWER_FACTS = ("resource", "additive", "capped")
 
 
-@dataclass(frozen=True)
-class Contents:
-    pieces: list[pl.DataFrame]
-    damage: tuple[str, ...] = ()
-
-
 def read_store(path: str | Path, options: ReadOptions) -> History:
     """At least what the options select. Years of samples that they rule out stay on the disk."""
     store = Store.open(path)
     # Journals first: one that is sealed meanwhile is in the days before it disappears.
-    journals = [read_journal(journal) for journal in store.journals()]
-    notes = tuple(note for journal in journals for note in journal.damage)
-    unsealed = [piece for journal in journals for piece in journal.pieces]
+    unsealed, notes = read_journals(store.journals())
     wanted, days = _series_wanted(store, unsealed, options)
     sealed = (piece for day in _days_since(days, options) for piece in read_day(store, day))
-    pieces = chain(sealed, unsealed)
-    if not (chosen := [table.filter(wanted) for table in pieces]):
+    if not (chosen := [table.filter(wanted) for table in chain(sealed, unsealed)]):
         cause = notes[0] if notes else "wait for `capcast collect` to take one"
         raise CapcastError(f"{path}: the store has no samples; {cause}")
-    return replace(join_pieces(chosen), sources=(str(path),), notes=notes)
+    return replace(join_pieces(chosen), sources=(str(path),), notes=tuple(notes))
 
 
 def _series_wanted(
@@ -91,20 +83,18 @@ def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[p
     raise CapcastError(f"{path}: is damaged; restore it, or move it away to go on without that day")
 
 
-def read_journal(path: Path) -> Contents:
-    try:
+def read_journals(paths: Iterable[Path]) -> tuple[list[pl.DataFrame], list[str]]:
+    """Their pieces, and a note on each damage."""
+    pieces, damage = [], []
+    for path in paths:
         header, *records = decode(path) or [{}]
-    except FileNotFoundError:
-        return Contents([])
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if not isinstance(header, dict):
-        return Contents([], (f"{path}: skipped, because its first line is damaged",))
-
-    damaged = (line for line, record in enumerate(records, 1) if record is None)
-    damage = tuple(damage_notes(str(path), damaged))
-    rows = [record for record in records if record]
-    return Contents([_pieces(header, rows)] if rows else [], damage)
+        if not isinstance(header, dict):
+            damage.append(f"{path}: skipped, because its first line is damaged")
+            continue
+        damage += damage_notes(str(path), (n for n, row in enumerate(records, 1) if row is None))
+        if rows := [record for record in records if record]:
+            pieces.append(_pieces(header, rows))
+    return pieces, damage
 
 
 def _pieces(header: dict[str, Any], rows: list[list[Any]]) -> pl.DataFrame:

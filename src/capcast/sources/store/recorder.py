@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError
-from capcast.sources.computer.measurement import Measurement
+from capcast.sources.computer import Measurement
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store
 

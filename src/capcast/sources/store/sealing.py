@@ -10,7 +10,7 @@ from pathlib import Path
 from capcast.core.errors import CapcastError
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store
-from capcast.sources.store.reading import read_day, read_journal
+from capcast.sources.store.reading import read_day, read_journals
 from capcast.sources.store.writing import write_day
 
 
@@ -30,11 +30,11 @@ def seal(store: Store, journals: Sequence[Path], *, keep_from: int | None = None
 
 
 def _fold(store: Store, journal: Path) -> None:
-    contents = read_journal(journal)
-    if contents.pieces:
-        for day, pieces in pieces_by_day(join_pieces(contents.pieces)).items():
+    unsealed, damage = read_journals([journal])
+    if unsealed:
+        for day, pieces in pieces_by_day(join_pieces(unsealed)).items():
             write_day(store, day, [*read_day(store, day), pieces])
-    if contents.damage:
+    if damage:
         journal.rename(journal.with_suffix(".damaged"))
     else:
         journal.unlink(missing_ok=True)
@@ -46,13 +46,10 @@ def _drop_days(store: Store, keep_from: int | None) -> None:
             store.day_file(day).unlink()
 
 
-def _main(folder: str, keep_from: str, *names: str) -> None:
+if __name__ == "__main__":
+    folder, first_day, *names = sys.argv[1:]
     try:
-        journals = [Path(folder, name) for name in names]
-        seal(Store.open(folder), journals, keep_from=int(keep_from) if keep_from else None)
+        finished = [Path(folder, name) for name in names]
+        seal(Store.open(folder), finished, keep_from=int(first_day) if first_day else None)
     except CapcastError as error:
         sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])

@@ -10,7 +10,7 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store, durably
-from capcast.sources.store.reading import read_day, read_journal
+from capcast.sources.store.reading import read_day, read_journals
 
 _MEANING = [*KEY, "unit", "zone"]
 
@@ -19,7 +19,7 @@ def append(history: History, path: str | Path) -> int:
     """Add the samples at times that their series does not have yet, and say how many."""
     store, added = Store.create(path), 0
     with store.writing_days():
-        journals = [piece for file in store.journals() for piece in read_journal(file).pieces]
+        journals, _ = read_journals(store.journals())
         _refuse_other_meanings(store, journals, history)
         unsealed = pieces_by_day(join_pieces(journals)) if journals else {}
         for day, pieces in sorted(pieces_by_day(history).items()):

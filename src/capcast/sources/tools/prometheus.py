@@ -7,7 +7,7 @@ from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions
-from capcast.sources.prometheus.matrix import Series, parse_reply
+from capcast.sources.prometheus.matrix import TimeSeries, parse_reply
 from capcast.sources.prometheus.naming import to_history
 from capcast.sources.tables.hosts import undated
 from capcast.sources.tools.documents import documents, is_json_with
@@ -28,7 +28,7 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
     return replace(to_history(series), sources=tuple(f.name for f in files), notes=tuple(notes))
 
 
-def _named(series: Series, file: File) -> Series:
+def _named(series: TimeSeries, file: File) -> TimeSeries:
     """An expression's result has lost its metric's name, so it takes the file's."""
     return replace(series, labels={"__name__": undated(file.name), **series.labels})
 
