@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
-from capcast.core.clock import Times
 from capcast.core.history import KEY, History, Outline
 from capcast.core.runs import ranks
 from capcast.runtime.local import Local
@@ -20,6 +19,10 @@ MOST_SERIES, MOST_SAMPLES = 2_000, 8_000_000  # in a batch
 FEWEST_SERIES = 500
 
 _FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks")
+
+
+def _indexed_property(name: str) -> Any:
+    return property(lambda fleet: fleet.index[name].to_numpy())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,29 +69,7 @@ class Fleet(Outline):
             notes=tuple(dict.fromkeys(note for fleet in fleets for note in fleet.notes)),
         )
 
-    @property
-    def counts(self) -> Rows:
-        return self.index["counts"].to_numpy()
-
-    @property
-    def firsts(self) -> Times:
-        return self.index["firsts"].to_numpy()
-
-    @property
-    def lasts(self) -> Times:
-        return self.index["lasts"].to_numpy()
-
-    @cached_property
-    def steps(self) -> Times:
-        return self.index["steps"].to_numpy()
-
-    @property
-    def lows(self) -> NDArray[np.float64]:
-        return self.index["lows"].to_numpy()
-
-    @property
-    def peaks(self) -> NDArray[np.float64]:
-        return self.index["peaks"].to_numpy()
+    counts, firsts, lasts, steps, lows, peaks = map(_indexed_property, _FIGURES)
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers. No sample is touched."""

@@ -68,7 +68,7 @@ def _login(address: Address, options: ReadOptions) -> tuple[str, str] | None:
             raise CapcastError(f"{where}: must hold the token alone, on one line")
         return f"Bearer {token}", token
 
-    user = user or os.environ.get("CAPCAST_USER")
+    user = user or os.environ.get("CAPCAST_USER", "")
     password = address.password or _secret(options.password_file, "CAPCAST_PASSWORD")
     if not (user or password):
         return None

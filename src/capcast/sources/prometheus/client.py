@@ -69,15 +69,14 @@ class Client:
         seconds = {"start": steps[0], "end": steps[-1], "step": steps.step}
         form = self._access.parameters | {name: str(at // SECOND) for name, at in seconds.items()}
         form["query"] = query
-        for pause in PAUSES:
+        pauses = iter(PAUSES)
+        while True:
             try:
                 return self._reply(self._send(form), subject)
             except _TransientError as failure:
+                if (pause := next(pauses, None)) is None:
+                    raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
                 time.sleep(max(pause, failure.pause))
-        try:
-            return self._reply(self._send(form), subject)
-        except _TransientError as failure:
-            raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
 
     def _send(self, form: dict[str, str]) -> httpx.Response:
         url = self._endpoint

@@ -43,9 +43,7 @@ class Scope:
 class Preset:
     exporter: str  # whose series it reads, for messages
     target: str  # the label by which the work is divided
-    indicators: Sequence[
-        tuple[str, ...]
-    ]  # metrics, with matchers, of which a target has at least one
+    indicators: Sequence[tuple[str, ...]]  # selectors, of which a target has at least one
     read: Callable[[Scope], list[NamedSeries]]
 
 

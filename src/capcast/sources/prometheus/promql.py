@@ -45,8 +45,8 @@ class Cadence:
         return selector + window(self.subquery_step + self.scrape)
 
     def rate(self, selector: str) -> str:
-        # Where each subquery step sees one new sample, irate misses none and, unlike rate, keeps its
-        # true height where a series starts or stops.
+        # Where each subquery step sees one new sample, irate misses none and, unlike rate, keeps
+        # its true height where a series starts or stops.
         return (
             f"{'irate' if self.subquery_step == self.scrape else 'rate'}({self.recent(selector)})"
         )

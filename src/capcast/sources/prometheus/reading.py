@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -14,9 +14,7 @@ from capcast.core.durations import MINUTE, SECOND, format_duration, parse_durati
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
 from capcast.sources.options import ReadOptions
-from capcast.sources.prometheus.access import Access, pairs
-from capcast.sources.prometheus.address import Address
-from capcast.sources.prometheus.client import Client
+from capcast.sources.prometheus.access import pairs
 from capcast.sources.prometheus.discovery import Discovery, Preset
 from capcast.sources.prometheus.kubernetes import KUBERNETES
 from capcast.sources.prometheus.naming import NamedSeries, assemble
@@ -28,14 +26,13 @@ from capcast.sources.selection import matching, parse_moment, since
 
 PRESETS = {"node": NODES, "kubernetes": KUBERNETES}
 MOST_STEPS = 1_000_000
-_MOST_WARNINGS = 10
 
 
 def read_server(url: str, options: ReadOptions, *, shard: Sequence[str] | None = None) -> History:
     """The peak of each step. `shard` keeps a preset to some of the targets of `list_shards`."""
     steps, preset, queries = _steps(options), _preset(options), parse_queries(options.query)
     matchers = _matchers(options, preset, shard)
-    with _connected(url, options) as server:
+    with closing(Server(url, options)) as server:
         named: list[NamedSeries] = []
         for query in queries:
             if not (found := read_query(server, query, steps)):
@@ -49,7 +46,7 @@ def read_server(url: str, options: ReadOptions, *, shard: Sequence[str] | None =
             if taken := own & {one.metric for one in found}:
                 raise CapcastError(f"--query: the preset has a {min(taken)}; choose another name")
     history = assemble(named, options.timezone or "UTC")
-    warnings = [f"{server.name}: warning: {warning}" for warning in _warnings(server)]
+    warnings = [f"{server.name}: warning: {warning}" for warning in server.some_warnings()]
     notes = (_summary(server, history, steps), *warnings)
     return replace(history, sources=(server.name,), notes=notes)
 
@@ -63,16 +60,9 @@ def list_shards(url: str, options: ReadOptions) -> tuple[ReadOptions, list[str]]
     pinned = replace(options, until=to_datetime(steps[-1], "UTC"))
     if not preset or options.query:
         return pinned, []
-    with _connected(url, options) as server:
+    with closing(Server(url, options)) as server:
         discovery = Discovery(server, preset, _matchers(options, preset, None), steps)
         return pinned, sorted(discovery.count())
-
-
-@contextmanager
-def _connected(url: str, options: ReadOptions) -> Iterator[Server]:
-    address = Address.of(url)
-    with closing(Client(address.base, Access.of(address, options))) as client:
-        yield Server(client, options.progress)
 
 
 def _read_preset(discovery: Discovery, hosts: Sequence[str]) -> list[NamedSeries]:
@@ -152,15 +142,8 @@ def _nothing(server: Server, wanted: str, steps: range, cure: str) -> CapcastErr
     return CapcastError(
         f"{server.name}: no history {wanted} from {show_time(steps[0])} to "
         f"{show_time(steps[-1])}; check --span, --until and {cure}"
-        + "".join(f"; warning: {warning}" for warning in _warnings(server))
+        + "".join(f"; warning: {warning}" for warning in server.some_warnings())
     )
-
-
-def _warnings(server: Server) -> list[str]:
-    warnings = sorted(server.warnings)
-    if (more := len(warnings) - _MOST_WARNINGS) > 0:
-        warnings[_MOST_WARNINGS:] = [f"and {more:,} more"]
-    return warnings
 
 
 def _summary(server: Server, history: History, asked: range) -> str:

@@ -5,19 +5,23 @@ from multiprocessing.pool import ThreadPool
 
 from capcast.core.clock import to_datetime
 from capcast.core.errors import CapcastError
-from capcast.runtime.runner import Progress
+from capcast.sources.options import ReadOptions
+from capcast.sources.prometheus.access import Access
+from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.client import Client, QueryTooLarge
 from capcast.sources.prometheus.matrix import TimeSeries, joined
 
 MOST_POINTS = 10_000  # Prometheus refuses more than 11,000 for a series
 AT_ONCE = 4  # of the 20 queries that it runs at a time, which its alerts and dashboards share
+_MOST_WARNINGS = 10
 
 
 class Server:
-    def __init__(self, client: Client, progress: Progress | None) -> None:
-        self.name = client.base
+    def __init__(self, url: str, options: ReadOptions) -> None:
+        address = Address.of(url)
+        self._client = Client(address.base, Access.of(address, options))
+        self.name, self.close, self._progress = address.base, self._client.close, options.progress
         self.warnings: set[str] = set()
-        self._client, self._progress = client, progress
         self._sizes: dict[str, int] = {}  # how many steps at once, for subjects that were refused
         self._done = 0
 
@@ -55,6 +59,12 @@ class Server:
                 if self._progress:
                     self._progress(self._done, total)
         return results
+
+    def some_warnings(self) -> list[str]:
+        warnings = sorted(self.warnings)
+        if (more := len(warnings) - _MOST_WARNINGS) > 0:
+            warnings[_MOST_WARNINGS:] = [f"and {more:,} more"]
+        return warnings
 
 
 def show_time(instant: int, zone: str = "UTC") -> str:
