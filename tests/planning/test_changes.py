@@ -6,13 +6,14 @@ import pytest
 from reports import CALM, FILLING, fleet, small_plan
 
 import capcast
+from capcast.report.export.files import to_json
 from capcast.report.export.plan_json import document
 from capcast.report.words import PlanWords
 
 
 def earlier(tmp_path, host, encoding="utf-8", **changed):
     """Today's plan as a file, with one series as it is said to have been."""
-    whole = document(small_plan())
+    whole = json.loads(to_json(document(small_plan())))
     whole["series"] = [each | changed if each["host"] == host else each for each in whole["series"]]
     (tmp_path / "old.json").write_text(json.dumps(whole), encoding)
     return tmp_path / "old.json"

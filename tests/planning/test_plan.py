@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError, History
+from capcast.report.export.files import to_json
 from capcast.report.export.plan_json import document
 
 DAYS = np.arange(-56 * 24, 0) / 24
@@ -125,7 +126,7 @@ def test_dates_are_on_each_hosts_own_clock():
     zones = {"a": "Asia/Tokyo", "b": "America/New_York"}
     tables = [samples(GROWING, host=host, zone=zone) for host, zone in zones.items()]
     plan = capcast.plan(History.from_samples(pl.concat(tables)), limit="used=90")
-    rows = json.loads(json.dumps(document(plan), allow_nan=False))["series"]
+    rows = json.loads(to_json(document(plan)))["series"]
     assert {row["host"]: row["run_out"]["likely"][-6:] for row in rows} == {
         "a": "+09:00",
         "b": "-04:00",

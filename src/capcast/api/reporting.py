@@ -21,16 +21,14 @@ from capcast.placement.stacks import worth_stacking
 from capcast.planning.changes import Changes, Snapshot, changes_since
 from capcast.planning.charts import charts_of, worth_drawing
 from capcast.planning.plan import Plan
-from capcast.report.briefings import (
-    BacktestBriefing,
-    Briefing,
-    PlacementBriefing,
-    PlanBriefing,
-    WhatIfBriefing,
+from capcast.report.data import (
+    PlacementReport,
+    PlanReport,
+    ReportData,
+    WhatIfReport,
 )
 from capcast.report.export.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
-from capcast.report.export.plan_outputs import PLAN_FORMATS, write_plan
-from capcast.report.terminal.placement import write_placement
+from capcast.report.export.outputs import PLAN_FORMATS, write_result
 from capcast.runtime.atomic import refuse_overwriting
 
 Previous = str | Path | Plan | Snapshot
@@ -54,15 +52,13 @@ def save(
     if path.suffix.lower() in PAGE_FORMATS:
         from capcast.report.html import write_page
 
-        write_page(brief(result, since=since, level=level), path)
+        write_page(report_data(result, since=since, level=level), path)
     elif is_plan:
-        write_plan(PlanBriefing(result, since), path)
-    elif isinstance(result, Placement):
-        write_placement(result, path)
+        write_result(PlanReport(result, since), path)
     elif isinstance(result, Prediction):
         write_table(result.to_frame(level), path)
     elif hasattr(result, "to_frame"):
-        write_table(result.to_frame(), path)
+        write_result(result, path)
     else:
         raise CapcastError(
             f"a {type(result).__name__} cannot be saved; give one of capcast's results"
@@ -79,30 +75,30 @@ def changes(plan: Plan, previous: Previous) -> Changes:
     )
 
 
-def brief(result: Any, *, since: Changes | None = None, level: float = 0.9) -> Briefing:
+def report_data(result: Any, *, since: Changes | None = None, level: float = 0.9) -> ReportData:
     match result:
         case Plan():
-            return brief_plan(result, since)
+            return plan_report(result, since)
         case Placement():
-            return PlacementBriefing(result, *worth_stacking(result))
+            return PlacementReport(result, *worth_stacking(result))
         case Backtest():
-            return BacktestBriefing(result)
+            return result
         case Response():
-            return brief_whatif(result, None, level)
+            return whatif_report(result, None, level)
         case Prediction():
-            return brief_whatif(result.response, result, level)
+            return whatif_report(result.response, result, level)
         case Comparison():
-            return brief_whatif(fit(result.observations), result, result.level)
+            return whatif_report(fit(result.observations), result, result.level)
     raise CapcastError(
         f"a {type(result).__name__} has no report; a plan, what-if, placement or backtest has one"
     )
 
 
-def brief_plan(plan: Plan, since: Changes | None) -> PlanBriefing:
-    return PlanBriefing(plan, since, proof_of(plan), (*charts_of(plan, worth_drawing(plan)),))
+def plan_report(plan: Plan, since: Changes | None) -> PlanReport:
+    return PlanReport(plan, since, proof_of(plan), (*charts_of(plan, worth_drawing(plan)),))
 
 
-def brief_whatif(response: Response, answer: object, level: float) -> WhatIfBriefing:
+def whatif_report(response: Response, answer: object, level: float) -> WhatIfReport:
     """The sliders start at the first asked point, at the edge of the headroom, or at the peak."""
     headroom = answer if isinstance(answer, Headroom) else None
     point = usual_point(response)
@@ -112,9 +108,7 @@ def brief_whatif(response: Response, answer: object, level: float) -> WhatIfBrie
         point = np.array([headroom.point[name] for name in response.drivers])
     found = explore(response, point, level)
     asked = answer if isinstance(answer, Prediction) else found.prediction
-    return WhatIfBriefing(
-        found, asked, headroom, answer if isinstance(answer, Comparison) else None
-    )
+    return WhatIfReport(found, asked, headroom, answer if isinstance(answer, Comparison) else None)
 
 
 def _inputs(result: Any) -> tuple[str, ...]:

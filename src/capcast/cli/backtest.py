@@ -53,7 +53,6 @@ def command(
     Example: capcast backtest usage.csv --horizon 7d --models default,linear,backprop
     """
     from capcast.api.backtesting import backtest, with_baseline
-    from capcast.report.briefings import BacktestBriefing
     from capcast.report.export.files import check_format, write_table
     from capcast.report.terminal.backtest import notes, render
     from capcast.runtime.atomic import refuse_overwriting
@@ -96,4 +95,4 @@ def command(
     else:
         results.print(render(result, results.width), soft_wrap=True)
     if report:
-        write_report(BacktestBriefing(result), report)
+        write_report(result, report)

@@ -36,7 +36,8 @@ def command(
     """
     from capcast.api.cpus import cpus
     from capcast.report.export.files import check_format
-    from capcast.report.terminal.cpus import render, write_cpus
+    from capcast.report.export.outputs import write_result
+    from capcast.report.terminal.cpus import render
     from capcast.runtime.atomic import refuse_overwriting
 
     check_format(out)
@@ -58,6 +59,6 @@ def command(
     for note in result.notes:
         say(note)
     if out:
-        write_cpus(result, out)
+        write_result(result, out)
     else:
         results.print(render(result, results.width), soft_wrap=True)

@@ -55,7 +55,8 @@ def command(
     """
     from capcast.api.placing import place
     from capcast.report.export.files import check_format
-    from capcast.report.terminal.placement import render, summary, write_placement
+    from capcast.report.export.outputs import write_result
+    from capcast.report.terminal.placement import render, summary
     from capcast.runtime.atomic import refuse_overwriting
 
     check_format(out)
@@ -82,11 +83,11 @@ def command(
     for note in result.notes:
         say(note)
     if out:
-        write_placement(result, out)
+        write_result(result, out)
         say(summary(result))
     else:
         results.print(render(result, results.width), soft_wrap=True)
     if report:
-        from capcast.api.reporting import brief
+        from capcast.api.reporting import report_data
 
-        write_report(brief(result), report)
+        write_report(report_data(result), report)

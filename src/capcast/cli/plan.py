@@ -14,7 +14,7 @@ from capcast.cli.reporting import ReportFile, check_report, write_report
 
 if TYPE_CHECKING:
     from capcast.api.config import Config
-    from capcast.report.briefings import PlanBriefing
+    from capcast.report.data import PlanReport
 
 FAILED = 3
 CONFIG = Path("capcast.toml")
@@ -75,12 +75,12 @@ def command(
     Example: capcast plan usage.csv --horizon 90d --limit memory=64GiB --target 80%
     """
     from capcast.api.planning import plan
-    from capcast.api.reporting import brief_plan, changes
+    from capcast.api.reporting import changes, plan_report
     from capcast.api.snapshots import read_snapshot
     from capcast.planning.plan import known_statuses
-    from capcast.report.briefings import PlanBriefing
+    from capcast.report.data import PlanReport
     from capcast.report.export.files import check_format
-    from capcast.report.export.plan_outputs import PLAN_FORMATS
+    from capcast.report.export.outputs import PLAN_FORMATS
     from capcast.runtime.atomic import refuse_overwriting
 
     failing = known_statuses(fail_on.split(",")) if fail_on else []
@@ -112,31 +112,31 @@ def command(
             progress=advance,
         )
         since = changes(result, earlier) if earlier else None
-        briefing = brief_plan(result, since) if report else PlanBriefing(result, since)
-    _tell(briefing, out, every=every)
+        data = plan_report(result, since) if report else PlanReport(result, since)
+    _tell(data, out, every=every)
     if report:
-        write_report(briefing, report)
+        write_report(data, report)
     # What is at its limit already is at risk too.
     if result.having(*failing, *(["over"] if "at_risk" in failing else [])):
         raise Exit(FAILED)
 
 
-def _tell(briefing: PlanBriefing, out: Path | None, *, every: bool) -> None:
-    from capcast.report.export.plan_outputs import write_plan
-    from capcast.report.terminal.plan import render, summary
-    from capcast.report.words import changes_summary
+def _tell(data: PlanReport, out: Path | None, *, every: bool) -> None:
+    from capcast.report.export.outputs import write_result
+    from capcast.report.terminal.plan import render
+    from capcast.report.words import changes_summary, plan_summary
 
-    plan, since = briefing.plan, briefing.changes
+    plan, since = data.plan, data.changes
     notes = [note for each in (plan, *plan.scenarios.values()) for note in each.notes]
     for note in (*notes, *(() if since is None else since.notes)):
         say(note)
     if not out:
         results.print(render(plan, results.options, every=every, changes=since), soft_wrap=True)
         return
-    write_plan(briefing, out)
+    write_result(data, out)
     if since is not None:
         say(changes_summary(since))
-    say(summary(plan))
+    say(plan_summary(plan))
 
 
 def _configured(inputs: Inputs, path: Path | None) -> tuple[Inputs, Config]:

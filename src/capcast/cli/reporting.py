@@ -12,7 +12,7 @@ from typer import Option
 from capcast.cli.console import say
 
 if TYPE_CHECKING:
-    from capcast.report.briefings import Briefing
+    from capcast.report.data import ReportData
 
 ReportFile = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Also write a page to send on.")
@@ -31,10 +31,10 @@ def check_report(path: Path | None, *inputs: str | Path | None) -> None:
     refuse_overwriting(path, inputs)
 
 
-def write_report(briefing: Briefing, path: Path) -> None:
+def write_report(data: ReportData, path: Path) -> None:
     from capcast.report.html import write_page
 
-    write_page(briefing, path, command=shlex.join(["capcast", *shareable(sys.argv[1:])]))
+    write_page(data, path, command=shlex.join(["capcast", *shareable(sys.argv[1:])]))
     say(f"Report: {path}")
 
 

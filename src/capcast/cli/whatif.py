@@ -13,7 +13,7 @@ from capcast.runtime.atomic import refuse_overwriting
 
 if TYPE_CHECKING:
     from capcast.api.observing import Evidence
-    from capcast.report.briefings import WhatIfBriefing
+    from capcast.report.data import WhatIfReport
     from capcast.report.terminal.whatif import Answer
 
 _MOST_NOTES = 20
@@ -94,12 +94,12 @@ def command(
         else:
             results.print(render(answer, results.options), soft_wrap=True)
         if report:
-            write_report(_briefing(question, evidence, answer), report)
+            write_report(_report_data(question, evidence, answer), report)
 
 
-def _briefing(question: Question, evidence: Evidence, answer: Answer) -> WhatIfBriefing:
+def _report_data(question: Question, evidence: Evidence, answer: Answer) -> WhatIfReport:
     """A page always shows the response, even where the question needed no fit."""
-    from capcast.api.reporting import brief_whatif
+    from capcast.api.reporting import whatif_report
     from capcast.api.whatif import observe
     from capcast.monotone.methods import fit
 
@@ -108,7 +108,7 @@ def _briefing(question: Question, evidence: Evidence, answer: Answer) -> WhatIfB
         question.method,
         neighbours=question.neighbours,
     )
-    return brief_whatif(response, answer.result, question.level)
+    return whatif_report(response, answer.result, question.level)
 
 
 def _answer(question: Question, evidence: Evidence) -> Answer:

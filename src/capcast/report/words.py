@@ -11,7 +11,7 @@ from capcast.planning.changes import Change, Changes
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.sizing.terms import CPU_PERCENTILE
-from capcast.report.numbers import money, probability, quantity
+from capcast.report.text import full_date, money, probability, quantity
 
 STATUS = {
     "over": "at the limit now",
@@ -118,6 +118,18 @@ class PlanWords:
         return self.plan.end - self.plan.start
 
 
+def plan_summary(plan: Plan) -> str:
+    counts = ", ".join(f"{n:,} {STATUS[status]}" for status, n in plan.counts.items() if n)
+    line = f"{len(plan.series):,} series: {counts}."
+    if not plan.at_risk:
+        return line
+    first = plan.at_risk[0]
+    when = "at its limit now"
+    if first.status == "at_risk" and (day := first.run_out.likely or first.run_out.early):
+        when = f"{'likely' if first.run_out.likely else 'possibly'} out on {full_date(day)}"
+    return f"{line} Most urgent: {series_name(first)}, {when}."
+
+
 def changes_title(changes: Changes) -> str:
     return (
         f"Since the plan of {full_date(changes.since)}" if changes.since else "Since the last plan"
@@ -140,10 +152,6 @@ def pool(series: SeriesPlan) -> str:
     return f"pool of {len(series.members)}{needs}"
 
 
-def clauses(*parts: str) -> str:
-    return "; ".join(part for part in parts if part)
-
-
 def use(series: SeriesPlan, value: float | None) -> str:
     return quantity(value, series.unit)
 
@@ -158,10 +166,6 @@ def size(series: SeriesPlan, value: float | None) -> str:
 
 def chance(series: SeriesPlan) -> str:
     return probability(series.breach_probability)
-
-
-def full_date(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 def _amount_of(amount: float, unit: str | None, resource: str) -> str:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import asdict
-from datetime import datetime
+from collections.abc import Mapping
+from dataclasses import fields
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -13,9 +14,9 @@ import polars.selectors as cs
 from capcast.core.errors import CapcastError
 from capcast.report.export import markdown
 from capcast.report.export.workbook import write_workbook
-from capcast.runtime.atomic import replacing, write_text
+from capcast.runtime.atomic import replacing
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+type Document = dict[str, Any]  # may hold results, tables and dates, which `to_json` spells out
 
 TABLE_FORMATS = (".csv", ".parquet", ".json", ".xlsx", ".md")
 PAGE_FORMATS = (".html", ".htm")
@@ -52,19 +53,29 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
                 scratch.write_text(markdown.table(cells.columns, texts) + "\n", encoding="utf-8")
 
 
-def write_json(document: dict[str, Any], path: Path) -> None:
-    write_text(json.dumps(document, allow_nan=False) + "\n", path)
+def to_json(document: object) -> str:
+    def in_json_types(value: Any) -> object:
+        match value:
+            case datetime():
+                return value.isoformat(timespec="seconds")
+            case date():
+                return value.isoformat()
+            case pl.DataFrame():
+                return records(value)
+        return dict(value) if isinstance(value, Mapping) else fields_of(value)
+
+    return json.dumps(document, allow_nan=False, default=in_json_types)
 
 
-def as_json(result: Any) -> dict[str, Any]:
-    """A frozen result as a dictionary, with its dates as text."""
+def fields_of(result: Any, *properties: str) -> Document:
+    names = (*(field.name for field in fields(result)), *properties)
+    return {name: getattr(result, name) for name in names}
 
-    def fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        return {
-            k: v.isoformat(timespec="seconds") if isinstance(v, datetime) else v for k, v in pairs
-        }
 
-    return asdict(result, dict_factory=fields)
+def records(table: pl.DataFrame) -> list[Document]:
+    """JSON has no infinity, so a missing bound is null."""
+    finite = pl.when(cs.float().is_finite()).then(cs.float())
+    return with_iso_times(table).with_columns(finite).to_dicts()
 
 
 def without_formulas[Frame: (pl.DataFrame, pl.LazyFrame)](table: Frame) -> Frame:

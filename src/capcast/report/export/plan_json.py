@@ -1,7 +1,6 @@
-"""A plan in JSON's types."""
+"""A plan as a document."""
 
 import json
-from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
@@ -14,23 +13,20 @@ from capcast.planning.results import FIELDS, SeriesPlans
 from capcast.planning.sizing.dates import iso
 from capcast.planning.sizing.outcomes import DATES
 from capcast.planning.sizing.terms import LABEL
-from capcast.report.terminal.plan import summary
+from capcast.report.words import plan_summary
 
 
 def document(plan: Plan) -> dict[str, Any]:
-    """The whole plan in JSON's types. A scenario lists only the series that it bears on."""
+    """A scenario lists only the series that it bears on."""
     return {
         "version": version("capcast"),
-        "sources": list(plan.basis.sources),
-        "span": {
-            "start": to_datetime(plan.basis.first, plan.zone).isoformat(timespec="seconds"),
-            "end": plan.start.isoformat(timespec="seconds"),
-        },
-        "horizon_end": plan.end.isoformat(timespec="seconds"),
+        "sources": plan.basis.sources,
+        "span": {"start": to_datetime(plan.basis.first, plan.zone), "end": plan.start},
+        "horizon_end": plan.end,
         "settings": _settings(plan),
         **_findings(plan, plan.series),
         "scenarios": [
-            {"name": name, "changes": list(each.changes), **_findings(each, each.changed)}
+            {"name": name, "changes": each.changes, **_findings(each, each.changed)}
             for name, each in plan.scenarios.items()
         ],
     }
@@ -38,16 +34,13 @@ def document(plan: Plan) -> dict[str, Any]:
 
 def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
     return {
-        "summary": summary(plan),
+        "summary": plan_summary(plan),
         "counts": plan.counts,
-        "notes": list(plan.notes),
-        "totals": [asdict(total) for total in plan.totals],
-        "orders": [
-            asdict(order) | {"order_by": str(order.order_by), "needed_by": str(order.needed_by)}
-            for order in plan.orders
-        ],
+        "notes": plan.notes,
+        "totals": plan.totals,
+        "orders": plan.orders,
         "cost": plan.cost,
-        "savings": [asdict(saving) for saving in plan.savings],
+        "savings": plan.savings,
         "saved": plan.saved,
         "series": _series(series.table),
     }

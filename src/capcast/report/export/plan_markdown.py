@@ -10,7 +10,7 @@ from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.report import words
 from capcast.report.export.markdown import escaped, table
-from capcast.report.terminal.plan import summary
+from capcast.report.text import clauses
 
 _MOST_ROWS = 50
 
@@ -24,7 +24,7 @@ def markdown(plan: Plan, changes: Changes | None = None) -> str:
 def _blocks(plan: Plan, changes: Changes | None) -> Iterator[str]:
     say = words.PlanWords(plan)
     yield f"# Capacity plan: {escaped(say.headline())}"
-    yield escaped(f"{say.title()}. {summary(plan)}")
+    yield escaped(f"{say.title()}. {words.plan_summary(plan)}")
     for verb, which in (("Add", "shortfall"), ("Give back", "surplus")):
         if amounts := say.amounts(which):
             yield escaped(f"{verb} in all: {', '.join(amounts)}.")
@@ -87,4 +87,4 @@ def _size(which: str) -> Callable[[SeriesPlan], str]:
 
 
 def _why(series: SeriesPlan) -> str:
-    return words.clauses(words.pool(series), series.reason)
+    return clauses(words.pool(series), series.reason)

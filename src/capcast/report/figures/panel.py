@@ -66,7 +66,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     """The multiple of a unit that suits an axis, such as GiB for bytes."""
 
     unit: str | None

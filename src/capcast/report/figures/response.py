@@ -13,8 +13,8 @@ from capcast.report.figures.panel import (
     GREEN,
     GREY,
     RED,
+    AxisScale,
     Panel,
-    Scale,
     Spec,
     band,
     dots,
@@ -27,13 +27,13 @@ from capcast.report.figures.panel import (
 _MOST_HELD = 300
 
 
-def response_scale(found: Exploration) -> Scale:
-    return Scale.fitting(np.abs(found.rows.values).max(), found.rows.unit)
+def response_scale(found: Exploration) -> AxisScale:
+    return AxisScale.fitting(np.abs(found.rows.values).max(), found.rows.unit)
 
 
-def driver_scale(found: Exploration, driver: int) -> Scale:
+def driver_scale(found: Exploration, driver: int) -> AxisScale:
     name = found.rows.relationship.drivers[driver]
-    return Scale.fitting(np.abs(found.rows.points[:, driver]).max(), found.rows.units[name])
+    return AxisScale.fitting(np.abs(found.rows.points[:, driver]).max(), found.rows.units[name])
 
 
 def response_panels(found: Exploration, limit: float | None = None) -> Iterator[Panel]:
@@ -88,7 +88,7 @@ def _along(found: Exploration, lattice: Lattice, axis: int, limit: float | None)
     return Panel(f"{seen.relationship.response} along {name}", traces, x_axis, up.axis(low, high))
 
 
-def _support(found: Exploration, driver: int, across: Scale, up: Scale) -> Iterator[Spec]:
+def _support(found: Exploration, driver: int, across: AxisScale, up: AxisScale) -> Iterator[Spec]:
     width = len(found.rows.relationship.columns)
     for bound, name, colour in (("lower", "Lighter rows", GREEN), ("upper", "Heavier rows", AMBER)):
         if len(rows := found.support.filter(bound=bound)[:, -width:].to_numpy()):
@@ -98,7 +98,7 @@ def _support(found: Exploration, driver: int, across: Scale, up: Scale) -> Itera
 def comparison_panels(comparison: Comparison) -> Iterator[Panel]:
     """A panel a method, with the held-out rows in the order of what happened."""
     actual, unit = comparison.intervals["actual"].to_numpy(), comparison.observations.unit
-    scale, reach = Scale.fitting(np.abs(actual).max(), unit), np.ptp(actual) or 1
+    scale, reach = AxisScale.fitting(np.abs(actual).max(), unit), np.ptp(actual) or 1
     y = scale.axis(actual.min() - 0.2 * reach, actual.max() + 0.2 * reach)
     for rows in comparison.intervals.partition_by("method"):
         ranked = rows.sort("actual", "row").with_row_index("rank", 1)

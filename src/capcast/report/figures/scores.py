@@ -4,15 +4,15 @@ from capcast.evaluation.backtest import Backtest
 from capcast.report.figures.panel import (
     GREY,
     SERIES_COLOURS,
+    AxisScale,
     Panel,
-    Scale,
     Spec,
     line,
     plain,
     unhovered,
 )
 
-_AS_IS = Scale(None, 1)
+_AS_IS = AxisScale(None, 1)
 
 
 def score_panels(result: Backtest) -> list[Panel]:

@@ -15,8 +15,8 @@ from capcast.report.figures.panel import (
     RED,
     SCENARIO_COLOURS,
     TIME_AXIS,
+    AxisScale,
     Panel,
-    Scale,
     Spec,
     band,
     clock,
@@ -41,7 +41,7 @@ def chart_panel(chart: Chart) -> Panel:
 
 def _panel(sketch: Sketch, limit: float | None, limit_name: str, chart: Chart | None) -> Panel:
     low, high = _extent(sketch, limit, chart)
-    scale = Scale.fitting(max(limit or high, -low), chart.series.unit if chart else sketch.unit)
+    scale = AxisScale.fitting(max(limit or high, -low), chart.series.unit if chart else sketch.unit)
     last = chart.times[-1] if chart else (sketch.bands or sketch).times[-1]
     ends = clock(np.array([sketch.times[0], last]))
     traces = [_history(sketch, scale), *(_forecast(sketch.bands, scale) if sketch.bands else ())]
@@ -66,13 +66,13 @@ def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[f
     return float(lowest), float(max(seen, likely, reach))
 
 
-def _history(sketch: Sketch, scale: Scale) -> Spec:
+def _history(sketch: Sketch, scale: AxisScale) -> Spec:
     trace = line("History", clock(sketch.times), scale(sketch.values), GREY, 1.2)
     is_sparse = len(sketch.times) < _FEW_SAMPLES
     return trace | {"mode": "lines+markers", "marker": {"size": 4}} if is_sparse else trace
 
 
-def _forecast(bands: Bands, scale: Scale) -> list[Spec]:
+def _forecast(bands: Bands, scale: AxisScale) -> list[Spec]:
     x, (lowest, low, median, high, highest) = clock(bands.times), map(scale, bands.values.T)
     stretch = _STRETCHES.get(bands.width, format_duration(bands.width))
     return [
@@ -82,7 +82,7 @@ def _forecast(bands: Bands, scale: Scale) -> list[Spec]:
     ]
 
 
-def _needs(chart: Chart, scale: Scale) -> list[Spec]:
+def _needs(chart: Chart, scale: AxisScale) -> list[Spec]:
     if chart.needed is None:
         return []
     x = clock(chart.times)
@@ -93,7 +93,7 @@ def _needs(chart: Chart, scale: Scale) -> list[Spec]:
     ]
 
 
-def _run_out(chart: Chart, scale: Scale) -> list[Spec]:
+def _run_out(chart: Chart, scale: AxisScale) -> list[Spec]:
     series = chart.series
     dates: dict[str, datetime] = {name: day for name, day in vars(series.run_out).items() if day}
     if not dates or series.status == "over" or series.limit is None:

@@ -8,8 +8,8 @@ from capcast.report.figures.panel import (
     RED,
     SERIES_COLOURS,
     TIME_AXIS,
+    AxisScale,
     Panel,
-    Scale,
     clock,
     line,
     tint,
@@ -29,7 +29,7 @@ def stack_panels(sides: Sequence[Stack]) -> list[Panel]:
 
 
 def _panel(stack: Stack, colours: dict[str, str], highest: float) -> Panel:
-    scale = Scale.fitting(highest, stack.unit)
+    scale = AxisScale.fitting(highest, stack.unit)
     x = clock(stack.times.dt.replace_time_zone(None).dt.epoch("us").to_numpy())
     layers = [(name, colours[name]) for name in stack.layers] + [(f"{stack.others:,} others", GREY)]
     traces = [

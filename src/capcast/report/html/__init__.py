@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from capcast.report.briefings import Briefing, PlacementBriefing, PlanBriefing, WhatIfBriefing
+from capcast.report.data import PlacementReport, PlanReport, ReportData, WhatIfReport
+from capcast.report.export.documents import document
 from capcast.report.html.backtest import backtest_page
 from capcast.report.html.placement import placement_page
 from capcast.report.html.plan import plan_page
@@ -10,15 +11,15 @@ from capcast.report.html.whatif import whatif_page
 from capcast.runtime.atomic import write_text
 
 
-def write_page(briefing: Briefing, path: Path, *, command: str | None = None) -> None:
+def write_page(report: ReportData, path: Path, *, command: str | None = None) -> None:
     """`command` is what was typed to make it, for the footer."""
-    match briefing:
-        case PlanBriefing():
-            page = plan_page(briefing)
-        case WhatIfBriefing():
-            page = whatif_page(briefing)
-        case PlacementBriefing():
-            page = placement_page(briefing)
+    match report:
+        case PlanReport():
+            page = plan_page(report)
+        case WhatIfReport():
+            page = whatif_page(report)
+        case PlacementReport():
+            page = placement_page(report)
         case _:
-            page = backtest_page(briefing)
-    write_text(page.render(briefing.document(), command), path)
+            page = backtest_page(report)
+    write_text(page.render(document(report), command), path)

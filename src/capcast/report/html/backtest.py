@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from capcast.report.briefings import BacktestBriefing
+from capcast.evaluation.backtest import Backtest
 from capcast.report.figures.scores import score_panels
 from capcast.report.html.listing import Column, Entry, listing
-from capcast.report.html.page import Page, percent
-from capcast.report.numbers import quantity
+from capcast.report.html.page import Page
 from capcast.report.terminal import backtest as told
+from capcast.report.text import percent, quantity
 
 Scores = dict[str, Any]
 
 
-def backtest_page(briefing: BacktestBriefing) -> Page:
-    result = briefing.backtest
+def backtest_page(result: Backtest) -> Page:
     loss, coverage = score_panels(result)
     entries = (
         Entry(

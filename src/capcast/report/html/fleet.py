@@ -9,8 +9,8 @@ from capcast.core.units import base_of
 from capcast.planning.results import SeriesPlan
 from capcast.planning.sizing.outcomes import STATUSES
 from capcast.report.html.listing import Column, Entry, listing
-from capcast.report.html.page import percent
-from capcast.report.words import STATUS, PlanWords, chance, clauses, pool, series_name, size, use
+from capcast.report.text import clauses, percent
+from capcast.report.words import STATUS, PlanWords, chance, pool, series_name, size, use
 
 
 def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:

@@ -15,11 +15,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from capcast.core.wording import counted
-from capcast.report.briefings import Document
+from capcast.report.export.files import Document, to_json
 from capcast.report.figures.panel import Panel
-from capcast.report.numbers import quantity
-from capcast.report.text import printable
-from capcast.report.words import full_date
+from capcast.report.text import clauses, full_date, percent, printable, quantity
 
 _STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
 _SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")
@@ -33,6 +31,7 @@ class Page:
     data: Mapping[str, Any] = field(default_factory=dict)  # what the scripts ask for by name
 
     def render(self, document: Document, command: str | None) -> str:
+        document = json.loads(to_json(document))
         figures = {f"figure-{name}": panel.spec() for name, panel in self.panels.items()}
         blocks = {"document": document, **self.data, **figures}
         script = _joined("scripts/{}.js", _SCRIPTS)
@@ -93,13 +92,5 @@ def _templates() -> Environment:
         "percent": percent,
         "quantity": quantity,
     }
+    templates.globals["clauses"] = clauses
     return templates
-
-
-def percent(share: float | None, digits: int = 2) -> str:
-    """A share close to the whole gets a digit more, so that it is not rounded up to 100%."""
-    if share is None:
-        return "-"
-    if 0 < share < 1e-5:
-        return "<0.001%"
-    return f"{float(f'{100 * share:.{digits + (share > 0.99)}g}'):g}%"

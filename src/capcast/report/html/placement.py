@@ -3,17 +3,17 @@
 from collections import defaultdict
 
 from capcast.placement.stacks import Stack
-from capcast.report.briefings import PlacementBriefing
+from capcast.report.data import PlacementReport
 from capcast.report.figures.panel import Panel
 from capcast.report.figures.stacks import stack_panels
 from capcast.report.html.page import Page
 from capcast.report.terminal import placement as told
 
 
-def placement_page(briefing: PlacementBriefing) -> Page:
-    placement = briefing.placement
+def placement_page(report: PlacementReport) -> Page:
+    placement = report.placement
     stacks: dict[tuple[str, str], dict[str, Stack]] = defaultdict(dict)
-    for side, found in (("after", briefing.after), ("before", briefing.before)):
+    for side, found in (("after", report.after), ("before", report.before)):
         for stack in found:
             stacks[stack.load.host, stack.metric][side] = stack
 

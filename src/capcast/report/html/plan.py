@@ -8,26 +8,26 @@ from capcast.core.history import KEY
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words
-from capcast.report.briefings import PlanBriefing
+from capcast.report.data import PlanReport
 from capcast.report.figures.series import chart_panel
 from capcast.report.html.fleet import fleet_listing
 from capcast.report.html.page import Page
-from capcast.report.html.timeline import Timeline
+from capcast.report.html.timeline import RunOutTimeline
 
 _MOST_COMPARED = 100
 
 
-def plan_page(briefing: PlanBriefing) -> Page:
-    plan, say = briefing.plan, words.PlanWords(briefing.plan)
+def plan_page(report: PlanReport) -> Page:
+    plan, say = report.plan, words.PlanWords(report.plan)
     rows = {key: str(row) for row, key in enumerate(plan.table.select(KEY).iter_rows())}
-    panels = {rows[c.series.host, c.series.metric]: chart_panel(c) for c in briefing.charts}
+    panels = {rows[c.series.host, c.series.metric]: chart_panel(c) for c in report.charts}
     context = {
         "plan": plan,
-        "changes": briefing.changes,
+        "changes": report.changes,
         "say": say,
         "words": words,
         "rows": rows,
-        "timeline": Timeline(say),
+        "timeline": RunOutTimeline(say),
         "compared": _compared(plan),
         "undrawn_at_risk": sum(str(row) not in panels for row in range(len(plan.at_risk))),
     }

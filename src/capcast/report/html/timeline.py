@@ -19,7 +19,7 @@ class Bar:
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class RunOutTimeline:
     say: PlanWords
 
     def bar(self, series: SeriesPlan) -> Bar:

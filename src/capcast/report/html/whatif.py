@@ -4,7 +4,7 @@ from typing import Any
 
 from capcast.monotone.exploration import Exploration, Lattice
 from capcast.monotone.points import describe
-from capcast.report.briefings import WhatIfBriefing
+from capcast.report.data import WhatIfReport
 from capcast.report.figures.response import (
     comparison_panels,
     driver_scale,
@@ -12,12 +12,11 @@ from capcast.report.figures.response import (
     response_scale,
 )
 from capcast.report.html.page import Page
-from capcast.report.numbers import quantity
-from capcast.report.text import printable
+from capcast.report.text import printable, quantity
 
 
-def whatif_page(briefing: WhatIfBriefing) -> Page:
-    found, headroom, comparison = briefing.exploration, briefing.headroom, briefing.comparison
+def whatif_page(report: WhatIfReport) -> Page:
+    found, headroom, comparison = report.exploration, report.headroom, report.comparison
     response = found.prediction.response
     seen = response.observations
     along = response_panels(found, headroom.limit if headroom else None)
@@ -30,8 +29,8 @@ def whatif_page(briefing: WhatIfBriefing) -> Page:
         "seen": seen,
         "where": describe(seen, response.drivers, found.point),
         "answer": found.prediction.to_frame(found.level).row(0, named=True),
-        "points": briefing.prediction.to_frame(found.level),
-        "notes": (*seen.notes, *briefing.prediction.points.notes),
+        "points": report.prediction.to_frame(found.level),
+        "notes": (*seen.notes, *report.prediction.points.notes),
         "headroom": headroom,
         "comparison": comparison,
     }

@@ -11,8 +11,8 @@ from capcast.core.history import KEY
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.forecasting.classical import BASELINE
-from capcast.report.numbers import quantity
 from capcast.report.terminal.columns import Row, joined, paragraph, section
+from capcast.report.text import quantity
 
 _MOST_METRICS = 4
 

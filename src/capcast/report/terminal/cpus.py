@@ -1,8 +1,6 @@
-"""Single CPUs and partitions, for the terminal and as a file."""
+"""Single CPUs and partitions for the terminal."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 from rich.text import Text
 
@@ -10,10 +8,8 @@ from capcast.core.durations import format_duration
 from capcast.core.wording import counted
 from capcast.planning.cpus.imbalance import Cpu, CpuPlan, Processors
 from capcast.planning.cpus.partitions import Split, cpuset_list
-from capcast.report.export.files import as_json, write_json, write_table
-from capcast.report.numbers import probability
 from capcast.report.terminal.columns import Row, joined, paragraph, section
-from capcast.report.words import full_date
+from capcast.report.text import full_date, probability
 
 _MOST_HOSTS, _MOST_CPUS = 20, 16
 
@@ -32,29 +28,6 @@ def render(plan: CpuPlan, width: int) -> Text:
         *(_split(split, plan.risk, width) for split in plan.splits),
     ]
     return joined(blocks)
-
-
-def write_cpus(plan: CpuPlan, path: Path) -> None:
-    if path.suffix.lower() == ".json":
-        write_json(document(plan), path)
-    else:
-        write_table(plan.to_frame(), path)
-
-
-def document(plan: CpuPlan) -> dict[str, Any]:
-    def with_cpusets(split: Split) -> dict[str, Any]:
-        parts = [as_json(part) | {"cpuset": part.cpuset} for part in split.partitions]
-        return as_json(split) | {"partitions": parts}
-
-    return {
-        "start": plan.start.isoformat(timespec="seconds"),
-        "horizon": format_duration(plan.horizon.length),
-        "risk": plan.risk,
-        "limit": plan.limit,
-        "hosts": [as_json(host) | {"imbalance": host.imbalance} for host in plan.hosts],
-        "splits": [with_cpusets(split) for split in plan.splits],
-        "notes": list(plan.notes),
-    }
 
 
 def _processors(host: Processors, limit: float, width: int) -> Iterator[Text]:

@@ -1,9 +1,7 @@
-"""A placement for the terminal, and as a file."""
+"""A placement for the terminal."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
 from rich.text import Text
 
@@ -11,10 +9,8 @@ from capcast.core.durations import format_duration
 from capcast.core.units import format_quantity
 from capcast.core.wording import and_more, counted, some_of
 from capcast.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
-from capcast.report.export.files import as_json, write_json, write_table
-from capcast.report.numbers import money
 from capcast.report.terminal.columns import Row, joined, paragraph, section
-from capcast.report.words import full_date
+from capcast.report.text import full_date, money
 
 _MOST_ROWS, _MOST_NAMES = 40, 12
 _LEAST_SHOWN = 1e-5
@@ -61,37 +57,6 @@ def summary(placement: Placement) -> str:
     if placement.unplaced:
         line += f" No place for {some_of([each.workload for each in placement.unplaced])}."
     return line
-
-
-def write_placement(placement: Placement, path: Path) -> None:
-    if path.suffix.lower() == ".json":
-        write_json(document(placement), path)
-    else:
-        write_table(placement.to_frame(), path)
-
-
-def document(placement: Placement) -> dict[str, Any]:
-    """The placement in JSON's types."""
-    migration, survival = placement.migration, placement.survival
-    reprieve = migration and migration.reprieve
-    return {
-        "assignment": placement.assignment,
-        "summary": summary(placement),
-        "start": placement.start.isoformat(timespec="seconds"),
-        "horizon": format_duration(placement.horizon.length),
-        "risk": placement.risk,
-        "cost": placement.cost,
-        "lower_bound": placement.lower_bound,
-        "units": dict(placement.units),
-        "hosts": [as_json(host) for host in placement.hosts],
-        "unplaced": [as_json(each) for each in placement.unplaced],
-        "moves": [as_json(move) for move in placement.moves],
-        "fewest_moves": migration and migration.fewest,
-        "before": migration and [as_json(host) for host in migration.before],
-        "reprieve": reprieve and as_json(reprieve) | {"days": reprieve.days},
-        "survival": survival and as_json(survival),
-        "notes": list(placement.notes),
-    }
 
 
 def _title(placement: Placement) -> str:

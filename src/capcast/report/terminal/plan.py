@@ -12,15 +12,14 @@ from capcast.planning.plan import Plan
 from capcast.planning.purchasing.orders import Order, Saving
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report.terminal.columns import Row, joined, paragraph, section
+from capcast.report.text import clauses
 from capcast.report.words import (
     CHANGE,
-    STATUS,
     PlanWords,
     chance,
     changes_summary,
     changes_title,
-    clauses,
-    full_date,
+    plan_summary,
     pool,
     series_name,
     size,
@@ -39,18 +38,6 @@ def render(
     bars = "_.-=+*#@" if screen.ascii_only else "▁▂▃▄▅▆▇█"
     page = _Page(plan, PlanWords(plan), screen.max_width, bars, every)
     return joined(page.blocks(changes))
-
-
-def summary(plan: Plan) -> str:
-    counts = ", ".join(f"{n:,} {STATUS[status]}" for status, n in plan.counts.items() if n)
-    line = f"{len(plan.series):,} series: {counts}."
-    if not plan.at_risk:
-        return line
-    first = plan.at_risk[0]
-    when = "at its limit now"
-    if first.status == "at_risk" and (day := first.run_out.likely or first.run_out.early):
-        when = f"{'likely' if first.run_out.likely else 'possibly'} out on {full_date(day)}"
-    return f"{line} Most urgent: {series_name(first)}, {when}."
 
 
 @dataclass(frozen=True)
@@ -121,7 +108,7 @@ class _Page:
             if parts := self.say.amounts(which):
                 line = f"{verb} in all: {', '.join(parts)}. {cost if priced else ''}"
                 yield from paragraph(line, self.width)
-        yield from paragraph(summary(plan), self.width, style="bold")
+        yield from paragraph(plan_summary(plan), self.width, style="bold")
 
     def _scenario(self, name: str, scenario: Plan) -> Iterator[Text]:
         def beside_baseline(series: SeriesPlan) -> Row:

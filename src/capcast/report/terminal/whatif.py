@@ -17,9 +17,9 @@ from capcast.monotone.observations import Observations
 from capcast.monotone.prediction import Prediction
 from capcast.monotone.response import Response
 from capcast.monotone.suggestion import Suggestion
-from capcast.report.interval_picture import picture
-from capcast.report.numbers import quantity
 from capcast.report.terminal.columns import Row, joined, paragraph, section
+from capcast.report.terminal.intervals import picture
+from capcast.report.text import quantity
 
 _MOST_POINTS, _MOST_EXPLAINED, _MOST_ROWS = 40, 3, 8
 _STYLES = {"contradicted": "bold red", "unclear": "yellow"}

@@ -1,11 +1,15 @@
-"""A plan in the format that a file's extension names."""
+"""A result in the format that a file's extension names."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from capcast.report.briefings import PlanBriefing
-from capcast.report.export.files import TABLE_FORMATS, write_json, write_table
+from capcast.placement.result import Placement
+from capcast.planning.cpus.imbalance import CpuPlan
+from capcast.report.data import PlanReport
+from capcast.report.export.documents import document
+from capcast.report.export.files import TABLE_FORMATS, to_json, write_table
 from capcast.report.export.kubernetes import write_resources
 from capcast.report.export.plan_markdown import markdown
 from capcast.report.export.prometheus import write_metrics
@@ -15,26 +19,26 @@ from capcast.runtime.atomic import write_text
 PLAN_FORMATS = (*TABLE_FORMATS, ".prom", ".yaml", ".yml")
 
 
-def write_plan(briefing: PlanBriefing, path: Path) -> None:
-    plan = briefing.plan
-    match path.suffix.lower():
-        case ".json":
-            write_json(briefing.document(), path)
-        case ".prom":
+def write_result(result: Any, path: Path) -> None:
+    """Any result with a `to_frame` can be a table. Some have more to say in some formats."""
+    match result, path.suffix.lower():
+        case PlanReport() | Placement() | CpuPlan(), ".json":
+            write_text(to_json(document(result)) + "\n", path)
+        case PlanReport(plan), ".prom":
             write_metrics(plan, path)
-        case ".md":
-            write_text(markdown(plan, briefing.changes), path)
-        case ".xlsx":
-            write_workbook(_sheets(briefing), path)
-        case ".yaml" | ".yml":
+        case PlanReport(plan, changes), ".md":
+            write_text(markdown(plan, changes), path)
+        case PlanReport(), ".xlsx":
+            write_workbook(_sheets(result), path)
+        case PlanReport(plan), ".yaml" | ".yml":
             write_resources(plan, path)
-        case _:
-            write_table(plan.to_frame(), path)
+        case (PlanReport(table), _) | (table, _):
+            write_table(table.to_frame(), path)
 
 
-def _sheets(briefing: PlanBriefing) -> dict[str, pl.DataFrame]:
+def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
     """Those that have rows."""
-    plan, changes = briefing.plan, briefing.changes
+    plan, changes = report.plan, report.changes
     scenarios = [
         each.to_frame()
         .filter(each.table["changed"])
