@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from capcast.forecasting.default.highs import ask_highs
-from capcast.forecasting.default.question import Question
-from capcast.forecasting.default.steps import ask_steps
-from capcast.forecasting.default.study import Study
+from capcast.forecasting.default.features import Features
+from capcast.forecasting.default.head_inputs import HeadInputs
+from capcast.forecasting.default.peaks import peak_inputs
+from capcast.forecasting.default.steps import step_inputs
 from capcast.forecasting.default.window import Window
 from training import recorded, synthetic
 from training.ingredients import Curve, Ingredients
@@ -130,7 +130,7 @@ def _describe(
     values = np.array([np.pad(row, (width - len(row), 0), constant_values=np.nan) for row in rows])
     past, future = _with_gaps(rng, values[:, :-steps]), values[:, -steps:]
     window = Window.of(past, day, np.ones(count), dates)
-    study = Study.of(window)
+    study = Features.of(window)
     unit = np.where(window.unit > 0, window.unit, np.nan)[:, None]
     actual = (future - window.centre[:, None]) / unit
 
@@ -148,8 +148,8 @@ def _describe(
         "zero": window.zero,
         "size": np.nan_to_num(size / unit[:, 0], nan=1),
         "peak": np.nan_to_num(np.fmax.reduce(np.abs(past), axis=1) / unit[:, 0], nan=1),
-        **_by_column("steps", ask_steps(study, columns), actual[:, columns]),
-        **_by_column("highs", ask_highs(study, lengths, ranks), highs),
+        **_by_column("steps", step_inputs(study, columns), actual[:, columns]),
+        **_by_column("highs", peak_inputs(study, lengths, ranks), highs),
     }
     return {
         name: part if part.dtype == np.float16 else part.astype(np.float32)
@@ -165,7 +165,7 @@ def _highest(values: Curve, ranks: Curve) -> Curve:
     return np.where(ranks <= values.shape[1] - 1, -(low + (ranks - below) * (high - low)), np.nan)
 
 
-def _by_column(head: str, question: Question, actual: Curve) -> Arrays:
+def _by_column(head: str, question: HeadInputs, actual: Curve) -> Arrays:
     """Candidates that have a shape come first, so the others' can be left out."""
     shaped = np.flatnonzero(question.shape_of[:, 0])[-1] + 1
     shapes = question.shapes[:, question.shape_of[:shaped].T]

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capcast.forecasting.default import months
-from capcast.forecasting.default.echoes import COUNT, Echoes
+from capcast.forecasting.default.analogs import COUNT, Analogs
+from capcast.forecasting.default.features import Features
 from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
 from capcast.forecasting.default.network import BLEND, RAMPS, shipped
-from capcast.forecasting.default.steps import ask_steps
-from capcast.forecasting.default.study import Study
+from capcast.forecasting.default.steps import step_inputs
 from capcast.forecasting.default.window import Window
 
 seeds = st.integers(0, 10_000)
@@ -44,37 +44,37 @@ def test_filling_restores_a_weekly_pattern(seed, first):
     np.testing.assert_array_equal(found[0], truth)
 
 
-def echoes_of(values, day=24):
-    return Echoes.of(Window.of(values[None], day, np.ones(1), np.full(1, 20_000)))
+def analogs_of(values, day=24):
+    return Analogs.of(Window.of(values[None], day, np.ones(1), np.full(1, 20_000)))
 
 
 @given(seeds, st.integers(100, 1100))
 def test_mismatches_equal_plain_sums(seed, length):
-    echoes = echoes_of(np.random.default_rng(seed).lognormal(size=length))
-    tame = np.arcsinh(echoes.values[0] / 2)[::-1][:length]
+    analogs = analogs_of(np.random.default_rng(seed).lognormal(size=length))
+    tame = np.arcsinh(analogs.values[0] / 2)[::-1][:length]
     weights = 1 / (np.arange(1, 241) + 48)
     weights /= weights.sum()
-    gaps = [np.abs(tame[:-lag] - tame[lag:])[:240] for lag in range(1, echoes.reach[0] + 1)]
+    gaps = [np.abs(tame[:-lag] - tame[lag:])[:240] for lag in range(1, analogs.reach[0] + 1)]
     totals, known = np.array([(weights[: len(g)] @ g, weights[: len(g)].sum()) for g in gaps]).T
     expected = totals / (totals.sum() / known.sum() + 1e-3) + 1 - known
-    np.testing.assert_allclose(echoes.mismatches[0, : len(gaps)], expected, rtol=1e-3)
+    np.testing.assert_allclose(analogs.mismatches[0, : len(gaps)], expected, rtol=1e-3)
 
 
 @given(seeds, st.integers(0, 300))
 def test_a_step_replays_the_best_lags_that_reach_back_past_it(seed, step):
-    echoes = echoes_of(np.random.default_rng(seed).lognormal(size=1000))
-    lags = step + 1 + echoes.mismatches[0, step:].argsort(kind="stable")[:COUNT]
-    values, mismatches = echoes.at(np.array([step]))
-    np.testing.assert_array_equal(values[0, :, 0], echoes.values[0, step - lags])
-    np.testing.assert_array_equal(mismatches[0, :, 0], echoes.mismatches[0, lags - 1])
+    analogs = analogs_of(np.random.default_rng(seed).lognormal(size=1000))
+    lags = step + 1 + analogs.mismatches[0, step:].argsort(kind="stable")[:COUNT]
+    values, mismatches = analogs.at(np.array([step]))
+    np.testing.assert_array_equal(values[0, :, 0], analogs.values[0, step - lags])
+    np.testing.assert_array_equal(mismatches[0, :, 0], analogs.mismatches[0, lags - 1])
 
 
 @given(seeds, st.integers(2, 100))
 def test_the_best_echo_carries_any_cycle_on_for_a_year(seed, period):
     cycle = np.random.default_rng(seed).lognormal(size=period)
-    echoes, steps = echoes_of(np.resize(cycle, 1008)), np.arange(365 * 24)
-    expected = echoes.values[0, steps % period - period]
-    np.testing.assert_allclose(echoes.at(steps)[0][0, 0], expected, atol=1e-3)
+    analogs, steps = analogs_of(np.resize(cycle, 1008)), np.arange(365 * 24)
+    expected = analogs.values[0, steps % period - period]
+    np.testing.assert_allclose(analogs.at(steps)[0][0, 0], expected, atol=1e-3)
 
 
 @given(st.integers(2, 20), st.sampled_from([0, 0.4]))
@@ -97,8 +97,8 @@ def test_month_ends_line_up_with_month_ends():
 
 def test_mixing_equals_plain_sums():
     values = np.random.default_rng(0).lognormal(size=(3, 500))
-    study = Study.of(Window.of(values, 24, np.ones(3), np.full(3, 20_000)))
-    question, weights = ask_steps(study, np.arange(30)), shipped().weights
+    study = Features.of(Window.of(values, 24, np.ones(3), np.full(3, 20_000)))
+    question, weights = step_inputs(study, np.arange(30)), shipped().weights
 
     state = study.summary.astype(float)
     for layer in ("trunk.0", "trunk.1"):

@@ -39,7 +39,9 @@ def test_size_chance_and_dates_cannot_disagree(seed, steps, risk):
 def test_highs_of_paths_equal_sorting_each_stretch(seed, rank):
     drawn = np.random.default_rng(seed).normal(size=(2, PATHS, 40))
     ends = np.array([13, 20, 40])
-    found = FromPaths(lambda rows, *_: drawn[rows]).highs(slice(0, 2), ends, np.full(2, rank))
+    found = FromPaths(lambda rows, *_: drawn[rows]).peak_quantiles(
+        slice(0, 2), ends, np.full(2, rank)
+    )
     for knot, end in enumerate(ends):
         highs = np.sort(drawn[..., :end])[..., -1 - rank]
         np.testing.assert_allclose(

@@ -3,13 +3,13 @@ import pytest
 from fleets import history
 from scipy.stats import norm
 
-from capcast.forecasting import paths
 from capcast.forecasting.distributions import FromQuantiles
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS, quantiles_at
-from capcast.forecasting.moments import Sampler
+from capcast.forecasting.sampling import paths
+from capcast.forecasting.sampling.times import Sampler
 
 rng = np.random.default_rng(0)
 NORMAL = 100 + norm.ppf(LEVELS)
@@ -27,7 +27,7 @@ def table(past, quantiles=NORMAL):
 def moments_of(past, quantiles, count=20_000):
     at_levels = FromQuantiles(past, lambda rows: table(past, quantiles)[rows])
     sampler = Sampler.of(Forecast("given", past, at_levels))
-    moments = sampler.moments(count, seed=0)
+    moments = sampler.sample_times(count, seed=0)
     return sampler.read(np.arange(len(past)), moments), sampler.steps[moments.draws.steps]
 
 

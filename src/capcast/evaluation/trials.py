@@ -13,7 +13,7 @@ from capcast.core.durations import DAY, format_duration
 from capcast.core.history import KEY, History
 from capcast.evaluation.schedule import Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import peaks_between
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.grid import Grid
@@ -57,7 +57,7 @@ def trials_at(
     Errors are sums over the `steps` that have samples, so rows of any batches can be put together.
     """
     known = known_at(history, horizon.start)
-    known = known.take(objections(known, horizon).is_null().to_numpy())
+    known = known.take(skip_reasons(known, horizon).is_null().to_numpy())
     if not len(known):
         return pl.DataFrame()
     past = Grid.of(known, horizon)

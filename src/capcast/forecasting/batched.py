@@ -9,7 +9,7 @@ import polars as pl
 
 from capcast.core.clock import time_column
 from capcast.core.history import KEY, History
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
@@ -83,7 +83,7 @@ def _tables(
 
 def _of_eligible(history: History, horizon: Horizon, model: Model) -> Forecast:
     result = fit(history, horizon, model)
-    failure = objections(history, horizon).fill_null(result.failures).alias("failure")
+    failure = skip_reasons(history, horizon).fill_null(result.failures).alias("failure")
     return replace(result, details=_details(result).with_columns(failure))
 
 

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.forecasting import paths
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.forecasting.sampling import paths
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
@@ -26,7 +26,7 @@ class Distribution(Protocol):
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         """[series, path, step]; path j of every series is the same possible future."""
 
-    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
         """[series, knot, LEVELS] of the highest step so far, once `ranks[series]` are set aside."""
 
 
@@ -41,8 +41,8 @@ class FromQuantiles:
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
 
-    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return _highs_of_paths(self, rows, knots, ranks)
+    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+        return _peaks_of_paths(self, rows, knots, ranks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +55,21 @@ class FromPaths:
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return self.draw(rows, count, seed)
 
-    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return _highs_of_paths(self, rows, knots, ranks)
+    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+        return _peaks_of_paths(self, rows, knots, ranks)
 
 
 def rows_at_once(cells_a_series: int) -> int:
     return max(_CELLS_AT_ONCE // cells_a_series, 1)
 
 
-def _highs_of_paths(distribution: Distribution, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-    def highs(part: slice) -> Floats:
+def _peaks_of_paths(distribution: Distribution, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+    def peaks(part: slice) -> Floats:
         drawn = distribution.paths(slice(rows.start + part.start, rows.start + part.stop), PATHS, 0)
         drawn = np.ascontiguousarray(drawn, dtype=np.float64)
-        return _across_paths(_running_highs(drawn, knots, np.round(ranks[part]).astype(np.int64)))
+        return _across_paths(_running_peaks(drawn, knots, np.round(ranks[part]).astype(np.int64)))
 
-    return np.concatenate(in_parallel(highs, len(ranks), rows_at_once(PATHS * int(knots[-1]))))
+    return np.concatenate(in_parallel(peaks, len(ranks), rows_at_once(PATHS * int(knots[-1]))))
 
 
 def _across_paths(drawn: Floats, levels: Floats = LEVELS) -> Floats:
@@ -78,9 +78,9 @@ def _across_paths(drawn: Floats, levels: Floats = LEVELS) -> Floats:
 
 
 @kernel
-def _running_highs(drawn: Floats, knots: Ints, ranks: Ints) -> Floats:
+def _running_peaks(drawn: Floats, knots: Ints, ranks: Ints) -> Floats:
     """[series, path, knot]: the value that `ranks[series]` steps so far pass, from a min-heap."""
-    highs = np.empty((drawn.shape[0], drawn.shape[1], len(knots)))
+    peaks = np.empty((drawn.shape[0], drawn.shape[1], len(knots)))
     for row in range(drawn.shape[0]):
         size = min(ranks[row] + 1, drawn.shape[2])
         heap = np.empty(size)
@@ -93,8 +93,8 @@ def _running_highs(drawn: Floats, knots: Ints, ranks: Ints) -> Floats:
                 for value in values[step:knot]:
                     if value > heap[0]:
                         _replace_least(heap, value)
-                highs[row, path, k], step = heap[0], knot
-    return highs
+                peaks[row, path, k], step = heap[0], knot
+    return peaks
 
 
 @kernel

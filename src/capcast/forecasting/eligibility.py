@@ -21,7 +21,7 @@ def has_stopped(history: Outline, horizon: Horizon) -> Mask:
     return overdue > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
 
 
-def objections(history: Outline, horizon: Horizon) -> pl.Series:
+def skip_reasons(history: Outline, horizon: Horizon) -> pl.Series:
     """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
     silences = horizon.start - history.lasts
     spans = history.lasts - history.firsts + history.steps
@@ -40,7 +40,7 @@ def objections(history: Outline, horizon: Horizon) -> pl.Series:
             )
         )
     )
-    return pl.select(objection=reason).to_series()
+    return pl.select(skip_reason=reason).to_series()
 
 
 def _durations(lengths: Times) -> pl.Series:

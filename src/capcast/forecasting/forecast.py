@@ -21,8 +21,7 @@ from capcast.forecasting.levels import LEVELS
 from capcast.runtime.threads import in_parallel
 
 _FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
-_MOST_ROWS = 224  # so that a model's working arrays fit in the memory that is kept
-_KEPT_BYTES = 30_000_000
+_MOST_ROWS = 224  # so that a model's working arrays stay small
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,13 +96,16 @@ class Forecast:
         ranks, ends = shares * (self.steps - 1), knots(self.steps)
 
         def work(rows: slice) -> Floats:
-            highs = self.distribution.highs(rows, ends, ranks[rows]) * factors[rows, None, None]
-            return np.maximum.accumulate(highs, axis=1)
+            peaks = (
+                self.distribution.peak_quantiles(rows, ends, ranks[rows])
+                * factors[rows, None, None]
+            )
+            return np.maximum.accumulate(peaks, axis=1)
 
-        highs = self._gather(work, (len(ends), len(LEVELS)), len(ends) * len(LEVELS))
+        peaks = self._gather(work, (len(ends), len(LEVELS)), len(ends) * len(LEVELS))
         # Nothing runs out before the allowance itself has passed.
         unspent = (ends <= np.floor(ranks)[:, None])[..., None]
-        return Demand(ends, np.where(unspent, np.minimum(highs[..., :1], 0), highs))
+        return Demand(ends, np.where(unspent, np.minimum(peaks[..., :1], 0), peaks))
 
     def to_frame(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> pl.DataFrame:
         """`host, metric, time, quantile, value`, without the series that failed."""
@@ -127,8 +129,6 @@ class Forecast:
         def fill(rows: slice) -> None:
             np.maximum(work(rows), floors[rows], out=answers[rows])
 
-        # Once so large a block is freed, glibc reuses memory between chunks and skips page faults.
-        np.empty(_KEPT_BYTES, np.uint8)
         chunk = min(max(_FEWEST_ROWS, len(answers) // 16), _MOST_ROWS, rows_at_once(cells))
         in_parallel(fill, len(answers), chunk)
         answers[self.failures.is_not_null().to_numpy()] = np.nan

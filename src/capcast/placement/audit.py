@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.forecasting.moments import Moments
+from capcast.forecasting.sampling.times import SampledTimes
 from capcast.placement.futures import Futures
 from capcast.placement.guidelines import Tables
 from capcast.placement.solver.problem import hosts_in, shares
@@ -28,7 +28,7 @@ class Audit:
 @dataclass(frozen=True, eq=False)
 class Auditor:
     futures: Futures
-    moments: Moments
+    moments: SampledTimes
     capacity: Floats
     tables: Tables
     risk: float

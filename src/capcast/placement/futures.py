@@ -11,7 +11,7 @@ from capcast.core.clock import Times
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.moments import Moments, Sampler
+from capcast.forecasting.sampling.times import SampledTimes, Sampler
 from capcast.placement.solver.problem import NONE
 from capcast.placement.workloads import Workloads
 from capcast.runtime.threads import in_parallel
@@ -36,17 +36,17 @@ class Futures:
         """When each kept step starts."""
         return self.sampler.times
 
-    def to_search(self, risk: float) -> Moments:
+    def to_search(self, risk: float) -> SampledTimes:
         """As many moments as are quick to search, but enough for the risk if memory allows."""
         series = max(self.workloads.rows.size, 1)
         count = np.clip(_QUICK_CELLS / series, _FEWEST_ALLOWED / risk, _MOST_ALLOWED / risk)
-        return self.sampler.moments(int(min(max(count, 4096), _MOST_CELLS / series)), seed=0)
+        return self.sampler.sample_times(int(min(max(count, 4096), _MOST_CELLS / series)), seed=0)
 
-    def to_check(self, risk: float) -> Moments:
+    def to_check(self, risk: float) -> SampledTimes:
         """Other moments than those searched: a search makes the most of any luck in its own."""
-        return self.sampler.moments(int(max(_ALLOWED_IN_CHECK / risk, 2**15)), seed=1)
+        return self.sampler.sample_times(int(max(_ALLOWED_IN_CHECK / risk, 2**15)), seed=1)
 
-    def use(self, moments: Moments) -> Singles:
+    def use(self, moments: SampledTimes) -> Singles:
         """[workload, metric, moment]"""
         everyone = np.arange(len(self.workloads))
         use = np.empty((*self.workloads.rows.shape, len(moments)), np.float32)
@@ -57,7 +57,7 @@ class Futures:
         in_parallel(fill, len(use), self._at_once(moments))
         return use
 
-    def load(self, members: Ints, moments: Moments) -> Singles:
+    def load(self, members: Ints, moments: SampledTimes) -> Singles:
         """[metric, moment] of the members' sum."""
         load = np.zeros((self.workloads.rows.shape[1], len(moments)), np.float32)
         for batch in self._batches(members, moments):
@@ -73,7 +73,7 @@ class Futures:
         shares = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1]).astype(np.float32)
         return self._scaled(rows, (self.sampler.replay.quantiles @ shares)[rows[rows != NONE]])
 
-    def _use(self, members: Ints, moments: Moments) -> Singles:
+    def _use(self, members: Ints, moments: SampledTimes) -> Singles:
         rows = self.workloads.rows[members]
         return self._scaled(rows, self.sampler.read(rows[rows != NONE], moments), members)
 
@@ -86,9 +86,9 @@ class Futures:
         use *= self.workloads.factors[members, :, None].astype(np.float32)
         return use
 
-    def _at_once(self, moments: Moments) -> int:
+    def _at_once(self, moments: SampledTimes) -> int:
         return max(_CELLS_AT_ONCE // (self.workloads.rows.shape[1] * len(moments)), 1)
 
-    def _batches(self, members: Ints, moments: Moments) -> Iterator[Ints]:
+    def _batches(self, members: Ints, moments: SampledTimes) -> Iterator[Ints]:
         size = self._at_once(moments)
         return (members[start : start + size] for start in range(0, len(members), size))

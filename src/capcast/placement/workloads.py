@@ -12,7 +12,7 @@ from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
 from capcast.core.units import format_quantity
 from capcast.core.wording import some_of
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
@@ -87,17 +87,18 @@ def forecast_of(history: History, horizon: Horizon, model: Model) -> Forecast | 
 def _forecast(
     history: History, horizon: Horizon, model: Model, series: pl.DataFrame
 ) -> tuple[Forecast | None, pl.DataFrame]:
-    """Forecast the series that allow it, and give each its `row`, or else an `objection`."""
+    """Forecast the series that allow it, and give each its `row`, or else an `skip_reason`."""
     rows = series["series"].to_numpy()
     peaks = history.peaks[rows]
-    series = series.with_columns(objections(history, horizon)[rows], peak=peaks.clip(0))
-    eligible = series.filter(pl.col("objection").is_null())["series"].unique().sort()
+    series = series.with_columns(skip_reasons(history, horizon)[rows], peak=peaks.clip(0))
+    eligible = series.filter(pl.col("skip_reason").is_null())["series"].unique().sort()
     forecast = forecast_of(history.take(eligible.to_numpy()), horizon, model)
     failures = forecast.failures if forecast else pl.Series([], dtype=pl.String)
     fitted = pl.DataFrame([eligible, failures.alias("failure")]).with_row_index("row")
-    objection = pl.coalesce("objection", pl.format("cannot be forecast: {}", "failure"))
+    skip_reason = pl.coalesce("skip_reason", pl.format("cannot be forecast: {}", "failure"))
     return forecast, series.join(fitted, "series", how="left").with_columns(
-        objection=objection, row=pl.when(objection.is_null()).then(pl.col("row").cast(pl.Int64))
+        skip_reason=skip_reason,
+        row=pl.when(skip_reason.is_null()).then(pl.col("row").cast(pl.Int64)),
     )
 
 
@@ -164,7 +165,7 @@ def _uses(cells: pl.DataFrame, running: Collection[str]) -> pl.DataFrame:
         "typical": peak.fill_null(0).median().over("metric"),
     }
     chosen = pl.coalesce(pl.when(pl.col("basis") == name).then(f) for name, f in factors.items())
-    lacking = pl.format("its {} {}", "metric", "objection").fill_null(
+    lacking = pl.format("its {} {}", "metric", "skip_reason").fill_null(
         pl.format("it has no history of {}", "metric")
     )
     return cells.with_columns(basis=basis).with_columns(

@@ -6,6 +6,7 @@ from importlib import import_module
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.forecasting.classical.options import ModelOptions, flag
 from capcast.forecasting.forecast import Model
+lazy from capcast.forecasting.default.model import DefaultModel
 
 __all__ = ["BASELINE", "NAMES", "ModelOptions", "model_named", "models_named"]
 
@@ -58,7 +59,5 @@ def _known(name: str) -> str:
 
 def _build(name: str, options: ModelOptions) -> Model:
     if name == "default":
-        from capcast.forecasting.default.model import DefaultModel
-
         return DefaultModel()
     return import_module(f"{__name__}.{_MODELS[name][0]}").build(name, options)

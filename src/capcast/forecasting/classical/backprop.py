@@ -11,13 +11,13 @@ from capcast.core.arrays import Floats, Ints
 from capcast.core.units import PERCENT
 from capcast.forecasting.classical import network
 from capcast.forecasting.classical.options import ModelOptions
-from capcast.forecasting.classical.rehearsal import Rehearsal
+from capcast.forecasting.classical.residual_intervals import ResidualIntervals
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
-_REHEARSALS = 16
+_CUT_OFFS = 16
 # The first of each is the paper's, and the default. Tuning tries them all.
 _LAGS, _PATTERNS, _RATES = (7, 3, 24), (7, 24, 48), (0.65, 0.1)
 
@@ -38,8 +38,8 @@ class Backprop:
         chosen = self._best(past)
         facts = pl.DataFrame(self.candidates)[chosen].with_columns(bin_width=_bins(past)[1])
         needs = f"{min(self.candidates).lags + 4} steps with samples"
-        rehearsal = self._rehearsal(past, chosen, facts["lags"].to_numpy() + 1)
-        return rehearsal.forecast(self.name, facts, needs)
+        intervals = self._intervals(past, chosen, facts["lags"].to_numpy() + 1)
+        return intervals.forecast(self.name, facts, needs)
 
     def _best(self, past: Grid) -> Ints:
         """For each series, the candidate with the least absolute error at the same past cut-offs.
@@ -50,7 +50,7 @@ class Backprop:
             return np.zeros(len(past), np.int64)
         warm_up, widths = np.full(len(past), max(self.candidates).lags + 1), _bins(past)[1]
         trials = [
-            self._rehearsal(past, np.full(len(past), candidate), warm_up)
+            self._intervals(past, np.full(len(past), candidate), warm_up)
             for candidate in range(len(self.candidates))
         ]
 
@@ -62,7 +62,7 @@ class Backprop:
 
         return np.concatenate(in_parallel(best, len(past), 4))
 
-    def _rehearsal(self, past: Grid, chosen: Ints, warm_up: Ints) -> Rehearsal:
+    def _intervals(self, past: Grid, chosen: Ints, warm_up: Ints) -> ResidualIntervals:
         lowest, widths = (column[:, None] for column in _bins(past))
 
         def predict(rows: slice, cuts: Ints) -> Floats:
@@ -73,7 +73,7 @@ class Backprop:
                 ahead[own] = self._predict(values[own], cuts[own], setting, past.horizon.steps)
             return lowest[rows, None] + widths[rows, None] * ahead
 
-        return Rehearsal(past, predict, warm_up, _REHEARSALS)
+        return ResidualIntervals(past, predict, warm_up, _CUT_OFFS)
 
     def _predict(self, values: Floats, cuts: Ints, setting: Setting, steps: int) -> Floats:
         """[series, cut, step], from a new network at each cut that has a pattern to learn."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from chronos import Chronos2Pipeline
 
 from capcast.core.arrays import Floats
 from capcast.core.durations import Duration
@@ -70,8 +71,6 @@ def _with_tails(inner: Floats) -> Floats:
 
 @cache
 def _pipeline(source: str) -> Any:
-    from chronos import Chronos2Pipeline
-
     try:
         return Chronos2Pipeline.from_pretrained(source, device_map="cpu")
     except (OSError, ValueError, AssertionError) as error:

@@ -9,12 +9,12 @@ from capcast.core.arrays import Floats, Ints
 from capcast.core.durations import DAY, WEEK
 from capcast.forecasting.classical.columns import spans_of
 from capcast.forecasting.classical.options import ModelOptions
-from capcast.forecasting.classical.rehearsal import Rehearsal
+from capcast.forecasting.classical.residual_intervals import ResidualIntervals
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.runtime.compiled import kernel
 
-_REHEARSALS = 48
+_CUT_OFFS = 48
 _SPARE_STEPS = 3  # beyond one season, to measure errors on
 
 
@@ -33,8 +33,8 @@ class SeasonalNaive:
         lengths = seasons * past.horizon.step
         repeats = np.select([seasons == 1, lengths == DAY], ["value", "day"], "week")
         facts = pl.select(repeats=pl.format("the last {}", pl.Series(repeats)))
-        rehearsal = Rehearsal(past, predict, seasons, _REHEARSALS)
-        return rehearsal.forecast(self.name, facts, "4 steps with samples")
+        intervals = ResidualIntervals(past, predict, seasons, _CUT_OFFS)
+        return intervals.forecast(self.name, facts, "4 steps with samples")
 
 
 def build(name: str, options: ModelOptions) -> SeasonalNaive:

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.levels import LEVELS
@@ -38,6 +39,4 @@ def student_t(freedom: Ints) -> Floats:
 
 @cache
 def _t_table() -> Floats:
-    from scipy.special import stdtrit
-
     return stdtrit(np.arange(1, MOST_FREEDOM + 1)[:, None], LEVELS)

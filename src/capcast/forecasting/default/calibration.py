@@ -37,7 +37,7 @@ _LEAST_LOSS = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Backtest:
+class PastOutcomes:
     """What the network said at one past time, and what came."""
 
     standing: Standing
@@ -62,7 +62,7 @@ class Calibration:
     length: int = 1  # the steps of each backtest
 
     @classmethod
-    def of(cls, backtests: list[Backtest], peers: Peers, length: int) -> Self:
+    def of(cls, backtests: list[PastOutcomes], peers: Peers, length: int) -> Self:
         kinds = np.concatenate([backtest.standing.kinds for backtest in backtests])
         losses = [
             np.concatenate([backtest.losses(share, tried) for backtest in backtests])

@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
 from capcast.core.durations import DAY
-from capcast.forecasting import paths
-from capcast.forecasting.default.calibration import SHARES, Backtest, Calibration
-from capcast.forecasting.default.highs import ask_highs
+from capcast.forecasting.default.calibration import SHARES, Calibration, PastOutcomes
+from capcast.forecasting.default.features import Features
 from capcast.forecasting.default.network import Network, shipped
+from capcast.forecasting.default.peaks import peak_inputs
 from capcast.forecasting.default.peers import Peers
-from capcast.forecasting.default.steps import ask_steps
-from capcast.forecasting.default.study import Study
+from capcast.forecasting.default.steps import step_inputs
 from capcast.forecasting.default.window import Window
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.forecasting.sampling import paths
 from capcast.runtime.threads import in_parallel
 
 _STRETCHES = 4  # backtested, back to back
@@ -47,7 +47,7 @@ class DefaultModel:
         )
         return replace(self, calibration=Calibration.of(backtests, Peers.of(sample), length))
 
-    def _backtest(self, sample: Grid, age: int, length: int) -> Backtest:
+    def _backtest(self, sample: Grid, age: int, length: int) -> PastOutcomes:
         origins = sample.origins - age * sample.horizon.step
         then = replace(sample, values=sample.values[:, :-age], origins=origins)
         after = np.sort(sample.values[:, -age:][:, :length])
@@ -55,14 +55,14 @@ class DefaultModel:
         usable = (seen >= 0.8 * length) & ~np.isnan(then.values[:, -1:])
         came = np.take_along_axis(after, np.round((1 - SHARES) * (seen - 1)).astype(np.int64), 1)
 
-        study, ranks = _study(then, slice(None)), SHARES * (length - 1)
-        highs = [self._highs(study, np.array([length]), np.full(len(then), r)) for r in ranks]
+        known, ranks = _features(then, slice(None)), SHARES * (length - 1)
+        highs = [self._highs(known, np.array([length]), np.full(len(then), r)) for r in ranks]
         standing = Peers.of(then).standing(then)
-        return Backtest(standing, np.concatenate(highs, axis=1), np.where(usable, came, np.nan))
+        return PastOutcomes(standing, np.concatenate(highs, axis=1), np.where(usable, came, np.nan))
 
-    def _highs(self, study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Floats:
-        question = ask_highs(study, lengths, ranks)
-        return study.window.in_units(self.network.answer("highs", study.summary, question))
+    def _highs(self, known: Features, lengths: NDArray[np.int64], ranks: Floats) -> Floats:
+        inputs = peak_inputs(known, lengths, ranks)
+        return known.window.in_units(self.network.answer("highs", known.summary, inputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,16 +71,16 @@ class _Answers:
     model: DefaultModel
 
     def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
-        study = _study(self.past, rows)
-        question = ask_steps(study, np.arange(self.past.horizon.steps))
-        answer = self.model.network.answer("steps", study.summary, question)
-        return study.window.in_units(quantiles_at(answer, _widened(levels)))
+        known = _features(self.past, rows)
+        inputs = step_inputs(known, np.arange(self.past.horizon.steps))
+        answer = self.model.network.answer("steps", known.summary, inputs)
+        return known.window.in_units(quantiles_at(answer, _widened(levels)))
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
 
-    def highs(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
-        highs = self.model._highs(_study(self.past, rows), knots, ranks)
+    def peak_quantiles(self, rows: slice, knots: NDArray[np.int64], ranks: Floats) -> Floats:
+        highs = self.model._highs(_features(self.past, rows), knots, ranks)
         return self.model.calibration.applied(self.past.take(rows), highs, knots, ranks)
 
 
@@ -89,6 +89,8 @@ def _widened(levels: Floats) -> Floats:
     return np.where(levels < 0.5, (2 * levels) ** 1.1 / 2, levels)
 
 
-def _study(past: Grid, rows: slice) -> Study:
+def _features(past: Grid, rows: slice) -> Features:
     sample_steps, dates = past.history.steps[rows] / past.horizon.step, past.origins[rows] // DAY
-    return Study.of(Window.of(past.values[rows], past.steps_a_day, sample_steps, dates).roughened())
+    return Features.of(
+        Window.of(past.values[rows], past.steps_a_day, sample_steps, dates).roughened()
+    )

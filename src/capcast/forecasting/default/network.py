@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
-from capcast.forecasting.default.question import Question
+from capcast.forecasting.default.head_inputs import HeadInputs
 from capcast.forecasting.levels import LEVELS, LOGITS, logit
 from capcast.runtime.compiled import finite_kernel
 
@@ -40,7 +40,7 @@ _CACHED_COLUMNS = 1400  # taken through the layers at once, so that they stay in
 class Network:
     weights: Mapping[str, Floats]
 
-    def answer(self, head: str, summary: Floats, question: Question) -> Floats:
+    def answer(self, head: str, summary: Floats, inputs: HeadInputs) -> Floats:
         """[series, column, LEVELS]. Each series has matrix products of its own, so that not even
         the rounding depends on the batch."""
         layers = [self.weights[f"{head}.{layer}"] for layer in range(3)]
@@ -48,19 +48,19 @@ class Network:
         biases = [part.copy() for part in np.split(self._biases(head, summary), edges, axis=1)]
         bounds = [(0.0, _NO_BOUND), (0.0, _NO_BOUND), (-MAX_LOGIT, MAX_LOGIT)]
 
-        count, _, columns = question.features.shape
+        count, _, columns = inputs.features.shape
         mixed = np.empty((count, columns, _LEVEL_COUNT), np.float32)
         block = max(_CACHED_COLUMNS // columns, 1)
         for start in range(0, count, block):
             rows = slice(start, start + block)
-            signal = question.features[rows]
+            signal = inputs.features[rows]
             for layer, bias, bound in zip(layers, biases, bounds, strict=True):
                 signal = layer @ signal
                 _shift_and_clip(signal, bias[rows], *bound)
-            positive = signal[:, : -question.nudges.shape[1]]
+            positive = signal[:, : -inputs.nudges.shape[1]]
             np.exp(positive, out=positive)
-            candidates = question.centres[rows], question.shapes[rows], question.shape_of
-            additions = question.rises[rows], question.nudges[rows], question.noise[rows]
+            candidates = inputs.centres[rows], inputs.shapes[rows], inputs.shape_of
+            additions = inputs.rises[rows], inputs.nudges[rows], inputs.noise[rows]
             _mix(signal, *candidates, *additions, mixed[rows])
         mixed.sort()
         return mixed

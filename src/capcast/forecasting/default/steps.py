@@ -5,19 +5,19 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
 from capcast.forecasting.default import months
-from capcast.forecasting.default.echoes import Echoes
+from capcast.forecasting.default.analogs import Analogs
+from capcast.forecasting.default.features import Features
+from capcast.forecasting.default.head_inputs import Candidates, HeadInputs, as_features, stacked
 from capcast.forecasting.default.ordered import at_levels, by_slot, middle
-from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
 from capcast.forecasting.default.seasons import Seasons
-from capcast.forecasting.default.study import Study
 from capcast.forecasting.default.window import WEEKS, Window
 from capcast.forecasting.levels import LEVELS, MEDIAN, NINTH, TENTH
 
-Steps = NDArray[np.int64]
+type Steps = NDArray[np.int64]
 
 
-def ask_steps(study: Study, steps: Steps) -> Question:
-    window, seasons = study.window, study.seasons
+def step_inputs(known: Features, steps: Steps) -> HeadInputs:
+    window, seasons = known.window, known.seasons
     count, day = len(window), window.day
     of_week = steps % (7 * day)
     days_ahead, day_of_step = np.unique(steps // day, return_inverse=True)
@@ -27,11 +27,11 @@ def ask_steps(study: Study, steps: Steps) -> Question:
     tails = _add_pools(candidates, window, steps)
     scatter = _add_profiles(candidates, seasons, steps)
     _add_replays(candidates, window, steps, like[:, 0, day_of_step])
-    mismatches = _add_echoes(candidates, study.echoes, steps)
+    mismatches = _add_analogs(candidates, known.analogs, steps)
     centres, shapes, shape_of = candidates.arrays()
 
     lead = ((steps + 0.5) / day).astype(np.float32)
-    rises, local = study.growth.after(lead[None]), _local_nudges(seasons, steps)
+    rises, local = known.growth.after(lead[None]), _local_nudges(seasons, steps)
     # A change of level moves the busy hours further than the quiet ones.
     height = np.abs(seasons.like_days - window.zero[:, None]) + 0.1
     height = (height / height.mean(1, keepdims=True)).take(of_week, axis=1)
@@ -59,7 +59,7 @@ def ask_steps(study: Study, steps: Steps) -> Question:
     ]
     features = as_features(plain, measured, seasons.noise, len(steps))
     all_nudges = stacked(nudges, count, len(steps))
-    return Question(features, centres, shapes, shape_of, rises, all_nudges, seasons.noise)
+    return HeadInputs(features, centres, shapes, shape_of, rises, all_nudges, seasons.noise)
 
 
 def _add_pools(candidates: Candidates, window: Window, steps: Steps) -> list[Floats]:
@@ -111,16 +111,16 @@ def _add_replays(candidates: Candidates, window: Window, steps: Steps, month_ago
     candidates.add(window.days[rows, month_ago, of_day])
 
 
-def _add_echoes(candidates: Candidates, echoes: Echoes, steps: Steps) -> list[Floats]:
-    """The best echo, and the lowest, middle and highest of the best few.
+def _add_analogs(candidates: Candidates, analogs: Analogs, steps: Steps) -> list[Floats]:
+    """The best analog, and the lowest, middle and highest of the best few.
 
     Gives the mismatch of the best and the worst of them, and of the last step carried that far.
     """
-    values, mismatches = echoes.at(steps)
+    values, mismatches = analogs.at(steps)
     ordered = by_slot(values)
-    for echo in (values[:, 0], ordered[..., 0], middle(ordered), ordered[..., -1]):
-        candidates.add(echo)
-    return [mismatches[:, 0], mismatches[:, -1], echoes.mismatch_at(steps + 1)]
+    for analog in (values[:, 0], ordered[..., 0], middle(ordered), ordered[..., -1]):
+        candidates.add(analog)
+    return [mismatches[:, 0], mismatches[:, -1], analogs.mismatch_at(steps + 1)]
 
 
 def _local_nudges(seasons: Seasons, steps: Steps) -> list[Floats]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
-from capcast.forecasting.default.echoes import Echoes
+from capcast.forecasting.default.analogs import Analogs
 from capcast.forecasting.default.growth import Growth
 from capcast.forecasting.default.ordered import at_levels, middle
 from capcast.forecasting.default.seasons import Seasons
@@ -14,12 +14,12 @@ from capcast.runtime.compiled import finite_kernel
 _STRETCHES = np.array([35, 14, 7, 3, 1, 0])  # their edges, in days ago
 
 
-def summarise(window: Window, seasons: Seasons, growth: Growth, echoes: Echoes) -> Floats:
+def summarise(window: Window, seasons: Seasons, growth: Growth, analogs: Analogs) -> Floats:
     """[series, feature], each on a scale that suits it."""
     day, noise = window.day, seasons.noise[:, None]
     seen = window.measured.reshape(len(window), WEEKS, -1).mean(2, dtype=np.float32)
-    period, rebound = (part[:, None] for part in echoes.strongest())
-    lags = [echoes.stride, 2 * echoes.stride, max(day // 4, 3), *day * np.array([1, 2, 3, 7, 14])]
+    period, rebound = (part[:, None] for part in analogs.strongest())
+    lags = [analogs.stride, 2 * analogs.stride, max(day // 4, 3), *day * np.array([1, 2, 3, 7, 14])]
     signed = [*_levels(window), *_movements(window, seasons, growth)]
     positive = [
         _errors(window, seasons),
@@ -31,7 +31,7 @@ def summarise(window: Window, seasons: Seasons, growth: Growth, echoes: Echoes) 
         seen.mean(1, keepdims=True),
         np.full((len(window), 1), day / 24),
         period / day,
-        echoes.mismatch_at(np.array(lags)),
+        analogs.mismatch_at(np.array(lags)),
     ]
     shares = [
         seen,

@@ -44,7 +44,7 @@ def scales_of(capacity: Floats) -> Singles:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Moments are equally likely instants of the future, the same ones for every workload."""
+    """SampledTimes are equally likely instants of the future, the same ones for every workload."""
 
     use: Singles  # [workload, resource, moment], never negative
     capacity: Floats  # [host, resource]

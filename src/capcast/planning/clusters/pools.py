@@ -94,14 +94,14 @@ def _members(case: Case, label: str) -> pl.DataFrame:
 def _pools(members: pl.DataFrame, spare: int) -> pl.DataFrame:
     """The pools' terms. The spares are the largest members."""
     limit, capacity, hosts = pl.col("limit"), pl.col("capacity"), pl.len()
-    objection = (
+    skip_reason = (
         pl.when(pl.struct("unit", "size_unit").n_unique() > 1)
         .then(pl.lit("its hosts measure this in different units"))
         .when(limit.null_count().is_between(1, hosts - 1))
         .then(pl.format("{} has no limit", pl.col("member").filter(limit.is_null()).first()))
         .when(hosts <= spare, limit.null_count() == 0)
         .then(pl.format(f"cannot keep {spare} spare out of {{}}", hosts))
-        .otherwise(pl.col("objection").drop_nulls().first())
+        .otherwise(pl.col("skip_reason").drop_nulls().first())
     )
     is_limited = (limit.null_count() == 0) & (hosts > spare)
     return (
@@ -117,7 +117,7 @@ def _pools(members: pl.DataFrame, spare: int) -> pl.DataFrame:
             capacity=pl.when(is_limited).then(capacity.sum()),
             reserve=capacity.top_k(spare).sum(),
             members="member",
-            objection=objection,
+            skip_reason=skip_reason,
         )
     )
 

@@ -11,7 +11,7 @@ from capcast.core.arrays import Floats
 from capcast.core.clock import to_datetime
 from capcast.core.durations import WEEK
 from capcast.core.history import History
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.fitting import calibrated, fit
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
@@ -87,7 +87,7 @@ def processors(
 ) -> tuple[Processors, ...]:
     if not len(cpus):
         return ()
-    reasons = objections(cpus, horizon)
+    reasons = skip_reasons(cpus, horizon)
     totals = _totals(cpus.take(reasons.is_null().to_numpy()))
     model = calibrated(model, cpus, horizon)
     needed = {}

@@ -13,7 +13,7 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.forecasting.demand import knots
 from capcast.forecasting.distributions import Distribution, FromPaths
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Forecast
 from capcast.planning.case import Case
 from capcast.planning.scenarios.following import Follower
@@ -83,7 +83,7 @@ class ScenarioForecast:
     def _followers(self) -> dict[int, Follower | str]:
         """For each series that follows a changed driver: how, or why that cannot be told."""
         rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
-        unfit = objections(self.case.fleet, self.case.horizon).fill_null(self._baseline.failures)
+        unfit = skip_reasons(self.case.fleet, self.case.horizon).fill_null(self._baseline.failures)
 
         def learn(part: slice) -> Follower | str:
             row = rows[part.start]
@@ -149,13 +149,13 @@ class _BesideBaseline(FromPaths):
     baseline: Distribution
     effects: list[tuple[Influence, Reach]]
 
-    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        highs = self.baseline.highs(rows, knots, ranks).copy()
+    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+        highs = self.baseline.peak_quantiles(rows, knots, ranks).copy()
         for i, (influence, reach) in enumerate(self.effects[rows]):
             usual = own = highs[i]
             if reach.follows:
                 row = rows.start + i
-                own = super().highs(slice(row, row + 1), knots, ranks[i : i + 1])[0]
+                own = super().peak_quantiles(slice(row, row + 1), knots, ranks[i : i + 1])[0]
             else:  # a series that is changed directly keeps its model's own idea of its highs
                 for shift in influence.shifts:
                     own = shift.applied(own, knots[:, None])

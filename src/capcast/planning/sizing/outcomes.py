@@ -9,7 +9,7 @@ from capcast.core.arrays import Floats, Mask
 from capcast.core.durations import MINUTE
 from capcast.core.history import History
 from capcast.forecasting.demand import Demand
-from capcast.forecasting.eligibility import objections
+from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.planning.sizing.habits import habits, outlines
@@ -48,7 +48,7 @@ def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
     )
     rows = _with_status(rows, forecast, is_over)
     told = reasons(rows.hstack(habits(past, outline, limits)), past.horizon)
-    return with_sizes(rows).with_columns(told).drop("objection", "planned")
+    return with_sizes(rows).with_columns(told).drop("skip_reason", "planned")
 
 
 def _use_now(history: History) -> tuple[Floats, Floats]:
@@ -93,13 +93,13 @@ def _dates(demand: Demand, past: Grid, limits: Floats, risks: Floats) -> dict[st
 
 def _with_status(rows: pl.DataFrame, forecast: Forecast, is_over: Mask) -> pl.DataFrame:
     past, failed = forecast.past, f"the {forecast.model} model gave no forecast"
-    objection = pl.coalesce(
-        objections(past.history, past.horizon),
-        "objection",
+    skip_reason = pl.coalesce(
+        skip_reasons(past.history, past.horizon),
+        "skip_reason",
         failed + ": " + pl.lit(forecast.failures),
         pl.when(~pl.col("demand").is_finite().fill_null(False)).then(pl.lit(failed)),
     )
-    is_known = pl.col("objection").is_null()
+    is_known = pl.col("skip_reason").is_null()
     status = (
         pl.when(~is_known)
         .then(pl.lit("unknown"))
@@ -112,4 +112,4 @@ def _with_status(rows: pl.DataFrame, forecast: Forecast, is_over: Mask) -> pl.Da
         .otherwise(pl.lit("ok"))
     )
     answers = pl.when(is_known).then(pl.col("demand", "breach_probability", *DATES))
-    return rows.with_columns(objection=objection).with_columns(answers, status=status)
+    return rows.with_columns(skip_reason=skip_reason).with_columns(answers, status=status)

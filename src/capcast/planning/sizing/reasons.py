@@ -11,12 +11,12 @@ _SPIKE = 1.3  # times the usual day's peak
 
 
 def reasons(rows: pl.DataFrame, horizon: Horizon) -> pl.Series:
-    """`rows` has each series' habits beside its unit, status, objection and use now."""
+    """`rows` has each series' habits beside its unit, status, skip_reason and use now."""
     rows = rows.with_columns(top=quantities(pl.col("highest")), day=quantities(pl.col("usual")))
     status = pl.col("status")
     is_full = pl.col("now") >= pl.col("limit")
     untold = pl.concat_str(
-        "objection", pl.when(is_full).then(pl.lit("; last seen at its limit")), ignore_nulls=True
+        "skip_reason", pl.when(is_full).then(pl.lit("; last seen at its limit")), ignore_nulls=True
     )
     told = pl.concat_str(_behaviour(), _warning(horizon), separator="; ", ignore_nulls=True)
     return rows.select(reason=pl.when(status == "unknown").then(untold).otherwise(told)).to_series()

@@ -25,7 +25,7 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
     """A row for each series.
 
     `limit` is in `unit` and has the target taken off. `capacity` is what there is today, in
-    `size_unit`, which differs only where a percentage's real size is known. `objection` says why
+    `size_unit`, which differs only where a percentage's real size is known. `skip_reason` says why
     a limit cannot be used. `members` and `reserve` are for pools.
     """
     is_cpu = pl.col("metric").str.contains(_CPU) | pl.col("unit").eq_missing(CORES)
@@ -47,7 +47,7 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
         *KEY,
         *_TERMS,
         "target",
-        "objection",
+        "skip_reason",
         pl.col(f"^{LABEL}.*$"),
         members=pl.lit(None, pl.List(pl.String)),
         reserve=pl.lit(0.0),
@@ -152,10 +152,12 @@ def _with_limits(terms: pl.DataFrame) -> pl.DataFrame:
         size_unit=pl.when(is_percent & is_size).then(given_unit).otherwise(unit),
         planned=pl.col("planned") | given.is_not_null(),
     )
-    return terms.with_columns(objection=_objection(base), limit=pl.col("limit") * pl.col("target"))
+    return terms.with_columns(
+        skip_reason=_skip_reason(base), limit=pl.col("limit") * pl.col("target")
+    )
 
 
-def _objection(base: pl.Expr) -> pl.Expr:
+def _skip_reason(base: pl.Expr) -> pl.Expr:
     metric, given, peak, limit = map(pl.col, ("metric", "given", "peak", "limit"))
     is_bare = given.is_not_null() & pl.col("given_unit").is_null()
     return (

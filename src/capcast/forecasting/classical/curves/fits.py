@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.classical.curves.least_squares import BLOCKS
-from capcast.forecasting.classical.curves.scales import Scale
+from capcast.forecasting.classical.curves.scales import Transform
 from capcast.forecasting.classical.curves.shapes import Shape
 from capcast.forecasting.classical.spread import student_t
 from capcast.forecasting.distributions import FromPaths, FromQuantiles
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
-from capcast.forecasting.paths import generators
+from capcast.forecasting.sampling.paths import generators
 from capcast.runtime.compiled import finite_kernel
 
 
@@ -43,7 +43,7 @@ class AroundCurve:
     """The future is the curve, plus noise, plus what lasts: its weights' error and the walk."""
 
     past: Grid
-    scale: Scale
+    scale: Transform
     shape: Shape
     fits: Fits
 
@@ -71,8 +71,8 @@ class AroundCurve:
         scaled += FromQuantiles(self.past, self._noise).paths(rows, count, seed)
         return self.scale.demand(scaled, fits.tops[rows, None, None])
 
-    def highs(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return FromPaths(self.paths).highs(rows, knots, ranks)
+    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
+        return FromPaths(self.paths).peak_quantiles(rows, knots, ranks)
 
     def _noise(self, rows: slice) -> Floats:
         return self.fits.noise[rows, None].repeat(self.past.horizon.steps, axis=1)

@@ -10,7 +10,7 @@ from capcast.core.durations import Duration
 from capcast.forecasting.classical.columns import in_window, spans_of, steps_in
 from capcast.forecasting.classical.curves.fits import AroundCurve, Fits
 from capcast.forecasting.classical.curves.least_squares import Design
-from capcast.forecasting.classical.curves.scales import Scale
+from capcast.forecasting.classical.curves.scales import Transform
 from capcast.forecasting.classical.curves.shapes import Shape, number
 from capcast.forecasting.classical.curves.smoothing import smoothed
 from capcast.forecasting.classical.spread import error_quantiles
@@ -28,7 +28,7 @@ _AS_GOOD = 1.05
 @dataclass(frozen=True)
 class Curve:
     name: str
-    scale: Scale
+    scale: Transform
     shape: Shape
     _: KW_ONLY
     window: Duration | None = None
@@ -112,7 +112,7 @@ class Curve:
             pl.when(pl.Series(fits.freedom < _LEAST_FREEDOM))
             .then(pl.lit(f"it needs {weights.shape[1] + _LEAST_FREEDOM} steps with samples"))
             .otherwise(self._off_scale(past, values))
-            .fill_null(self.shape.objection(weights, fits.spans, step))
+            .fill_null(self.shape.skip_reason(weights, fits.spans, step))
         )
         facts = pl.select(
             equation=pl.format("y = {}", self.scale.equation(formula, number(fits.tops))),

@@ -19,7 +19,7 @@ _LARGEST_EXPONENT = 200.0
 
 
 @dataclass(frozen=True)
-class Scale:
+class Transform:
     positive: ClassVar[bool] = True
     bounded: ClassVar[bool] = False
     sign: ClassVar[int] = 1  # -1 where the curve is usually written on a falling scale
@@ -42,7 +42,7 @@ class Scale:
         return values + _OVERSHOOT * np.maximum(values - (1 - _MARGIN) * tops, 0)
 
 
-class Plain(Scale):
+class Plain(Transform):
     positive = False
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
@@ -55,7 +55,7 @@ class Plain(Scale):
         return shape
 
 
-class Logarithm(Scale):
+class Logarithm(Transform):
     def forward(self, values: Floats, tops: Floats) -> Floats:
         return np.log(_off_zero(values))
 
@@ -66,7 +66,7 @@ class Logarithm(Scale):
         return pl.format("exp({})", shape)
 
 
-class Logit(Scale):
+class Logit(Transform):
     bounded, sign = True, -1
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
@@ -83,7 +83,7 @@ class Logit(Scale):
         return pl.format("{} / (exp({}) + 1)", top, shape)
 
 
-class Weibull(Scale):
+class Weibull(Transform):
     bounded = True
 
     def forward(self, values: Floats, tops: Floats) -> Floats:

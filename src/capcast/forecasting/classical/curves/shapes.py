@@ -24,7 +24,7 @@ class Shape:
         """The sum for each series, from `weights[series, term]` with the constant's first."""
         raise NotImplementedError
 
-    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
+    def skip_reason(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         """Why a fit is not of this shape; null where it is."""
         return pl.lit(None, pl.String)
 
@@ -53,7 +53,7 @@ class Powers(Shape):
 class Bell(Powers):
     degree: int = 2
 
-    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
+    def skip_reason(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         return pl.when(pl.Series(weights[:, 2] > 1e-9)).then(pl.lit("it bends up, not like a bell"))
 
 
@@ -90,7 +90,7 @@ class Fourier(Shape):
             parts.append(pl.when(pl.Series(spans >= 2 * period)).then(shown))
         return pl.concat_str(parts, ignore_nulls=True)
 
-    def objection(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
+    def skip_reason(self, weights: Floats, spans: Ints, step: int) -> pl.Expr:
         shortest = min((period for period, _ in self._waves(step)), default=np.inf)
         reason = pl.lit("it needs two daily or weekly cycles, of three steps or more")
         return pl.when(pl.Series(spans < 2 * shortest)).then(reason)

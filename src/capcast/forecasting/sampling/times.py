@@ -1,7 +1,7 @@
 """Instants of the future, joint across series, at the source's own step.
 
-A share of time needs no whole paths: it is a chance at a random instant. Each moment is one step
-of its own path, so a few thousand reach further into the tails than as many steps of a few paths.
+A share of time needs no whole paths: it is a chance at a random instant. Each sampled time is one
+step of its own path, so a few thousand reach further into the tails than a few whole paths do.
 It replays the same time of the week in the past, with three guards for sums:
 
 - Within the step it keeps the replayed shape, so brief spikes add up only as often as they did.
@@ -20,13 +20,13 @@ from numpy.typing import NDArray
 from capcast.core.arrays import Ints, Mask, Singles
 from capcast.core.clock import Times
 from capcast.core.durations import DAY, MINUTE
-from capcast.forecasting import bounds
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.paths import Draws, Indices, Replay, replayed_steps, stand_ins
+from capcast.forecasting.sampling import bounds
+from capcast.forecasting.sampling.paths import Draws, Indices, Replay, replayed_steps, stand_ins
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
@@ -39,9 +39,9 @@ _FULL = 255
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class SampledTimes:
     draws: Draws
-    columns: Indices  # [2, moment]: the same time of day on two past days
+    columns: Indices  # [2, time]: the same time of day on two past days
     parts: Indices  # which sample within the step
 
     def __len__(self) -> int:
@@ -50,7 +50,7 @@ class Moments:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """A forecast reduced to what drawing moments needs, which is little enough to keep."""
+    """A forecast reduced to what sampling times needs, which is little enough to keep."""
 
     horizon: Horizon
     steps: Ints  # the horizon's steps that are kept
@@ -117,7 +117,7 @@ class Sampler:
         in_parallel(fill, len(past), min(rows_at_once(horizon.steps * len(LEVELS)), 64))
         return made
 
-    def moments(self, count: int, seed: int) -> Moments:
+    def sample_times(self, count: int, seed: int) -> SampledTimes:
         """Spread evenly over the kept steps, in their order."""
         chance, order = np.random.default_rng(seed), np.arange(count, dtype=np.int32)
         width, day = len(self.weekend), DAY // self.horizon.step
@@ -126,22 +126,22 @@ class Sampler:
         second = first + day * chance.integers(width, size=count)
         alike = self.weekend[first % width] == self.weekend[second % width]
         columns = np.array([first, np.where(alike, second, other_week)]) % width
-        return Moments(
+        return SampledTimes(
             Draws.of(steps, chance.permutation(order % _MOST_PATHS), width, chance),
             columns.astype(np.int32),
             chance.integers(self.shapes.shape[2], size=count, dtype=np.int32),
         )
 
-    def read(self, rows: Ints, moments: Moments) -> Singles:
-        """[row, moment] of use, which is never negative."""
-        kept, peaks, draws = self.replay, self.peaks[rows], moments.draws
-        columns = np.empty((len(rows), len(moments)), np.int32)
-        _busier(peaks + np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1), moments.columns, columns)
+    def read(self, rows: Ints, times: SampledTimes) -> Singles:
+        """[row, time] of use, which is never negative."""
+        kept, peaks, draws = self.replay, self.peaks[rows], times.draws
+        columns = np.empty((len(rows), len(times)), np.int32)
+        _busier(peaks + np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1), times.columns, columns)
         use = Replay(kept.quantiles[rows], kept.lasting[rows], kept.ranks[rows]).read(
             draws, columns
         )
         known = (self.ceilings[rows], self.lifts[rows], peaks, self.shapes[rows])
-        _bound_and_shape(*known, draws.steps, columns, moments.parts, use)
+        _bound_and_shape(*known, draws.steps, columns, times.parts, use)
         return use
 
 

@@ -17,7 +17,7 @@ _MOST_LAGS = 672  # four weeks of hours
 
 
 @dataclass(frozen=True, eq=False)
-class Echoes:
+class Analogs:
     values: Floats  # [series, step]
     stride: int  # the steps between one lag and the next: an hour, or one longer step
     mismatches: Floats  # [series, lag]: 0 for a perfect repeat, 1 for a usual or untried lag
@@ -84,7 +84,7 @@ def _replay(
     stride: int,
     reach: Ints,
     steps: Ints,
-    echoes: Floats,
+    analogs: Floats,
     misses: Floats,
 ) -> None:
     """A step needs lags longer than its lead. Past the longest, it folds back by a good lag."""
@@ -106,4 +106,4 @@ def _replay(
             step = steps[c] if steps[c] < direct * stride else steps[c] % cycle
             for n in range(COUNT):
                 k = best[step // stride, n]
-                echoes[s, n, c], misses[s, n, c] = values[s, step - (k + 1) * stride], miss[k]
+                analogs[s, n, c], misses[s, n, c] = values[s, step - (k + 1) * stride], miss[k]

@@ -14,13 +14,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy from scipy.special import ndtr, ndtri
 
 from capcast.core.arrays import Floats, Ints, Singles
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.levels import LOGITS, NINTH, TENTH, logit
 from capcast.runtime.compiled import kernel
 
-Indices = NDArray[np.int32]
+type Indices = NDArray[np.int32]
 
 _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
@@ -158,8 +159,6 @@ def _lasting_share(quantiles: Singles, day: int) -> Singles:
 @cache
 def _normal_scores(width: int) -> Singles:
     """[rank, place within it]"""
-    from scipy.special import ndtri
-
     count = width * max(_FINENESS // width, 1)
     return ndtri((np.arange(count) + 0.5) / count).astype(np.float32).reshape(width, -1)
 
@@ -167,8 +166,6 @@ def _normal_scores(width: int) -> Singles:
 @cache
 def _places() -> Singles:
     """Where among LEVELS each notch of the normal score falls; the ends lie outside them."""
-    from scipy.special import ndtr
-
     wanted = logit(ndtr(np.linspace(-_REACH, _REACH, _NOTCHES + 1)))
     piece = np.searchsorted(LOGITS, wanted).clip(1, len(LOGITS) - 1) - 1
     return (piece + (wanted - LOGITS[piece]) / np.diff(LOGITS)[piece]).astype(np.float32)

@@ -9,7 +9,7 @@ from capcast.core.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class HeadInputs:
     """A column is a future step, or a stretch of them.
 
     Candidate k's quantiles are `centres[series, k, column] + shapes[series, shape_of[k, column]]`.

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
 from capcast.forecasting.default import months
+from capcast.forecasting.default.features import Features
+from capcast.forecasting.default.head_inputs import Candidates, HeadInputs, as_features, stacked
 from capcast.forecasting.default.ordered import at_levels, at_shares, middle
-from capcast.forecasting.default.question import Candidates, Question, as_features, stacked
-from capcast.forecasting.default.study import Study
 from capcast.forecasting.levels import LEVELS, MEDIAN
 
 
-def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Question:
+def peak_inputs(known: Features, lengths: NDArray[np.int64], ranks: Floats) -> HeadInputs:
     """For the first `lengths[column]` steps, the highest once `ranks[series]` are set aside."""
-    window, seasons = study.window, study.seasons
+    window, seasons = known.window, known.seasons
     count, day, columns = len(window), window.day, len(lengths)
     shares = np.minimum(ranks[:, None] / np.maximum(lengths - 1, 1), 1)
     candidates = Candidates(count, columns, len(LEVELS))
@@ -62,7 +62,7 @@ def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Questi
 
     # A rising series has its highs at the end of the stretch, a falling one at the start.
     days, spare = (lengths / day).astype(np.float32), (shares * lengths / day).astype(np.float32)
-    late, early = study.growth.after(days - spare), study.growth.after(spare)
+    late, early = known.growth.after(days - spare), known.growth.after(spare)
     rises = np.where(late + early > 0, late, early)
 
     usual, nudges = centres[:, :1], stacked([seasons.nudges[..., None]], count, columns)
@@ -75,7 +75,7 @@ def ask_highs(study: Study, lengths: NDArray[np.int64], ranks: Floats) -> Questi
     ]
     timing = [usual, np.log(days), np.log(lengths) - 4, np.log1p(ranks)[:, None], 4 * shares**0.5]
     features = as_features(timing, measured, seasons.noise, columns)
-    return Question(features, centres, shapes, shape_of, rises, nudges, seasons.noise)
+    return HeadInputs(features, centres, shapes, shape_of, rises, nudges, seasons.noise)
 
 
 def _highest_day(daily_peaks: Floats, days: Floats) -> Floats:

@@ -14,7 +14,7 @@ from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.runtime.threads import in_parallel
 
-Predictor = Callable[[slice, Ints], Floats]
+type Predictor = Callable[[slice, Ints], Floats]
 """[series, cut, step] for some rows, each from the columns before `cuts[series, cut]`; or NaN."""
 
 _LEAST_ERRORS = 3
@@ -24,7 +24,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
-class Rehearsal:
+class ResidualIntervals:
     past: Grid
     predict: Predictor
     warm_up: Ints  # the steps that each series needs before its first forecast
@@ -91,7 +91,7 @@ def _shapes(standard: Floats) -> tuple[Floats, Ints]:
 def _sizes_by_lead(errors: Floats) -> Floats:
     """[series, lead] of the root mean square error, which never falls as the lead grows.
 
-    Leads are pooled by doubling. Past the longest that was rehearsed, errors grow as in a walk.
+    Leads are pooled by doubling. Past the longest that was tried, errors grow as in a walk.
     """
     leads = np.arange(1, errors.shape[2] + 1)
     pools = np.log2(leads).astype(np.int64)

@@ -1,0 +1,1 @@
+"""The one sampler: joint paths, and joint use at sampled times."""
