@@ -63,13 +63,8 @@ def test_a_ticket_lists_what_needs_action(tmp_path):
     text = capcast.save(small_plan(), tmp_path / "p.md", previous=small_plan()).read_text()
     assert text.startswith("# Capacity plan: full disk is at its limit now\n")
     titles = [title.partition(",")[0] for title in re.findall(r"^## (.*)", text, re.M)]
-    assert titles == [
-        "Running out",
-        "To order",
-        "Room to give back",
-        "Cannot tell",
-        "Scenario More",
-    ]
+    assert titles == ["Running out", "To order", "Cannot tell", "Room to give back", "To save"]
+    assert "**Scenario More: " in text
     assert "no change in what is at risk" in text
 
 
@@ -77,7 +72,7 @@ def test_markdown_renders_hostile_names_as_text(tmp_path):
     text = capcast.save(hostile_plan(), tmp_path / "p.md").read_text()
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(text)
     parts = [part for token in tokens for part in token.children or ()]
-    assert {part.type for part in parts} == {"text"}
+    assert {part.type for part in parts} == {"text", "strong_open", "strong_close"}
     cells = {part.content.replace("\u2060", "") for part in parts}
     assert {f"{printable(host)} {HOSTILE[1]}" for host in HOSTILE} <= cells
 

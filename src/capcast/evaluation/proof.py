@@ -34,7 +34,7 @@ def proof_of(plan: Plan) -> Proof:
         return track_record(history, length * MICROSECOND, basis.method, settings)
 
     record = tried(basis.horizon.length)
-    span = history.end - history.firsts.min()
+    span = history.end - int(history.firsts.min())
     longest = min(span // _HORIZONS_IN_HISTORY, basis.horizon.length - 1)
     shorter = [length for length in _SHORTER if basis.horizon.step <= length <= longest]
     checked = tried(shorter[0]) if record.too_short and shorter else record

@@ -12,7 +12,7 @@ from capcast.forecasting.distributions import rows_at_once
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
-Statistic = Callable[[slice, Times, Floats], Floats]
+type Statistic = Callable[[slice, Times, Floats], Floats]
 
 
 def places_of(history: History, instants: ArrayLike) -> Ints:
@@ -26,9 +26,9 @@ def places_of(history: History, instants: ArrayLike) -> Ints:
 def peaks_between(history: History, edges: ArrayLike) -> Floats:
     """[series, stretch] of the highest sample from each edge to the next; NaN for none."""
     places = places_of(history, edges)
-    peaks = np.full((len(history), places.shape[1] - 1), np.nan)
-    _keep_peaks(history.values, places, peaks)
-    return peaks
+    # `reduceat` takes no place past the end, and gives an empty stretch its next sample.
+    peaks = np.maximum.reduceat(np.r_[history.values, np.nan], places.ravel()).reshape(places.shape)
+    return np.where(np.diff(places) > 0, peaks[:, :-1], np.nan)
 
 
 def quantiles_between(history: History, since: int, until: int, levels: ArrayLike) -> Floats:
@@ -70,12 +70,3 @@ def _bisect(offsets: Ints, times: Times, places: Ints) -> None:
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if times[middle] < places[row, i] else (low, middle)
             places[row, i] = low
-
-
-@kernel
-def _keep_peaks(values: Floats, places: Ints, peaks: Floats) -> None:
-    for row in range(len(peaks)):
-        for i in range(peaks.shape[1]):
-            for sample in range(places[row, i], places[row, i + 1]):
-                if not peaks[row, i] >= values[sample]:
-                    peaks[row, i] = values[sample]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import polars as pl
+lazy from scipy.special import stdtrit
 
 from capcast.core.history import KEY
 from capcast.evaluation.trials import ROUNDING
@@ -82,8 +83,6 @@ def judge(trials: pl.DataFrame, baseline: str, overlap: float = 1) -> Verdict:
 
 
 def _margin(groups: pl.Series, overlap: float) -> float | None:
-    from scipy.special import stdtrit
-
     if len(groups) < 2:
         return None
     independent = 1 + (len(groups) - 1) / overlap

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+lazy from plotly.subplots import make_subplots
 
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
@@ -30,10 +31,8 @@ MOST_PANELS = 8
 
 _PANEL_HEIGHT = 280
 
-Plottable = History | Forecast | Plan | Response | Prediction | Comparison | Placement | Backtest
 
-
-def plot(result: Plottable, host: str = "*", metric: str = "*", *, level: float = 0.9) -> Any:
+def plot(result: object, host: str = "*", metric: str = "*", *, level: float = 0.9) -> Any:
     """A `plotly.graph_objects.Figure` with a panel for each series, driver or host.
 
     `host` and `metric` are names or patterns. Of many series it draws the first eight, which in a
@@ -80,8 +79,6 @@ def _matching(series: pl.DataFrame, host: str, metric: str) -> tuple[list[int], 
 
 
 def _figure(panels: Sequence[Panel], count: int = 0) -> Any:
-    from plotly.subplots import make_subplots
-
     titles = [plain(panel.title) for panel in panels]
     figure = make_subplots(len(panels), subplot_titles=titles, vertical_spacing=0.3 / len(panels))
     for row, panel in enumerate(panels, 1):
@@ -97,7 +94,6 @@ def _figure(panels: Sequence[Panel], count: int = 0) -> Any:
     return figure.update_layout(
         LAYOUT,
         template="none",
-        hovermode="x unified",
         height=_PANEL_HEIGHT * len(panels) + 120,
         title=left_out if count > len(panels) else None,
     )

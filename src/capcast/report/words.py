@@ -39,15 +39,19 @@ class PlanWords:
     def title(self) -> str:
         plan, settings = self.plan, self.plan.basis.settings
         length = format_duration(plan.basis.horizon.length)
-        title = f"{full_date(plan.start)} to {full_date(plan.end)} ({length})"
-        title += f", at a risk of {100 * settings.risk:g}%"
-        title += f", within {100 * settings.target:g}% of each limit" * (settings.target < 1)
+        parts = [
+            f"{full_date(plan.start)} to {full_date(plan.end)} ({length})",
+            f"at a risk of {100 * settings.risk:g}%",
+        ]
+        if settings.target < 1:
+            parts.append(f"within {100 * settings.target:g}% of each limit")
         if settings.percentile not in (None, 100):
-            title += f", for percentile {settings.percentile:g}"
+            parts.append(f"for percentile {settings.percentile:g}")
         elif not settings.percentile and CPU_PERCENTILE in plan.table["percentile"]:
-            title += f", for peaks (CPU: P{CPU_PERCENTILE:g})"
-        title += f", pooled by {plan.basis.pool_by}" * bool(plan.basis.pool_by)
-        return title + f" with {plan.basis.spare} spare" * bool(plan.basis.spare)
+            parts.append(f"for peaks (CPU: P{CPU_PERCENTILE:g})")
+        if plan.basis.pool_by:
+            parts.append(f"pooled by {plan.basis.pool_by}")
+        return ", ".join(parts) + (f" with {plan.basis.spare} spare" if plan.basis.spare else "")
 
     def headline(self) -> str:
         plan, counts = self.plan, self.plan.counts
@@ -79,7 +83,7 @@ class PlanWords:
         if late is None:
             return f"as early as {self.day(early)}"
         first, last = self.day(early), self.day(late)
-        return f"between {first} and {last}" * (first != last)
+        return f"between {first} and {last}" if first != last else ""
 
     def day(self, day: date | None) -> str:
         """With the time where the horizon is short, and the year where it is long."""

@@ -1,8 +1,9 @@
 """Markdown in which text from outside stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from capcast.report.blocks import Blocks, Paragraph, Part
 from capcast.report.text import printable
 
 # The last parts would start a link. An underscore inside a word means nothing.
@@ -20,3 +21,20 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         return f"| {' | '.join(cell if cell == '-' else escaped(cell) for cell in cells)} |"
 
     return "\n".join([line(heading), "|---" * len(heading) + "|", *map(line, rows)])
+
+
+def page(title: str, blocks: Blocks) -> str:
+    parts = (part for block in blocks for part in (block if isinstance(block, list) else [block]))
+    texts = (f"# {escaped(title)}", *(text for part in parts for text in _texts(part)))
+    return "\n\n".join(filter(None, texts)) + "\n"
+
+
+def _texts(part: Part) -> Iterator[str]:
+    if isinstance(part, Paragraph):
+        text = escaped(part.text.strip())
+        yield f"**{text}**" if text and "bold" in part.style else text
+    elif part.rows:
+        heading = ["", *part.heading.cells, *{"why" for row in part.rows if row.remark}]
+        yield part.heading.name and f"## {escaped(part.heading.name)}"
+        yield table(heading, ([r.name, *r.cells, r.remark][: len(heading)] for r in part.rows))
+        yield escaped(part.footnote)

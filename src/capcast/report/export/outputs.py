@@ -1,22 +1,29 @@
 """A result in the format that a file's extension names."""
 
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from capcast.core.wording import first_few
 from capcast.placement.result import Placement
 from capcast.planning.cpus.imbalance import CpuPlan
+from capcast.report.blocks import Paragraph
 from capcast.report.data import PlanReport
+from capcast.report.export import markdown
 from capcast.report.export.documents import document
 from capcast.report.export.files import TABLE_FORMATS, to_json, write_table
 from capcast.report.export.kubernetes import write_resources
-from capcast.report.export.plan_markdown import markdown
 from capcast.report.export.prometheus import write_metrics
 from capcast.report.export.workbook import write_workbook
+from capcast.report.terminal.plan import PlanText
+from capcast.report.words import PlanWords
 from capcast.runtime.atomic import write_text
 
 PLAN_FORMATS = (*TABLE_FORMATS, ".prom", ".yaml", ".yml")
+
+_TICKET_ROWS = 50
 
 
 def write_result(result: Any, path: Path) -> None:
@@ -26,14 +33,23 @@ def write_result(result: Any, path: Path) -> None:
             write_text(to_json(document(result)) + "\n", path)
         case PlanReport(plan), ".prom":
             write_metrics(plan, path)
-        case PlanReport(plan, changes), ".md":
-            write_text(markdown(plan, changes), path)
+        case PlanReport(), ".md":
+            write_text(_ticket(result), path)
         case PlanReport(), ".xlsx":
             write_workbook(_sheets(result), path)
         case PlanReport(plan), ".yaml" | ".yml":
             write_resources(plan, path)
         case (PlanReport(table), _) | (table, _):
             write_table(table.to_frame(), path)
+
+
+def _ticket(report: PlanReport) -> str:
+    plan, changes, say = report.plan, report.changes, PlanWords(report.plan)
+    blocks = PlanText(say, _TICKET_ROWS, "the plan's JSON lists them").blocks(changes, calm=False)
+    sources = first_few(plan.basis.sources, 5) or "a table"
+    made = f"Made by capcast {version('capcast')} from {sources}."
+    notes = map(Paragraph, (*plan.notes, *(() if changes is None else changes.notes), made))
+    return markdown.page(f"Capacity plan: {say.headline()}", (*blocks, *notes))
 
 
 def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+lazy from xlsxwriter import Workbook
 
 from capcast.core.errors import CapcastError
 from capcast.runtime.atomic import replacing
@@ -18,8 +19,6 @@ _CREATED = datetime(2000, 1, 1)  # fixed, so that the same tables give the same 
 
 
 def write_workbook(sheets: Mapping[str, pl.DataFrame], path: Path) -> None:
-    from xlsxwriter import Workbook
-
     for table in sheets.values():
         if table.height > MOST_ROWS or table.width > MOST_COLUMNS:
             raise CapcastError(
@@ -57,7 +56,7 @@ def _cells(sheet: Any, column: pl.Series) -> tuple[Any, str, int]:
     def text(row: int, place: int, value: object, style: Any) -> None:
         # XlsxWriter would take text that is wrapped in <r> for markup of its own.
         words = str(value)
-        sheet.write_string(row, place, words + " " * words.endswith("</r>"), style)
+        sheet.write_string(row, place, f"{words} " if words.endswith("</r>") else words, style)
 
     def number(row: int, place: int, value: float, style: Any) -> None:
         (text if abs(value) == float("inf") else sheet.write_number)(row, place, value, style)
@@ -70,8 +69,4 @@ def _cells(sheet: Any, column: pl.Series) -> tuple[Any, str, int]:
         return sheet.write_datetime, "yyyy-mm-dd", 10
     if column.dtype == pl.Datetime:
         return sheet.write_datetime, "yyyy-mm-dd hh:mm", 16
-    return (
-        text,
-        "@",
-        int(column.cast(pl.String).str.len_chars().fill_null(0).to_numpy().max(initial=0)),
-    )
+    return text, "@", max(map(len, column.cast(pl.String).drop_nulls()), default=0)

@@ -1,29 +1,18 @@
 """One chart, and the parts that all charts share. The colours suit light and dark pages alike."""
 
 import html
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from capcast.core.clock import Times
 from capcast.core.units import CORES, PERCENT, base_of, format_quantity
+from capcast.report.figures.colours import GREY, RED, tint
 from capcast.report.text import printable
 
-Spec = dict[str, Any]
-"""A piece of a figure, in Plotly's schema."""
-
-GREY, BLUE, AMBER, RED, GREEN = "#7f8a99", "#3f7fe0", "#dd9218", "#e0524d", "#2ea37a"
-SERIES_COLOURS = (BLUE, GREEN, "#9670e0", AMBER, "#35aec7", "#d96aa7", "#8aa832", "#c2764f")
-SCENARIO_COLOURS = ("#9670e0", GREEN, "#d96aa7", "#35aec7")
-
-
-def tint(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity})"
-
+type Spec = dict[str, Any]  # a piece of a figure, in Plotly's schema
 
 AXIS: Spec = {
     "gridcolor": tint(GREY, 0.16),
@@ -35,6 +24,7 @@ LAYOUT: Spec = {
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
     "font": {"color": GREY, "size": 12, "family": "Inter, system-ui, sans-serif"},
+    "hovermode": "x unified",
     "hoverlabel": {"bgcolor": "#222a35", "bordercolor": "#222a35", "font": {"color": "#fff"}},
 }
 TIME_AXIS: Spec = {
@@ -48,21 +38,6 @@ TIME_AXIS: Spec = {
         {"dtickrange": [28 * 86_400_000, None], "value": "%b\n%Y"},
     ],
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    title: str
-    traces: Sequence[Spec]
-    x: Spec
-    y: Spec
-    shapes: Sequence[Spec] = ()
-    hover: str = "x unified"
-
-    def spec(self) -> Spec:
-        """The whole figure, without its title, which a page sets as text."""
-        layout = LAYOUT | {"xaxis": AXIS | self.x, "yaxis": AXIS | self.y, "hovermode": self.hover}
-        return {"data": list(self.traces), "layout": layout | {"shapes": list(self.shapes)}}
 
 
 @dataclass(frozen=True)
@@ -110,37 +85,50 @@ def plain(text: str) -> str:
     return html.escape(printable(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
-def clock(times: Times) -> list[str]:
-    return np.datetime_as_string(times.astype("datetime64[us]"), "m").tolist()
+def clock(times: ArrayLike) -> list[str]:
+    return np.datetime_as_string(np.asarray(times, "datetime64[us]"), "m").tolist()
 
 
-def line(
-    name: str, x: list[Any], y: list[Any], colour: str, width: float = 2, **style: Any
-) -> Spec:
-    """`style` is that of Plotly's lines, such as `dash`."""
-    look = {"color": colour, "width": width, **style}
-    return {"type": "scatter", "mode": "lines", "name": plain(name), "x": x, "y": y, "line": look}
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A chart being drawn. `across` and `up` turn values into what its axes show.
 
+    Each mark takes further keys of Plotly's traces, such as `meta`.
+    """
 
-def band(
-    name: str, x: list[Any], lower: list[Any], upper: list[Any], fill: str, shape: str = "linear"
-) -> list[Spec]:
-    """The lower edge, and then the upper."""
-    edges = [line(name, x, y, fill, 0, shape=shape) | {"legendgroup": name} for y in (lower, upper)]
-    return [edges[0] | {"showlegend": False}, edges[1] | {"fill": "tonexty", "fillcolor": fill}]
+    title: str
+    x: Spec
+    y: Spec
+    across: Callable[[Any], list[Any]]
+    up: Callable[[Any], list[Any]]
+    traces: list[Spec] = field(default_factory=list)
+    shapes: list[Spec] = field(default_factory=list)
 
+    def line(self, name: str, x: Any, y: Any, colour: str, width: float = 2, **more: Any) -> None:
+        style = {key: more.pop(key) for key in ("dash", "shape") if key in more}
+        look = {"color": colour, "width": width} | style
+        self._add(name, x, y, {"mode": "lines", "line": look} | more)
 
-def dots(name: str, x: list[Any], y: list[Any], colour: str, size: float, **style: Any) -> Spec:
-    look = {"color": colour, "size": size, **style}
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "name": plain(name),
-        "x": x,
-        "y": y,
-        "marker": look,
-    }
+    def band(self, name: str, x: Any, lower: Any, upper: Any, fill: str, **more: Any) -> None:
+        """With `meta`, its edges are named `META lower` and `META upper`."""
+        meta = more.pop("meta", None)
+        below, above = {"showlegend": False}, {"fill": "tonexty", "fillcolor": fill}
+        for edge, y, look in (("lower", lower, below), ("upper", upper, above)):
+            named = {"legendgroup": name, "meta": meta and f"{meta} {edge}"}
+            self.line(name, x, y, fill, 0, **more | named | look)
 
+    def dots(self, name: str, x: Any, y: Any, colour: str, size: float, **more: Any) -> None:
+        look = {"color": colour, "size": size, "symbol": more.pop("symbol", "circle")}
+        self._add(name, x, y, {"mode": "markers", "marker": look, "hoverinfo": "skip"} | more)
 
-def unhovered(*traces: Spec) -> list[Spec]:
-    return [trace | {"hoverinfo": "skip"} for trace in traces]
+    def level(self, name: str, x: Any, y: float, colour: str = RED, dash: str = "dash") -> None:
+        self.line(name, [x[0], x[-1]], [y, y], colour, 1.5, dash=dash, hoverinfo="skip")
+
+    def spec(self) -> Spec:
+        """The whole figure, without its title, which a page sets as text."""
+        axes = {"xaxis": AXIS | self.x, "yaxis": AXIS | self.y, "shapes": self.shapes}
+        return {"data": self.traces, "layout": LAYOUT | axes}
+
+    def _add(self, name: str, x: Any, y: Any, look: Spec) -> None:
+        points = {"x": self.across(x), "y": self.up(y)}
+        self.traces.append({"type": "scatter", "name": plain(name)} | points | look)

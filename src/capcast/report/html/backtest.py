@@ -1,6 +1,7 @@
 """A backtest's page."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from capcast.evaluation.backtest import Backtest
@@ -10,18 +11,13 @@ from capcast.report.html.page import Page
 from capcast.report.terminal import backtest as told
 from capcast.report.text import percent, quantity
 
-Scores = dict[str, Any]
+type Scores = dict[str, Any]
 
 
 def backtest_page(result: Backtest) -> Page:
     loss, coverage = score_panels(result)
     entries = (
-        Entry(
-            row,
-            f"{row['host']} {row['metric']}, {row['model']}",
-            [row["model"]],
-            row["failure"] or "",
-        )
+        Entry(row, "{host} {metric}, {model}".format(**row), [row["model"]], row["failure"] or "")
         for row in result.to_frame().iter_rows(named=True)
     )
     context = {"backtest": result, "told": told}
@@ -29,22 +25,18 @@ def backtest_page(result: Backtest) -> Page:
     return Page("backtest.html", context, {"loss": loss, "coverage": coverage}, data)
 
 
-def _amount(name: str) -> tuple[Callable[[Scores], str], Callable[[Scores], float | None]]:
-    return lambda row: quantity(row[name], row["unit"]), lambda row: row[name]
+def _score(label: str, name: str, text: Callable[[Scores], str] | None = None) -> Column[Scores]:
+    amount = text or (lambda row: quantity(row[name], row["unit"]))
+    return Column(label, amount, itemgetter(name), "always" if name == "coverage" else "wide")
 
 
 _COLUMNS: list[Column[Scores]] = [
-    Column("Host", lambda row: row["host"], look="name"),
-    Column("Metric", lambda row: row["metric"], look="words"),
-    Column("Model", lambda row: row["model"], look="words"),
-    Column("Mean error", *_amount("mae"), "wide"),
-    Column("Quantile loss", *_amount("quantile_loss"), "wide"),
-    Column("MASE", lambda row: quantity(row["mase"], None), lambda row: row["mase"], "wide"),
-    Column("Interval held", lambda row: percent(row["coverage"]), lambda row: row["coverage"]),
-    Column(
-        "Failed",
-        lambda row: f"{row['failed']} of {row['trials']}",
-        lambda row: row["failed"],
-        "wide",
-    ),
+    Column("Host", itemgetter("host"), look="name"),
+    Column("Metric", itemgetter("metric"), look="words"),
+    Column("Model", itemgetter("model"), look="words"),
+    _score("Mean error", "mae"),
+    _score("Quantile loss", "quantile_loss"),
+    _score("MASE", "mase", lambda row: quantity(row["mase"], None)),
+    _score("Interval held", "coverage", lambda row: percent(row["coverage"])),
+    _score("Failed", "failed", "{failed} of {trials}".format_map),
 ]

@@ -19,7 +19,7 @@ def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
         Entry(
             series,
             series_name(series),
-            [series.status, *["spare"] * (series.surplus is not None)],
+            [series.status] if series.surplus is None else [series.status, "spare"],
             clauses(say.range(series), pool(series), series.reason),
             str(row) if str(row) in drawn else None,
         )

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from capcast.report.text import printable
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)

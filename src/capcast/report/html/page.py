@@ -36,20 +36,17 @@ class Page:
         blocks = {"document": document, **self.data, **figures}
         script = _joined("scripts/{}.js", _SCRIPTS)
         plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
-        return (
-            _templates()
-            .get_template(self.template)
-            .render(
-                **self.context,
-                document=document,
-                command=command,
-                panels=self.panels,
-                blocks={name: _packed(block) for name, block in blocks.items()},
-                styles=Markup(_joined("styles/{}.css", _STYLES)),
-                script=Markup(script),
-                plotly=Markup(plotly),
-                allowed_scripts=Markup(f"{_fingerprint(script)} {_fingerprint(plotly)}"),
-            )
+        template = _templates().get_template(self.template)
+        return template.render(
+            **self.context,
+            document=document,
+            command=command,
+            panels=self.panels,
+            blocks={name: _packed(block) for name, block in blocks.items()},
+            styles=Markup(_joined("styles/{}.css", _STYLES)),
+            script=Markup(script),
+            plotly=Markup(plotly),
+            allowed_scripts=Markup(f"{_fingerprint(script)} {_fingerprint(plotly)}"),
         )
 
 
@@ -83,9 +80,7 @@ def _templates() -> Environment:
     templates.filters |= {
         "counted": counted,
         "date": full_date,
-        "moment": lambda text: (
-            f"{full_date(when := datetime.fromisoformat(text))}, {when:%H:%M %Z}"
-        ),
+        "moment": lambda text: f"{full_date(at := datetime.fromisoformat(text))}, {at:%H:%M %Z}",
         "number": "{:,}".format,
         "opening": lambda text: text[:1].upper() + text[1:],
         "over_numbers": ">{}".format,

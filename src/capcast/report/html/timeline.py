@@ -3,31 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from capcast.planning.results import SeriesPlan
 from capcast.report.words import PlanWords
 
 _MOST_TICKS = 6
 _HOURS = (0.25, 1, 3, 6, 12, 24, 48, 7 * 24, 14 * 24)
 
 
-@dataclass(frozen=True)
-class Bar:
-    start: float
-    end: float
-    likely: float | None
-    is_open: bool  # it may also last beyond the horizon
-
-
 @dataclass(frozen=True, eq=False)
 class RunOutTimeline:
     say: PlanWords
-
-    def bar(self, series: SeriesPlan) -> Bar:
-        if series.status == "over":
-            return Bar(0, 0, 0, is_open=False)
-        dates = series.run_out
-        likely = None if dates.likely is None else self._place(dates.likely)
-        return Bar(self._place(dates.early), self._place(dates.late), likely, dates.late is None)
 
     def ticks(self) -> list[tuple[float, str]]:
         """At round hours, days or weeks, or else on the first of some months."""
@@ -44,9 +28,9 @@ class RunOutTimeline:
             years, months = range(start.year, end.year + 1, -(-every // 12)), range(1, 13, every)
             marks = [midnight.replace(year, month, 1) for year in years for month in months]
             labels = {m: f"{m:%Y}" if m.month == 1 and every > 1 else f"{m:%b}" for m in marks}
-        return [(self._place(m), label) for m, label in labels.items() if start <= m < end]
+        return [(self.place(m), label) for m, label in labels.items() if start <= m < end]
 
-    def _place(self, moment: datetime | None) -> float:
+    def place(self, moment: datetime | None) -> float:
         start, end = self.say.plan.start, self.say.plan.end
         share = ((moment or end) - start) / (end - start)
         return round(100 * min(max(share, 0), 1), 2)

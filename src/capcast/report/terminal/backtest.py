@@ -11,23 +11,24 @@ from capcast.core.history import KEY
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.forecasting.classical import BASELINE
-from capcast.report.terminal.columns import Row, joined, paragraph, section
-from capcast.report.text import quantity
+from capcast.report.blocks import Blocks, Listing, Paragraph, Row, left_out
+from capcast.report.terminal.layout import laid_out
+from capcast.report.text import percent, quantity
 
 _MOST_METRICS = 4
 
 
 def render(result: Backtest, width: int) -> Text:
     summary = result.summary()
-    blocks = [
-        paragraph(title(result), width, style="bold"),
-        _ranking(summary, width),
-        _coverage(result, summary, width),
-        _errors(result, summary["model"], width),
-        paragraph(str(result.verdict), width, style="bold"),
-        *(_decisions(result.decisions, width) if result.decisions else ()),
+    blocks: Blocks = [
+        Paragraph(title(result), "bold"),
+        _ranking(summary),
+        _coverage(result, summary),
+        _errors(result, summary["model"]),
+        Paragraph(str(result.verdict), "bold"),
+        *(_decisions(result.decisions) if result.decisions else ()),
     ]
-    return joined(blocks)
+    return laid_out(blocks, width)
 
 
 def notes(result: Backtest) -> Iterator[str]:
@@ -57,7 +58,7 @@ def title(result: Backtest) -> str:
     )
 
 
-def _ranking(summary: pl.DataFrame, width: int) -> Iterator[Text]:
+def _ranking(summary: pl.DataFrame) -> Listing:
     rows = [
         Row(
             row["model"],
@@ -67,21 +68,21 @@ def _ranking(summary: pl.DataFrame, width: int) -> Iterator[Text]:
                 f"{row['failed']:,} of {row['trials']:,}",
                 f"{row['seconds']:.2f} s",
             ),
-            "the baseline" * (row["model"] == BASELINE),
+            "the baseline" if row["model"] == BASELINE else "",
         )
         for row in summary.iter_rows(named=True)
     ]
-    return section(Row("Model", ("loss / baseline's", "MASE", "failed", "time")), rows, width)
+    return Listing(Row("Model", ("loss / baseline's", "MASE", "failed", "time")), rows)
 
 
-def _coverage(result: Backtest, summary: pl.DataFrame, width: int) -> Iterator[Text]:
+def _coverage(result: Backtest, summary: pl.DataFrame) -> Listing:
     shares = summary.select("model", *(f"coverage_to_{lead}" for lead in result.leads), "coverage")
     rows = [Row(model, [_figure(s, ".0%") for s in each]) for model, *each in shares.iter_rows()]
     name = f"Inside the {100 * result.level:g}% interval"
-    return section(Row(name, [*(f"to {lead}" for lead in result.leads), "all"]), rows, width)
+    return Listing(Row(name, [*(f"to {lead}" for lead in result.leads), "all"]), rows)
 
 
-def _errors(result: Backtest, ranking: pl.Series, width: int) -> Iterator[Text]:
+def _errors(result: Backtest, ranking: pl.Series) -> Listing:
     errors = result.by_metric().sort(pl.col("model").cast(pl.Enum(ranking)), maintain_order=True)
     metrics = errors.sort("metric", "unit", maintain_order=True).partition_by("metric", "unit")
     metrics.sort(key=lambda scores: -scores["trials"][0])
@@ -90,41 +91,38 @@ def _errors(result: Backtest, ranking: pl.Series, width: int) -> Iterator[Text]:
             f"{row['metric']}, {row['model']}",
             (
                 quantity(row["mae"], row["unit"]),
-                _figure(row["mse"], ".4g") + f" {row['unit']}²" * bool(row["unit"] and row["mse"]),
+                _squared(row["mse"], row["unit"]),
                 quantity(row["quantile_loss"], row["unit"]),
             ),
         )
         for scores in metrics[:_MOST_METRICS]
         for row in scores.iter_rows(named=True)
     ]
-    yield from section(Row("Errors", ("MAE", "MSE", "quantile loss")), rows, width)
-    if more := len(metrics[_MOST_METRICS:]):
-        yield Text(f"and {more:,} more metrics; --out saves every series' scores", "dim")
+    more = left_out(len(metrics) - _MOST_METRICS, "--out saves every series' scores", "metrics")
+    return Listing(Row("Errors", ("MAE", "MSE", "quantile loss")), rows, more)
 
 
-def _decisions(record: TrackRecord, width: int) -> Iterator[Iterator[Text]]:
+def _decisions(record: TrackRecord) -> Blocks:
     if record.too_short:
-        yield paragraph(f"Decisions: {record.too_short}.", width)
+        yield Paragraph(f"Decisions: {record.too_short}.")
         return
-    yield paragraph(
-        f"Had you planned at each cut-off with the {record.model} model, at a risk of "
-        f"{100 * record.promised_risk:.3g}%",
-        width,
-        style="bold",
-    )
+    terms = f"the {record.model} model, at a risk of {percent(record.promised_risk, 3)}"
+    yield Paragraph(f"Had you planned at each cut-off with {terms}", "bold")
     sizes = [
         Row(rule, (f"{short:,} of {count:,}", f"{share:.1%}", f"{idle:.0%}"))
         for rule, count, short, share, idle in record.sizes().iter_rows()
     ]
-    yield section(Row("Sized by", ("ran out", "share", "left idle")), sizes, width)
+    yield Listing(Row("Sized by", ("ran out", "share", "left idle")), sizes)
     alarms = record.alarms()
     if any(alarms.row(0)[1:]):
         rows = [Row(rule, [f"{n:,}" for n in counts]) for rule, *counts in alarms.iter_rows()]
-        yield section(Row("Alarms by", ("true", "false", "missed", "rightly quiet")), rows, width)
+        yield Listing(Row("Alarms by", ("true", "false", "missed", "rightly quiet")), rows)
     else:
-        yield paragraph(
-            "No series was under a limit, so no alarms were checked; see --limits.", width
-        )
+        yield Paragraph("No series was under a limit, so no alarms were checked; see --limits.")
+
+
+def _squared(value: float | None, unit: str | None) -> str:
+    return f"{value:.4g} {unit}²" if value and unit else _figure(value, ".4g")
 
 
 def _figure(value: float | None, spec: str) -> str:

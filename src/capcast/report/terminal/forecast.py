@@ -1,6 +1,5 @@
 """A forecast for the terminal: the busiest steps ahead, and what the model fitted."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -10,7 +9,8 @@ from capcast.core.durations import DAY, WEEK, format_duration
 from capcast.core.history import KEY
 from capcast.core.units import format_quantity
 from capcast.forecasting.horizon import Horizon
-from capcast.report.terminal.columns import Row, joined, paragraph, section
+from capcast.report.blocks import Listing, Paragraph, Row, left_out
+from capcast.report.terminal.layout import laid_out
 
 _MOST_SERIES, _MOST_FAILURES = 30, 10
 _FEW_SERIES, _MOST_STRETCHES = 3, 31
@@ -39,14 +39,9 @@ def render(
         f"{start:%Y-%m-%d %H:%M %Z}".rstrip()
         + f", by the {model} model"
     )
-    more = f"and {fitted.height - shown.height:,} more series; --all lists them, --out saves them"
-    blocks = [
-        paragraph(title, width, style="bold"),
-        _steps(table, horizon, stretch, width),
-        _fits(shown, width),
-        paragraph(more * (fitted.height > shown.height), width, style="dim"),
-    ]
-    return joined(blocks)
+    more = left_out(fitted.height - shown.height, "--all lists them, --out saves them", "series")
+    blocks = Paragraph(title, "bold"), _steps(table, horizon, stretch), _fits(shown)
+    return laid_out((*blocks, Paragraph(more, "dim")), width)
 
 
 def failure_notes(details: pl.DataFrame, *, every: bool = False) -> list[str]:
@@ -66,7 +61,7 @@ def _stretch(horizon: Horizon) -> int:
     return next((n for n in round_ones if least <= n <= max(horizon.steps // 2, 1)), least)
 
 
-def _steps(table: pl.DataFrame, horizon: Horizon, stretch: int, width: int) -> Iterator[Text]:
+def _steps(table: pl.DataFrame, horizon: Horizon, stretch: int) -> Listing:
     """Of each stretch, the step whose middle quantile is highest."""
     steps = table.group_by(*KEY, "unit", "time").agg(pl.col("value").sort_by("quantile"))
     levels = table["quantile"].unique().sort()
@@ -76,25 +71,21 @@ def _steps(table: pl.DataFrame, horizon: Horizon, stretch: int, width: int) -> I
         .group_by(*KEY, "unit", "stretch", maintain_order=True)
         .agg(pl.col("time", "value").get(pl.col("value").list.get(len(levels) // 2).arg_max()))
     )
-    clock = "%a %Y-%m-%d" + " %H:%M" * (horizon.step < DAY)
+    clock = "%a %Y-%m-%d %H:%M" if horizon.step < DAY else "%a %Y-%m-%d"
     rows = [
         Row(
-            f"{host} {metric}" * (part == 0),
+            "" if part else f"{host} {metric}",
             (f"{moment:{clock}}", *(format_quantity(value, unit) for value in values)),
         )
         for host, metric, unit, part, moment, values in busiest.iter_rows()
     ]
-    each = f" of each {format_duration(stretch * horizon.step)}" * (stretch < horizon.steps)
+    each = f" of each {format_duration(stretch * horizon.step)}" if stretch < horizon.steps else ""
     heading = f"busiest step{each}" if stretch > 1 else "step"
-    return section(
-        Row("Series", (heading, *(f"p{100 * level:g}" for level in levels))), rows, width
-    )
+    return Listing(Row("Series", (heading, *(f"p{100 * level:g}" for level in levels))), rows)
 
 
-def _fits(fitted: pl.DataFrame, width: int) -> Iterator[Text]:
+def _fits(fitted: pl.DataFrame) -> Listing:
     facts = [name for name in fitted.columns if name not in (*KEY, "unit", "equation")]
-    if not facts:
-        return iter(())
     rows = [
         Row(
             f"{row['host']} {row['metric']}",
@@ -104,8 +95,8 @@ def _fits(fitted: pl.DataFrame, width: int) -> Iterator[Text]:
         for row in fitted.iter_rows(named=True)
     ]
     headings = [_HEADINGS.get(name, name.replace("_", " ")) for name in facts]
-    legend = "x counts steps from the first one fitted" * ("equation" in fitted.columns)
-    return section(Row("Fitted", headings, legend), rows, width)
+    legend = "x counts steps from the first one fitted" if "equation" in fitted.columns else ""
+    return Listing(Row("Fitted", headings, legend), rows if facts else ())
 
 
 def _fact(value: Any, unit: str | None) -> str:

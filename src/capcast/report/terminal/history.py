@@ -1,6 +1,6 @@
 """What was understood of the sources."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from capcast.core.durations import DAY, format_duration
 from capcast.core.history import Outline
 from capcast.core.units import format_quantity
 from capcast.core.wording import counted, first_few
-from capcast.report.terminal.columns import Row, paragraph, section
+from capcast.report.blocks import Listing, Paragraph, Row
+from capcast.report.terminal.layout import laid_out
 
 _LONG_AGO = 7 * DAY
 _MOST_ROWS = 60
@@ -38,13 +39,13 @@ def summary(history: Outline) -> str:
 def staleness(history: Outline, *, now: int) -> str | None:
     if (age := now - history.end) < _LONG_AGO:
         return None
-    day = to_datetime(history.lasts.max(), shared_zone(history.series["zone"])).date()
+    day = to_datetime(int(history.lasts.max()), shared_zone(history.series["zone"])).date()
     return (
         f"The history ended on {day}, {age // DAY:,} days ago; a horizon starts there, not today."
     )
 
 
-def overview(history: Outline, width: int) -> Iterator[Text]:
+def overview(history: Outline, width: int) -> Iterable[Text]:
     """A row for each series, or for each metric where the series are many."""
     keys = ["host", "metric"] if len(history) <= _MOST_ROWS else ["metric"]
     groups = (
@@ -61,11 +62,13 @@ def overview(history: Outline, width: int) -> Iterator[Text]:
     )
     shown, zone = groups.head(_MOST_ROWS), shared_zone(history.series["zone"])
     heading = Row(" ".join(keys), ("span", "until", "step", "gaps", "peak", "capacity"))
-    yield from section(heading, [_row(row, zone) for row in shown.iter_rows(named=True)], width)
+    rows = Listing(heading, [_row(row, zone) for row in shown.iter_rows(named=True)])
+    notes = []
     if not shown["planned"].all():
-        yield from paragraph("* Planned only if you name it with --metric.", width)
+        notes.append(Paragraph("* Planned only if you name it with --metric."))
     if more := groups.height - shown.height:
-        yield from paragraph(f"{more:,} more metrics; pick some with --metric.", width)
+        notes.append(Paragraph(f"{more:,} more metrics; pick some with --metric."))
+    return laid_out([[rows, *notes]], width).split()
 
 
 def _measured(history: Outline) -> pl.DataFrame:
@@ -102,5 +105,5 @@ def _steps(steps: Iterable[int]) -> str:
     return " to ".join(dict.fromkeys(map(format_duration, ends)))
 
 
-def _moment(instant: int, zone: str | None) -> str:
-    return f"{to_datetime(instant, zone):%Y-%m-%d %H:%M}"
+def _moment(instant: np.int64, zone: str | None) -> str:
+    return f"{to_datetime(int(instant), zone):%Y-%m-%d %H:%M}"

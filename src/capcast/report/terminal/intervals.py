@@ -8,14 +8,15 @@ from rich.text import Text
 from capcast.core.arrays import Floats
 from capcast.core.units import format_quantity
 from capcast.evaluation.responses import Comparison
-from capcast.report.terminal.columns import paragraph
+from capcast.report.blocks import Paragraph
+from capcast.report.terminal.layout import laid_out
 
 _HEIGHT = 11
 _MOST_ROWS = 40
 _SKEWED = 0.15
 
 
-def picture(comparison: Comparison, width: int, *, ascii_only: bool) -> Iterator[Iterator[Text]]:
+def picture(comparison: Comparison, width: int, *, ascii_only: bool) -> Iterator[Text]:
     """All panels show the same rows, evenly picked in order of their response, on one scale."""
     panels = {
         method: rows.sort("actual", "row").select("actual", "lower", "upper").to_numpy()
@@ -35,10 +36,10 @@ def picture(comparison: Comparison, width: int, *, ascii_only: bool) -> Iterator
     if actual.min() >= 0 and np.median(actual) < _SKEWED * actual.max():
         everything, ends, axis = _root(everything), _root(ends), ", on a square-root scale"
     for method, rows in zip(panels, everything, strict=True):
-        yield iter([Text(method, "bold"), *_panel(rows, ends, labels, marks)])
+        yield Text("\n").join([Text(method, "bold"), *_panel(rows, ends, labels, marks)])
     bar, hit, miss, up, down = marks
     key = f"{bar} interval   {hit} measured, inside   {miss} outside   {up}{down} off the scale"
-    yield paragraph(f"{key}; {shown} held-out rows, lowest first{axis}", width, style="dim")
+    yield laid_out([Paragraph(f"{key}; {shown} held-out rows, lowest first{axis}", "dim")], width)
 
 
 def _root(values: Floats) -> Floats:

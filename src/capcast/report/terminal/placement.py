@@ -1,7 +1,7 @@
 """A placement for the terminal."""
 
-from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from rich.text import Text
 
@@ -9,40 +9,34 @@ from capcast.core.durations import format_duration
 from capcast.core.units import format_quantity
 from capcast.core.wording import and_more, counted, some_of
 from capcast.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
-from capcast.report.terminal.columns import Row, joined, paragraph, section
-from capcast.report.text import full_date, money
+from capcast.report.blocks import Blocks, Listing, Paragraph, Row, listing
+from capcast.report.terminal.layout import laid_out
+from capcast.report.text import clauses, full_date, money, percent
 
 _MOST_ROWS, _MOST_NAMES = 40, 12
-_LEAST_SHOWN = 1e-5
+_HINT = "--out lists them all"
 
 
 def render(placement: Placement, width: int) -> Text:
-    def listing(heading: Row, rows: Sequence[Row], most: int = _MOST_ROWS) -> Iterator[Text]:
-        if rows:
-            yield from section(heading, rows[:most], width)
-        if len(rows) > most:
-            yield Text(f"and {len(rows) - most:,} more; --out lists them all", "dim")
-
     hosts = sorted(placement.hosts, key=lambda host: host.risk <= placement.risk)
-    moves, survival = _move_rows(placement), placement.survival
-    blocks = [
-        paragraph(_title(placement), width, style="bold"),
-        listing(Row("Moves, in order", ("from", "to", "by")), moves, len(moves)),
-        listing(
-            Row("Host", (*placement.units, "overloaded")), [_host(placement, h) for h in hosts]
-        ),
-        paragraph(survival_words(survival) if survival else "", width),
-        listing(Row("No place for"), [_unplaced(placement, each) for each in placement.unplaced]),
-        paragraph(summary(placement), width, style="bold"),
+    loads, survival = Row("Host", (*placement.units, "overloaded")), placement.survival
+    unplaced = partial(_unplaced, placement)
+    blocks: Blocks = [
+        Paragraph(_title(placement), "bold"),
+        Listing(Row("Moves, in order", ("from", "to", "by")), _move_rows(placement)),
+        listing(loads, hosts, partial(_host, placement), _MOST_ROWS, _HINT),
+        Paragraph(survival_words(survival) if survival else ""),
+        listing(Row("No place for"), placement.unplaced, unplaced, _MOST_ROWS, _HINT),
+        Paragraph(summary(placement), "bold"),
     ]
-    return joined(blocks)
+    return laid_out(blocks, width)
 
 
 def summary(placement: Placement) -> str:
     standby = len(placement.survival.standby) if placement.survival else 0
     line = counted(len(placement.assignment), "workload")
     line += f" on {counted(len(placement.hosts), 'host')}"
-    line += f" and {standby:,} on standby" * bool(standby)
+    line += f" and {standby:,} on standby" if standby else ""
     line += f", at a cost of {money(placement.cost)}." if placement.priced else "."
     if (bound := placement.lower_bound) is not None and placement.hosts:
         word = "cheaper" if placement.priced else "with fewer"
@@ -62,7 +56,7 @@ def summary(placement: Placement) -> str:
 def _title(placement: Placement) -> str:
     return (
         f"{format_duration(placement.horizon.length)} from {full_date(placement.start)}, with each "
-        f"host overloaded at most {_share(placement.risk)} of the time. "
+        f"host overloaded at most {percent(placement.risk, 3)} of the time. "
         "The use shown is passed that seldom."
     )
 
@@ -76,8 +70,8 @@ def _host(placement: Placement, host: HostLoad) -> Row:
             used = f"{used.removesuffix(space + suffix)} of {whole}"
         cells.append(used)
     names = and_more(host.workloads, _MOST_NAMES)
-    style = "yellow" * (host.risk > placement.risk)
-    return Row(host.host, (*cells, _share(host.risk)), names, style)
+    style = "yellow" if host.risk > placement.risk else ""
+    return Row(host.host, (*cells, percent(host.risk, 3)), names, style)
 
 
 def _move_rows(placement: Placement) -> list[Row]:
@@ -95,7 +89,7 @@ def _unplaced(placement: Placement, entry: Unplaced) -> Row:
     sizes = ", ".join(
         f"{name} {format_quantity(size, placement.units[name])}" for name, size in needs
     )
-    remark = entry.reason + f"; a host with {sizes} would take it" * bool(sizes)
+    remark = clauses(entry.reason, sizes and f"a host with {sizes} would take it")
     return Row(entry.workload, remark=remark, style="yellow")
 
 
@@ -115,7 +109,7 @@ def _migration(migration: Migration, at_risk: bool) -> str:
         return "No move helps." if at_risk else "Nothing needs to move."
     line = counted(count, "move") + (", the fewest possible." if migration.fewest else ".")
     if (reprieve := migration.reprieve) and reprieve.days >= 1:
-        least = "at least " * (reprieve.with_moves is None)
+        least = "" if reprieve.with_moves else "at least "
         until = full_date(reprieve.with_moves or reprieve.looked_until)
         line += (
             f" That puts off a purchase by {least}{counted(int(reprieve.days), 'day')}, "
@@ -124,7 +118,3 @@ def _migration(migration: Migration, at_risk: bool) -> str:
     elif reprieve:
         line += " That does not put off a purchase."
     return line
-
-
-def _share(share: float) -> str:
-    return f"<{100 * _LEAST_SHOWN:g}%" if share < _LEAST_SHOWN else f"{100 * share:.3g}%"

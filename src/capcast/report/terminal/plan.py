@@ -1,8 +1,8 @@
-"""A plan for the terminal: the most urgent first, and a summary last."""
+"""A plan for the terminal or a ticket: the most urgent first, and a summary last."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from rich.console import ConsoleOptions
 from rich.text import Text
@@ -11,140 +11,104 @@ from capcast.planning.changes import Change, Changes
 from capcast.planning.plan import Plan
 from capcast.planning.purchasing.orders import Order, Saving
 from capcast.planning.results import SeriesPlan, SeriesPlans
-from capcast.report.terminal.columns import Row, joined, paragraph, section
+from capcast.report import words
+from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, listing
+from capcast.report.terminal.layout import laid_out
 from capcast.report.text import clauses
-from capcast.report.words import (
-    CHANGE,
-    PlanWords,
-    chance,
-    changes_summary,
-    changes_title,
-    plan_summary,
-    pool,
-    series_name,
-    size,
-    use,
-)
-
-Item = TypeVar("Item")
+from capcast.report.words import PlanWords, chance, pool, series_name, size, use
 
 _MOST_URGENT, _MOST_OTHERS = 15, 5
 _STYLES = {"over": "bold red", "at_risk": "yellow"}
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-=+*#@"
 
 
 def render(
     plan: Plan, screen: ConsoleOptions, *, every: bool = False, changes: Changes | None = None
 ) -> Text:
-    bars = "_.-=+*#@" if screen.ascii_only else "▁▂▃▄▅▆▇█"
-    page = _Page(plan, PlanWords(plan), screen.max_width, bars, every)
-    return joined(page.blocks(changes))
+    bars = _ASCII_BARS if screen.ascii_only else _BARS
+    text = PlanText(PlanWords(plan), sys.maxsize if every else 0, bars=bars)
+    return laid_out(text.blocks(changes, calm=every or None), screen.max_width)
 
 
 @dataclass(frozen=True)
-class _Page:
-    plan: Plan
+class PlanText:
     say: PlanWords
-    width: int
-    bars: str
-    every: bool
+    rows: int  # the fewest that each table has room for
+    hint: str = "--all lists them"
+    bars: str = _BARS
 
-    def blocks(self, changes: Changes | None) -> Iterator[Iterator[Text]]:
-        plan = self.plan
-        yield paragraph(self.say.title(), self.width, style="bold")
+    def blocks(self, changes: Changes | None, *, calm: bool | None) -> Blocks:
+        """`calm` says whether to list what is fine. Unset, only a small plan does."""
+        plan = self.say.plan
+        yield Paragraph(self.say.title(), "bold")
         urgent = Row("Running out", ("history", "peak/limit", "chance", "likely", "needs"))
-        yield self._listing(urgent, plan.at_risk, self._urgent, _MOST_URGENT)
+        yield self._listing(urgent, plan.at_risk, self._urgent)
         orders = Row("To order", ("count", "cost", "order by", "needed by"))
-        yield self._listing(orders, plan.orders, self._order, _MOST_URGENT)
+        yield self._listing(orders, plan.orders, self._order)
         for name, scenario in plan.scenarios.items():
             yield self._scenario(name, scenario)
-        yield self._listing(Row("Cannot tell"), plan.having("unknown"), _untold)
+        yield self._listing(Row("Cannot tell"), plan.having("unknown"), _untold, _MOST_OTHERS)
         roomy = Row("Room to give back", ("history", "demand", "has", "needs", "spare"))
-        yield self._listing(roomy, plan.oversized, self._roomy)
-        yield self._listing(Row("To save", ("count", "saves")), plan.savings, self._saving)
-        yield from self._calm()
-        if changes is not None:
-            yield self._changes(changes)
-        yield self._closing()
-
-    def _calm(self) -> Iterator[Iterator[Text]]:
-        """What needs no action, where there is little else to show."""
-        plan = self.plan
-        is_small = len(plan.series) <= _MOST_URGENT
-        if self.every or is_small:
+        yield self._listing(roomy, plan.oversized, self._roomy, _MOST_OTHERS)
+        savings = Row("To save", ("count", "saves"))
+        yield self._listing(savings, plan.savings, self._saving, _MOST_OTHERS)
+        if calm := len(plan.series) <= _MOST_URGENT if calm is None else calm:
             fine = [each for each in plan.having("ok") if each.surplus is None]
             heading = Row("Fine", ("history", "peak/limit", "chance", "demand"))
-            yield self._listing(heading, fine, self._fine, _MOST_URGENT)
-        if self.every or is_small or plan.counts["no_limit"] > len(plan.series) / 2:
+            yield self._listing(heading, fine, self._fine)
+        if calm or plan.counts["no_limit"] > len(plan.series) / 2:
             heading = Row("No limit (see --limit)", ("history", "peak", "demand"))
-            yield self._listing(heading, plan.having("no_limit"), self._unlimited, _MOST_URGENT)
+            yield self._listing(heading, plan.having("no_limit"), self._unlimited)
+        if changes is not None:
+            heading = Row(words.changes_title(changes), ("",))
+            changed = self._listing(heading, changes.having(), self._change)
+            yield [changed, Paragraph(words.changes_summary(changes))]
+        yield self._closing()
 
-    def _listing(
+    def _listing[Item](
         self,
         heading: Row,
         items: Sequence[Item],
         row: Callable[[Item], Row],
-        most: int = _MOST_OTHERS,
-    ) -> Iterator[Text]:
-        shown = items if self.every or len(items) <= most + 1 else items[:most]
-        if shown:
-            yield from section(heading, [row(item) for item in shown], self.width)
-        if more := len(items) - len(shown):
-            yield Text(f"and {more:,} more; --all lists them", "dim")
+        most: int = _MOST_URGENT,
+    ) -> Listing:
+        """A last row takes no more room than saying that it was left out."""
+        most = max(most, self.rows)
+        return listing(heading, items, row, most if len(items) > most + 1 else None, self.hint)
 
-    def _changes(self, changes: Changes) -> Iterator[Text]:
-        def row(change: Change) -> Row:
-            return Row(series_name(change), (CHANGE[change.kind],), self.say.change(change))
-
-        heading = Row(changes_title(changes), ("",))
-        yield from self._listing(heading, changes.having(), row, _MOST_URGENT)
-        yield from paragraph(changes_summary(changes), self.width)
-
-    def _closing(self) -> Iterator[Text]:
-        plan, money = self.plan, self.say.money
+    def _closing(self) -> list[Part]:
+        plan, money, lines = self.say.plan, self.say.money, []
         for verb, which, priced, cost in (
             ("Add", "shortfall", plan.orders, f"Orders cost {money(plan.cost)}."),
             ("Give back", "surplus", plan.savings, f"That saves {money(plan.saved)}."),
         ):
             if parts := self.say.amounts(which):
-                line = f"{verb} in all: {', '.join(parts)}. {cost if priced else ''}"
-                yield from paragraph(line, self.width)
-        yield from paragraph(plan_summary(plan), self.width, style="bold")
+                lines.append(f"{verb} in all: {', '.join(parts)}. {cost if priced else ''}")
+        return [*map(Paragraph, lines), Paragraph(words.plan_summary(plan), "bold")]
 
-    def _scenario(self, name: str, scenario: Plan) -> Iterator[Text]:
+    def _scenario(self, name: str, scenario: Plan) -> list[Part]:
+        plan, money = self.say.plan, self.say.money
+
         def beside_baseline(series: SeriesPlan) -> Row:
-            usual = self.plan[series.host, series.metric]
-            cells = (
-                chance(usual),
-                chance(series),
-                self.say.likely(series),
-                size(series, series.capacity),
-                size(series, series.size),
-            )
-            remark = clauses(pool(series), series.reason)
-            return Row(series_name(series), cells, remark, _STYLES.get(series.status, ""))
+            chances = chance(plan[series.host, series.metric]), chance(series)
+            sizes = size(series, series.capacity), size(series, series.size)
+            return _row(series, *chances, self.say.likely(series), *sizes)
 
         changed = scenario.changed.table
         limited = SeriesPlans(changed.filter(changed["status"] != "no_limit")) or scenario.changed
-        named = f" {name}" * ("=" not in name)
-        yield from paragraph(
-            f"Scenario{named}: {'; '.join(scenario.changes)}", self.width, style="bold"
-        )
+        title = "Scenario" if "=" in name else f"Scenario {name}"
         heading = Row("", ("baseline", "chance", "likely", "has", "needs"))
-        yield from self._listing(heading, limited, beside_baseline, 2 * _MOST_OTHERS)
-        if scenario.orders != self.plan.orders:
-            costs = self.say.money(scenario.cost), self.say.money(self.plan.cost)
-            yield Text("Orders then cost {}, not {}.".format(*costs))
+        cost = f"Orders then cost {money(scenario.cost)}, not {money(plan.cost)}."
+        return [
+            Paragraph(f"{title}: {'; '.join(scenario.changes)}", "bold"),
+            self._listing(heading, limited, beside_baseline, 2 * _MOST_OTHERS),
+            Paragraph(cost if scenario.orders != plan.orders else ""),
+        ]
 
     def _urgent(self, series: SeriesPlan) -> Row:
-        cells = (
-            self._sparkline(series),
-            _fullness(series),
-            chance(series),
-            self.say.likely(series),
-            size(series, series.size),
-        )
-        remark = clauses(self.say.range(series), pool(series), series.reason)
-        return Row(series_name(series), cells, remark, _STYLES[series.status])
+        cells = _fullness(series), chance(series), self.say.likely(series)
+        needs, dates = size(series, series.size), self.say.range(series)
+        return _row(series, self._sparkline(series), *cells, needs, dates=dates)
 
     def _roomy(self, series: SeriesPlan) -> Row:
         sizes = (size(series, n) for n in (series.capacity, series.size, series.surplus))
@@ -152,26 +116,21 @@ class _Page:
         return Row(series_name(series), cells, pool(series))
 
     def _fine(self, series: SeriesPlan) -> Row:
-        figures = (_fullness(series), chance(series), use(series, series.demand))
-        return Row(
-            series_name(series),
-            (self._sparkline(series), *figures),
-            clauses(pool(series), series.reason),
-        )
+        figures = _fullness(series), chance(series), use(series, series.demand)
+        return _row(series, self._sparkline(series), *figures)
 
     def _unlimited(self, series: SeriesPlan) -> Row:
-        figures = (use(series, series.recent_peak), use(series, series.demand))
-        return Row(
-            series_name(series),
-            (self._sparkline(series), *figures),
-            clauses(pool(series), series.reason),
-        )
+        figures = use(series, series.recent_peak), use(series, series.demand)
+        return _row(series, self._sparkline(series), *figures)
+
+    def _change(self, change: Change) -> Row:
+        return Row(series_name(change), (words.CHANGE[change.kind],), self.say.change(change))
 
     def _order(self, order: Order) -> Row:
-        by = self.say.day(order.order_by)
+        by, style = self.say.day(order.order_by), _STYLES["over"] if order.late else ""
         dates = (f"LATE: {by}" if order.late else by, self.say.day(order.needed_by))
         cells = (f"{order.count:,}", self.say.money(order.cost), *dates)
-        return Row(f"{order.item} for {order.host}", cells, style=_STYLES["over"] * order.late)
+        return Row(f"{order.item} for {order.host}", cells, style=style)
 
     def _saving(self, saving: Saving) -> Row:
         cells = (f"{saving.count:,}", self.say.money(saving.amount))
@@ -184,6 +143,11 @@ class _Page:
         last = len(self.bars) - 1
         heights = (1 - (top - peak) / span if any(series.outline) else 0 for peak in series.outline)
         return "".join(self.bars[round(last * height)] for height in heights)
+
+
+def _row(series: SeriesPlan, *cells: str, dates: str = "") -> Row:
+    remark = clauses(dates, pool(series), series.reason)
+    return Row(series_name(series), cells, remark, _STYLES.get(series.status, ""))
 
 
 def _untold(series: SeriesPlan) -> Row:

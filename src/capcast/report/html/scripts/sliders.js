@@ -31,11 +31,11 @@ async function setUpSliders(root) {
     const top = Math.max(high, 1.15 * layers.upper[here], 1.15 * layers.median[here]);
     const far = 100 * (top - low); // off the chart
     const along = {
-      lower: (place) => layers.lower[place] ?? -far,
-      upper: (place) => layers.upper[place] ?? far,
+      "range lower": (place) => layers.lower[place] ?? -far,
+      "range upper": (place) => layers.upper[place] ?? far,
       median: (place) => layers.median[place],
-      extrapolated: (place) => (layers.extrapolated[place] ? far : -far),
-      floor: () => -far,
+      "extrapolated upper": (place) => (layers.extrapolated[place] ? far : -far),
+      "extrapolated lower": () => -far,
     };
     const data = chart.data.map((trace) => {
       if (trace.meta === "point") return { ...trace, x: [axis.stops[stops[i]]], y: [layers.median[here]] };

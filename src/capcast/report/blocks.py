@@ -1,0 +1,42 @@
+"""What a result says, as paragraphs and tables that a terminal, Markdown or a page lays out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+type Part = Paragraph | Listing
+type Blocks = Iterable[Part | list[Part]]  # the parts of a list have no gap between them
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    style: str = ""  # one of Rich's
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    cells: Sequence[str] = ()
+    remark: str = ""
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Without rows, it is left out."""
+
+    heading: Row
+    rows: Sequence[Row]
+    footnote: str = ""
+
+
+def listing[Item](
+    heading: Row, items: Sequence[Item], row: Callable[[Item], Row], most: int | None, hint: str
+) -> Listing:
+    """A row for each of the first items, or for all. `hint` says where to find the rest."""
+    rows = [row(item) for item in items[:most]]
+    return Listing(heading, rows, left_out(len(items) - len(rows), hint))
+
+
+def left_out(count: int, hint: str, things: str = "") -> str:
+    return f"and {count:,} more {things}".rstrip() + f"; {hint}" if count > 0 else ""
