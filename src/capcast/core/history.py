@@ -19,17 +19,15 @@ from capcast.core.runs import ranks, run_rows, run_starts, stable_order, take_ru
 from capcast.core.unit_columns import bases
 
 KEY = ["host", "metric"]
-FACTS = pl.Schema(
-    {
-        "unit": pl.String,  # one of `capcast.core.units`, or the source's own word
-        "zone": pl.String,  # an IANA name; null where the source gives only clock times
-        "capacity": pl.Float64,  # the latest known, in the series' unit
-        "planned": pl.Boolean,  # false for a tool's detail columns, which serve as what-if drivers
-        "resource": pl.Enum(Resource),
-        "additive": pl.Boolean,  # whether the sum over several hosts means anything
-        "capped": pl.Boolean,  # false for a percentage that can pass 100, as of a reservation
-    }
-)
+FACTS: dict[str, Any] = {
+    "unit": pl.String,  # one of `capcast.core.units`, or the source's own word
+    "zone": pl.String,  # an IANA name; null where the source gives only clock times
+    "capacity": pl.Float64,  # the latest known, in the series' unit
+    "planned": pl.Boolean,  # false for a tool's detail columns, which serve as what-if drivers
+    "resource": pl.Enum(Resource),
+    "additive": pl.Boolean,  # whether the sum over several hosts means anything
+    "capped": pl.Boolean,  # false for a percentage that can pass 100, as of a reservation
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +48,7 @@ class Outline(ABC):
         kind = type(self).__name__
         if not len(self):
             return f"<{kind} of no series>"
-        span = format_duration(self.end - self.firsts.min())
+        span = format_duration(self.end - int(self.firsts.min()))
         return f"<{kind} of {len(self):,} series, {self.counts.sum():,} samples over {span}>"
 
     @property
@@ -196,6 +194,13 @@ class History(Outline):
     def peaks(self) -> NDArray[np.float64]:
         return np.maximum.reduceat(self.values, self.offsets[:-1])
 
+    @property
+    def ties(self) -> Rows:
+        """The samples that are no later than the one before them in their series."""
+        tied = self.times[1:] <= self.times[:-1]
+        tied[self.offsets[1:-1] - 1] = False
+        return np.flatnonzero(tied) + 1
+
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers."""
         chosen = np.arange(len(self))[rows]
@@ -230,29 +235,22 @@ class History(Outline):
 
     def _in_time_order(self) -> Self:
         """Sort only the series that need it, by time and then value, and drop exact repeats."""
-        times, values = self.times, self.values
-        stalls = self._stalls(times)
-        falls = (times[stalls] < times[stalls - 1]) | (values[stalls] < values[stalls - 1])
+        history, times, values, ties = self, self.times, self.values, self.ties
+        falls = (times[ties] < times[ties - 1]) | (values[ties] < values[ties - 1])
         if falls.any():
-            unsorted = np.unique(self.offsets.searchsorted(stalls[falls], "right") - 1)
+            unsorted = np.unique(self.offsets.searchsorted(ties[falls], "right") - 1)
             counts = self.counts[unsorted]
             rows = run_rows(self.offsets[unsorted], counts)
             samples = pl.DataFrame([unsorted.repeat(counts), times[rows], values[rows]])
             times, values = times.copy(), values.copy()
             _, times[rows], values[rows] = (column.to_numpy() for column in samples.sort(pl.all()))
-            stalls = self._stalls(times)
-        history = replace(self, times=times, values=values)
-        if not len(repeats := stalls[values[stalls] == values[stalls - 1]]):
+            history = replace(self, times=times, values=values)
+            ties = history.ties
+        if not len(repeats := ties[values[ties] == values[ties - 1]]):
             return history
         fresh = np.ones(len(times), np.bool_)
         fresh[repeats] = False
         return history.keep(fresh)
-
-    def _stalls(self, times: Times) -> Rows:
-        """The samples that are no later than the one before them in their series."""
-        stalled = times[1:] <= times[:-1]
-        stalled[self.offsets[1:-1] - 1] = False
-        return np.flatnonzero(stalled) + 1
 
 
 def with_facts(series: pl.DataFrame) -> pl.DataFrame:

@@ -33,9 +33,7 @@ def take_runs(samples: NDArray[Any], starts: Rows, lengths: Rows) -> NDArray[Any
     """The samples of these runs, one run after another."""
     if lengths.sum() <= _LONG_RUN * len(lengths):
         return samples[run_rows(starts, lengths)]
-    return np.concatenate(
-        [samples[run] for run in map(slice, starts, starts + lengths, strict=False)]
-    )
+    return np.concatenate([samples[a:b] for a, b in zip(starts, starts + lengths, strict=True)])
 
 
 def ranks(names: pl.DataFrame) -> Rows:

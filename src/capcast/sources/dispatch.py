@@ -16,6 +16,7 @@ from capcast.runtime.local import Local
 from capcast.runtime.runner import CannotRun, Runner
 from capcast.sources import limits
 from capcast.sources.files import File, Format
+from capcast.sources.layout.reading import read_frame, read_tables
 from capcast.sources.locations import is_url, paths_of
 from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
@@ -23,9 +24,12 @@ from capcast.sources.selection import select
 from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet
 from capcast.sources.strays import without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
-from capcast.sources.tables.reading import read_frame, read_tables
 from capcast.sources.tables.table import NotHistory
 from capcast.sources.tables.zones import localise
+lazy from capcast.sources.prometheus.reading import read_server
+lazy from capcast.sources.shards.prometheus import read_prometheus
+lazy from capcast.sources.store.reading import read_store
+lazy from capcast.sources.tools import FORMATS
 
 TABLE = Format("table", lambda _: True, read_tables)
 
@@ -66,8 +70,6 @@ def _in_shards(
     sources: Sequence[object], options: ReadOptions, cluster: Runner | None
 ) -> Fleet | None:
     if cluster and len(sources) == 1 and is_url(sources[0]):
-        from capcast.sources.shards.prometheus import read_prometheus
-
         return read_prometheus(str(sources[0]), options, cluster)
     if any(is_url(source) or not isinstance(source, str | os.PathLike) for source in sources):
         return None
@@ -87,14 +89,10 @@ def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
         elif is_frame(source):
             parts.append(read_frame(source, options))
         elif is_url(source):
-            from capcast.sources.prometheus.reading import read_server
-
             parts.append(read_server(str(source), options))
         else:
             for path, named in paths_of(source):
                 if isinstance(path, Path) and path.is_dir():
-                    from capcast.sources.store.reading import read_store
-
                     parts.append(read_store(path, options))
                 else:
                     files.append(File.open(path, named=named))
@@ -121,8 +119,6 @@ def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
 def format_of(file: File) -> Format:
     if is_binary_table(file):
         return TABLE
-    from capcast.sources.tools import FORMATS
-
     return next(format_ for format_ in (*FORMATS, TABLE) if format_.recognises(file))
 
 

@@ -1,7 +1,6 @@
 """A source file, and what a format's reader must offer."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -9,11 +8,13 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from compression import zstd
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any, Self
+
+lazy import chardet
 
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
@@ -26,9 +27,11 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
+    rb"\(\xb5\x2f\xfd": zstd.open,
 }
-# Offered more, charset-normalizer takes the ° or µ in a short file for Korean.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "latin_1"]
+# Offered more, chardet takes the ° or µ in a file of numbers for Thai or Chinese.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251"
+_ASCII_LINES = re.compile(rb"\n[\t-~]*\n")  # they would drown the few names that have accents
 _EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
 _CURE = "split it, or save it as Parquet"
 
@@ -55,7 +58,7 @@ class File:
                 if re.match(magic, data):
                     packed = io.BytesIO(data)
                     data, path = _read_within_limit(unpacker(packed), name, packed), None
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
             raise CapcastError(f"{name}: cannot be read: {cause}") from None
         return cls(name, data, path, named)
@@ -63,7 +66,10 @@ class File:
     @cached_property
     def utf8(self) -> bytes:
         """The text in UTF-8, without a byte-order mark or bare carriage returns."""
-        text = _in_utf8(self.data).removeprefix(codecs.BOM_UTF8)
+        found = chardet.detect(
+            _ASCII_LINES.sub(b"\n", self.data), include_encodings=_ENCODINGS.split()
+        )
+        text = self.data.decode(found["encoding"] or "utf-8", errors="replace").encode()
         if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
             return re.sub(rb"\r+\n|\r", b"\n", text)
         return text
@@ -98,15 +104,3 @@ def _read_within_limit(stream: IO[bytes], name: str, packed: IO[bytes] | None = 
             )
         whole.write(chunk)
     return whole.getvalue()
-
-
-def _in_utf8(data: bytes) -> bytes:
-    """Left to itself, the library reads a UTF-8 `é` as `Ã©`, and a Windows `ö` as Cyrillic."""
-    if b"\0" not in data[:4]:  # UTF-16 can pass for UTF-8
-        with suppress(UnicodeDecodeError):
-            return data if data.isascii() else data.decode().encode()
-    from charset_normalizer import from_bytes
-
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2)
-    best = min(found, key=lambda m: (m.chaos, "cp1252" not in m.could_be_from_charset), default="")
-    return str(best).encode()

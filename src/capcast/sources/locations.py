@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from capcast.core.errors import CapcastError, unreadable
+lazy from capcast.sources.store.layout import is_store
 
 
 def is_url(source: object) -> bool:
@@ -36,8 +37,6 @@ def paths_of(source: object) -> Iterator[tuple[str | Path, bool]]:
 
 
 def _inside(folder: Path) -> Iterator[Path]:
-    from capcast.sources.store.layout import is_store
-
     if is_store(folder):
         yield folder
         return

@@ -10,7 +10,7 @@ from capcast.core.history import KEY, History
 from capcast.core.wording import counted
 from capcast.runtime.fleet import Fleet
 
-Era = tuple[int, int]
+type Era = tuple[int, int]
 
 _GAP = 180  # days without a sample anywhere in the fleet, which part one era from the next
 _FAR = 20 * 365  # days

@@ -4,10 +4,10 @@ import pytest
 import capcast
 from capcast.api.reading import load_table
 from capcast.core.errors import CapcastError
+from capcast.sources.layout.roles import Roles
+from capcast.sources.layout.series import to_history
 from capcast.sources.options import ReadOptions
-from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import table_of
-from capcast.sources.tables.roles import Roles
 
 
 def days(header, *rows):

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import random
+from compression import zstd
 from datetime import date, datetime, time
 
 import pandas as pd
@@ -66,6 +67,7 @@ SAVED = {
     "row numbers": FRAME.to_pandas().to_csv(),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode(), 1),
+    "zstandard": zstd.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "parquet": written(FRAME.write_parquet),
     "json": FRAME.write_json(),

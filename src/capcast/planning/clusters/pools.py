@@ -20,12 +20,10 @@ from capcast.core.units import PERCENT
 from capcast.forecasting.eligibility import has_stopped
 from capcast.forecasting.grid import MAX_LOOK_BACK
 from capcast.planning.case import Case
-from capcast.planning.sizing.sizes import ONE_CPU
 from capcast.planning.sizing.terms import LABEL
 from capcast.runtime.compiled import kernel
 from capcast.runtime.fleet import Fleet
 
-_NOT_A_LOAD = rf"{ONE_CPU}|(?i)latency|await|duration|response.?time|temperature"
 _ON_ITS_HOST = pl.col("metric").str.contains(":")  # a mount or a device
 
 
@@ -69,7 +67,7 @@ def _members(case: Case, label: str) -> pl.DataFrame:
             first=pl.Series(case.fleet.firsts),
             last=pl.Series(case.fleet.lasts),
         )
-        .filter(pl.col("pool").is_not_null(), ~pl.col("metric").str.contains(_NOT_A_LOAD))
+        .filter(pl.col("pool").is_not_null(), case.fleet.series["additive"])
         .filter(
             base.ne_missing("s"), ~pl.col("stopped").all().over(pool), ~_ON_ITS_HOST | is_common
         )

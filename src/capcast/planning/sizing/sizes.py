@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from capcast.core.resources import ONE_CPU
 from capcast.core.unit_columns import bases
 from capcast.core.units import BYTES, CORES
 from capcast.planning.sizing.terms import LABEL
 
 CONTAINER = LABEL + "container"
-ONE_CPU = r"^cpu:\d+$"
 _WORTH_RETURNING = 0.2  # of the capacity
 
 
@@ -54,6 +54,5 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _has_size() -> pl.Expr:
     """One CPU cannot be resized, and a pool's disks are sized host by host."""
-    metric = pl.col("metric")
-    pooled_disk = pl.col("members").is_not_null() & metric.str.contains(":", literal=True)
-    return ~metric.str.contains(ONE_CPU) & ~pooled_disk
+    pooled_disk = pl.col("members").is_not_null() & pl.col("metric").str.contains(":", literal=True)
+    return ~ONE_CPU & ~pooled_disk

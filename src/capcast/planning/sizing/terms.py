@@ -4,6 +4,7 @@ import polars as pl
 
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, Outline
+from capcast.core.resources import Resource
 from capcast.core.selectors import Selector
 from capcast.core.unit_columns import bases, quantities
 from capcast.core.units import BYTES, CORES, PERCENT, format_quantity, meant_for, parse_quantity
@@ -13,7 +14,6 @@ LABEL = "label:"  # starts the name of a label's column, so that a label may hav
 CPU_PERCENTILE = 99.0
 FOLDED_KEY = pl.col(KEY).str.to_lowercase()
 
-_CPU = r"(?i)(^|[^a-z])v?cpu|processor time"
 _IS_BINARY = pl.col("unit").str.contains("iB")  # so that a limit in GB means GiB
 _LEFT = r"^[^:]*((?i)(^|[^a-z])(free|idle|avail(able)?)|Free|Idle|Avail(able)?)([^a-z]|$)"
 _STAYS_WITHIN_ONE = pl.col("peak").max().over("metric").is_between(0, 1, closed="right")
@@ -28,8 +28,7 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
     `size_unit`, which differs only where a percentage's real size is known. `skip_reason` says why
     a limit cannot be used. `members` and `reserve` are for pools.
     """
-    is_cpu = pl.col("metric").str.contains(_CPU) | pl.col("unit").eq_missing(CORES)
-    usual = pl.when(is_cpu).then(CPU_PERCENTILE).otherwise(100.0)
+    usual = pl.when(resource=Resource.CPU.value).then(CPU_PERCENTILE).otherwise(100.0)
     terms = history.series.rename({name: LABEL + name for name in history.labels}).with_columns(
         peak=pl.Series(history.peaks),
         risk=pl.lit(float(settings.risk)),

@@ -15,7 +15,7 @@ from capcast.sources.tables.numbers import MISSING
 TOP_ROWS = 100  # the header is among so many
 _STEADY_ROWS = 24
 
-Row = Sequence[str]
+type Row = Sequence[str]
 
 _VALUE = re.compile(
     r"[-+−(]?[.,]?\d[\d., ]*(e[-+]?\d+)?\)? ?(%|[kmgtp]?i?b|[kmgt])?"

@@ -7,11 +7,13 @@ from typing import Self
 import polars as pl
 
 from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.times import parse_clocks
 from capcast.core.wording import and_more, counted, first_few
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 
 SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
+EPOCH = r"^1\d{9}(\d{3})*(\.|$)"  # seconds since 1970, or thousandths of them and so on
 
 
 class NotHistory(CapcastError):
@@ -122,3 +124,30 @@ class Table:
                 cells = cells.filter(~is_missing(cells))
             self._samples[column] = cells
         return self._samples[column]
+
+    def holds_numbers(self, column: str) -> bool:
+        cells = self.sample(column)
+        if cells.dtype != pl.String:
+            return cells.dtype.is_numeric()
+        if _mostly(cells.cast(pl.Float64, strict=False)):
+            return True
+        return _mostly(parse_numbers(cells, self.decimal or ".", where=self.name)["value"])
+
+    def holds_times(self, column: str) -> bool:
+        """Numbers count too, if they can be epochs or a spreadsheet's days."""
+        cells = self.sample(column)
+        if cells.dtype in (pl.Date, pl.Datetime):
+            return True
+        try:
+            return _mostly(parse_clocks(cells, None, where=self.name)["clock"])
+        except CapcastError:  # they are dates, in an order that is yet to be settled
+            return True
+
+    def holds(self, column: str, pattern: str) -> bool:
+        """Whether most of a column's cells fit a regular expression."""
+        cells = self.sample(column).cast(pl.String).str.strip_chars()
+        return 2 * cells.str.contains(pattern).sum() > len(cells)
+
+
+def _mostly(parsed: pl.Series) -> bool:
+    return 2 * parsed.null_count() <= len(parsed) > 0

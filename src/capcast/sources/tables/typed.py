@@ -11,9 +11,8 @@ from capcast.core.times import parse_times
 from capcast.core.unit_columns import bases
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
-from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty, is_epoch
 from capcast.sources.tables.numbers import is_missing, parse_numbers
-from capcast.sources.tables.table import Table
+from capcast.sources.tables.table import EPOCH, Table
 
 _NAMES = (*names.HOST, "metric", "name")
 
@@ -32,16 +31,16 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
         name = cells.name
         if name in kept_as_text:
             columns.append(names.tidy(cells))
-        elif names.speaks_of_time(name) and is_epoch(table, name):
+        elif names.speaks_of_time(name) and table.holds(name, EPOCH):
             columns.append(parse_times(cells, where=table.name))
         elif cells.dtype != pl.String:
             columns.append(cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells)
-        elif is_empty(table, name) or holds_numbers(table, name):
+        elif table.sample(name).is_empty() or table.holds_numbers(name):
             numbers = parse_numbers(cells, table.decimal, where=table.name)
             values, units[name] = _in_one_multiple(numbers)
             clean = (values.is_not_null() | is_missing(cells)).all()
             columns.append(values.fill_nan(None).alias(name) if clean else cells)
-        elif holds_times(table, name):
+        elif table.holds_times(name):
             try:
                 columns.append(parse_times(cells, options.date_order, where=table.name))
             except CapcastError as error:  # a plain table seldom needs its dates

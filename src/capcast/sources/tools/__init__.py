@@ -1,6 +1,5 @@
 """The files that monitoring tools write, each recognised by its content."""
 
-from capcast.sources.files import Format
 from capcast.sources.tools.cloudwatch import CLOUDWATCH
 from capcast.sources.tools.exports import BITBRAINS, GRAFANA
 from capcast.sources.tools.nmon import NMON
@@ -9,13 +8,4 @@ from capcast.sources.tools.prometheus import PROMETHEUS
 from capcast.sources.tools.sysstat import SYSSTAT
 from capcast.sources.tools.vmstat import VMSTAT
 
-FORMATS: tuple[Format, ...] = (
-    SYSSTAT,
-    NMON,
-    PERFMON,
-    VMSTAT,
-    CLOUDWATCH,
-    PROMETHEUS,
-    GRAFANA,
-    BITBRAINS,
-)
+FORMATS = (SYSSTAT, NMON, PERFMON, VMSTAT, CLOUDWATCH, PROMETHEUS, GRAFANA, BITBRAINS)

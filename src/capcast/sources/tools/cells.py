@@ -8,21 +8,9 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from capcast.core.arrays import Rows
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
 
-_NO_VALUE = [
-    "",
-    "-",
-    "N/A",
-    "NaNQ",
-    "-NaNQ",
-    "inf",
-    "-inf",
-    "INF",
-    "1.#INF",
-    "-1.#IND",
-    "-nan(ind)",
-]
+_NO_VALUE = r"^(-|N/A|-?NaNQ|-?inf|INF|1\.#INF|-1\.#IND|-nan\(ind\))?$"
 
 
 class Cells:
@@ -36,7 +24,9 @@ class Cells:
         cell = pl.col("cell").str.strip_chars()
         number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         cells = self._fields.explode().to_frame("cell").lazy()
-        read = pl.when(cell.is_in(_NO_VALUE)).then(np.nan).otherwise(number.fill_null(np.inf))
+        read = (
+            pl.when(cell.str.contains(_NO_VALUE)).then(np.nan).otherwise(number.fill_null(np.inf))
+        )
         self._numbers = cells.select(read).collect().to_series().to_numpy()
 
     def field(self, index: int) -> pl.Series:

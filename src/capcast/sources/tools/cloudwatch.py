@@ -2,24 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from capcast.core.clock import Times
-from capcast.core.history import History
 from capcast.core.times import parse_times
 from capcast.core.units import BYTES, PERCENT
 from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.documents import documents, expecting, is_json_with
-from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Series, Values, assemble
-from capcast.sources.tools.unnamed import UNNAMED, with_hosts
+from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
+from capcast.sources.tools.timeline import Timeline
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 _RESOURCES = {
     "CPUUtilization": "cpu",
@@ -33,24 +32,17 @@ _UNITS = {"Percent": PERCENT, "Bytes": BYTES, "None": None, "Count": None}
 _INSTANCE = re.compile(r"\bi-[0-9a-f]{8,17}\b")
 
 
-def _read(files: Sequence[File], options: ReadOptions) -> History:
-    series: dict[str, list[Series]] = {}
-    notes: list[str] = []
-    for file in files:
-        with expecting(file, "aws cloudwatch"):
-            pages = list(documents(file))
-            series[file.name] = [
-                one
-                for page in pages
-                for one in (_statistics if "Datapoints" in page else _results)(page, file)
-            ]
-            notes += [f"{file.name}: {fault}" for fault in _faults(pages)]
-    if not any(series.values()):
-        notes.append("CloudWatch returned none; check the dimensions, dates and period")
-    return assemble(with_hosts(series), files, options, notes)
+def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
+    with expecting(file, "aws cloudwatch"):
+        pages = list(documents(file))
+        found = [(_statistics if "Datapoints" in page else _results)(page, file) for page in pages]
+        yield from (pieces := list(chain(*found)))
+        yield from (f"{file.name}: {fault}" for fault in _faults(pages))
+    if not pieces:
+        yield f"{file.name}: CloudWatch returned none; check the dimensions, dates and period"
 
 
-def _statistics(page: Entry, file: File) -> Iterator[Series]:
+def _statistics(page: Entry, file: File) -> Iterator[Piece]:
     if not (points := page["Datapoints"]):
         return
     label, unit = page.get("Label", "value"), points[0].get("Unit")
@@ -66,7 +58,7 @@ def _statistics(page: Entry, file: File) -> Iterator[Series]:
         yield from _resource(timeline, label, columns[planned])
 
 
-def _results(page: Entry, file: File) -> Iterator[Series]:
+def _results(page: Entry, file: File) -> Iterator[Piece]:
     results = page["MetricDataResults"]
     queries = defaultdict(set)  # a label that several queries share is told apart by their ids
     for result in results:
@@ -84,7 +76,7 @@ def _results(page: Entry, file: File) -> Iterator[Series]:
         yield from _resource(timeline, metric, values)
 
 
-def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Series]:
+def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Piece]:
     """The resource that a label names, if it says no more than the metric and a disk's mount."""
     words = label.split()
     mounts = [word for word in words if word.startswith("/") and not word.startswith("/dev/")]
@@ -118,4 +110,4 @@ def _recognises(file: File) -> bool:
     return is_json_with(file, r'"(?:Datapoints|MetricDataResults)"\s*:\s*\[')
 
 
-CLOUDWATCH = Format("CloudWatch JSON", _recognises, _read)
+CLOUDWATCH = Format("CloudWatch JSON", _recognises, each_file(_read))

@@ -12,20 +12,22 @@ import numpy as np
 from capcast.core.history import History
 from capcast.core.units import BYTES, PERCENT, base_of
 from capcast.sources.files import File, Format
+from capcast.sources.layout.reading import read_tables
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables.names import plain, split_unit
-from capcast.sources.tables.reading import read_tables
-from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Series, Values, assemble, series_of, values_at
+from capcast.sources.tools.pieces import Piece, Values, assemble, pieces_of, values_at
+from capcast.sources.tools.timeline import Timeline
 
-Columns = dict[str, Series]  # one host's, by plain name without a unit, but with "%" for a share
+type Columns = dict[
+    str, Piece
+]  # one host's, by plain name without a unit, but with "%" for a share
 
 
 def _read(
-    resources: Callable[[Columns], Iterator[Series]], files: Sequence[File], options: ReadOptions
+    resources: Callable[[Columns], Iterator[Piece]], files: Sequence[File], options: ReadOptions
 ) -> History:
     table = read_tables(files, options)
-    details = series_of(table)
+    details = pieces_of(table)
     hosts: dict[str, Columns] = defaultdict(dict)
     for one in details:
         hosts[one.host][plain(split_unit(one.metric)[0]) + "%" * ("%" in one.metric)] = one
@@ -33,7 +35,7 @@ def _read(
     return assemble([*details, *found], files, options, table.notes)
 
 
-def _bitbrains(columns: Columns) -> Iterator[Series]:
+def _bitbrains(columns: Columns) -> Iterator[Piece]:
     """Use can pass what was provisioned, by the hypervisor's overhead. That counts as full."""
     if (busy := columns.get("cpuusage%")) and (cores := columns.get("cpucores")):
         yield from _timeline(busy).cpu(busy.values.clip(max=100), values_at(cores, busy.times))
@@ -42,7 +44,7 @@ def _bitbrains(columns: Columns) -> Iterator[Series]:
         yield _timeline(used).space("memory", np.minimum(_bytes(used, used), capacity), capacity)
 
 
-def _node_exporter_dashboard(columns: Columns) -> Iterator[Series]:
+def _node_exporter_dashboard(columns: Columns) -> Iterator[Piece]:
     """The states may be shares of 1, of 100, or of 100 for each CPU, so their sum is the whole."""
     if (idle := columns.get("idle")) and {"busysystem", "busyuser"} <= columns.keys():
         states = {n: values_at(s, idle.times) for n, s in columns.items() if n.startswith("busy")}
@@ -55,11 +57,11 @@ def _node_exporter_dashboard(columns: Columns) -> Iterator[Series]:
         yield _timeline(used).space("memory", _bytes(used, used), _bytes(total, used))
 
 
-def _timeline(series: Series) -> Timeline:
+def _timeline(series: Piece) -> Timeline:
     return Timeline(series.host, series.times, series.zone)
 
 
-def _bytes(series: Series, rows: Series) -> Values:
+def _bytes(series: Piece, rows: Piece) -> Values:
     return values_at(series, rows.times) * base_of(series.unit or BYTES)[1]
 
 

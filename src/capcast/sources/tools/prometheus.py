@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from capcast.core.history import History
 from capcast.sources.files import File, Format
+from capcast.sources.layout.hosts import undated
 from capcast.sources.notes import no_samples
 from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.matrix import TimeSeries, parse_reply
 from capcast.sources.prometheus.naming import to_history
-from capcast.sources.tables.hosts import undated
 from capcast.sources.tools.documents import documents, is_json_with
 
 _MARKS = r'"(?:resultType|errorType)"\s*:|"metric"\s*:\s*\{|"values"\s*:\s*\[\s*\[\s*\d{9}'

@@ -1,7 +1,7 @@
 """The output of `vmstat -t`. It names no host, so the file's name stands for one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,14 +9,12 @@ import polars as pl
 from capcast.core.arrays import Rows
 from capcast.core.clock import Times
 from capcast.core.durations import SECOND
-from capcast.core.history import History
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes, impossible_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.resources import Timeline, adds_up
-from capcast.sources.tools.series import Series, Values, assemble
-from capcast.sources.tools.unnamed import UNNAMED, with_hosts
+from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
+from capcast.sources.tools.timeline import Timeline, adds_up
 
 _HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"
 _STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d"
@@ -27,25 +25,17 @@ def _recognises(file: File) -> bool:
     return re.search(_HEADER, " ".join(file.head[:4096].split())) is not None
 
 
-def _read(files: Sequence[File], options: ReadOptions) -> History:
-    notes: list[str] = []
-    series = with_hosts({file.name: list(_series(file, notes)) for file in files})
-    return assemble(series, files, options, notes)
-
-
-def _series(file: File, notes: list[str]) -> Iterator[Series]:
+def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     lines = _described(lines_of(file.utf8))
     cells = Cells(lines["numbers"], " ")
     is_row, timed = lines["is_row"].to_numpy(), lines["time"].is_not_null().to_numpy()
     if is_row.any() and not timed.any():
-        notes.append(f"{file.name}: rows without a date and time are not read; use `vmstat -t`")
+        yield f"{file.name}: rows without a date and time are not read; use `vmstat -t`"
         return
     times, rows = lines["time"].fill_null(0).to_numpy(), np.flatnonzero(is_row & timed)
     since_boot = rows[_opens_a_run(times[rows], lines["block"].to_numpy()[rows])]
     if len(rows) and len(since_boot) == len(rows):
-        notes.append(
-            f"{file.name}: vmstat's first row is the average since boot; record two or more"
-        )
+        yield f"{file.name}: vmstat's first row is the average since boot; record two or more"
     unread = is_row.copy()
     unread[since_boot] = False
     for header, zone, alike in groups(lines["header", "zone"], np.setdiff1d(rows, since_boot)):
@@ -55,11 +45,11 @@ def _series(file: File, notes: list[str]) -> Iterator[Series]:
         read = np.isfinite(values).all(axis=1)
         unread[whole[read]] = False
         possible = read & adds_up(values[:, np.isin(names, _STATES)])
-        notes += impossible_notes(file.name, int((read & ~possible).sum()))
+        yield from impossible_notes(file.name, int((read & ~possible).sum()))
         if possible.any():
             timeline = Timeline(UNNAMED, times[whole[possible]], zone)
             yield from _columns(timeline, dict(zip(names, values[possible].T, strict=True)))
-    notes += damage_notes(file.name, np.flatnonzero(unread).tolist())
+    yield from damage_notes(file.name, np.flatnonzero(unread).tolist())
 
 
 def _described(lines: pl.Series) -> pl.DataFrame:
@@ -88,10 +78,10 @@ def _opens_a_run(times: Times, blocks: Rows) -> np.ndarray:
     return np.isin(times, times[after_header & ~in_step])
 
 
-def _columns(timeline: Timeline, columns: dict[str, Values]) -> Iterator[Series]:
+def _columns(timeline: Timeline, columns: dict[str, Values]) -> Iterator[Piece]:
     for name, values in columns.items():
         yield timeline.detail(name, values, "%" if name in _STATES else None)
     yield from timeline.cpu(columns["us"] + columns["sy"] + columns.get("gu", 0))
 
 
-VMSTAT = Format("vmstat", _recognises, _read)
+VMSTAT = Format("vmstat", _recognises, each_file(_read))

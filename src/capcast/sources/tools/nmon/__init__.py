@@ -10,9 +10,9 @@ from capcast.sources.files import File, Format
 from capcast.sources.notes import impossible_notes
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.nmon.filesystems import disks
-from capcast.sources.tools.nmon.runs import OPENING, Run, Table, read_runs
-from capcast.sources.tools.resources import MIB, as_percent
-from capcast.sources.tools.series import Series, Values, assemble, values_at
+from capcast.sources.tools.nmon.runs import OPENING, NmonSection, Run, read_runs
+from capcast.sources.tools.pieces import Piece, Values, assemble, values_at
+from capcast.sources.tools.timeline import MIB, as_percent
 
 _NOT_MEASURED = -1
 
@@ -27,7 +27,7 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
     return assemble([*series, *disks(runs)], files, options, notes)
 
 
-def _details(run: Run) -> Iterator[Series]:
+def _details(run: Run) -> Iterator[Piece]:
     for tag, table in run.tables.items():
         section = re.sub(r"^(DISK[A-Z]+)\d+$", r"\1", tag)  # many disks go on in DISKBUSY1, ...
         is_share = section in ("DISKBUSY", "JFSFILE", "JFSINODE")
@@ -37,7 +37,7 @@ def _details(run: Run) -> Iterator[Series]:
             yield table.timeline.detail(f"{section}:{name}", measured, unit)
 
 
-def _busy(table: Table) -> Values:
+def _busy(table: NmonSection) -> Values:
     missing = np.full(len(table.timeline.times), np.nan)
     return table.columns.get("User%", missing) + table.columns.get("Sys%", missing)
 
@@ -47,7 +47,7 @@ def _impossible(run: Run) -> int:
     return int(np.isnan(as_percent(_busy(whole))).sum()) if whole else 0
 
 
-def _cpu(run: Run) -> Iterator[Series]:
+def _cpu(run: Run) -> Iterator[Piece]:
     for tag, table in run.tables.items():
         if numbered := re.fullmatch(r"CPU(\d{1,5})", tag):  # nmon counts from 1, the system from 0
             yield table.timeline.one_cpu(str(int(numbered[1]) - 1), _busy(table))
@@ -58,7 +58,7 @@ def _cpu(run: Run) -> Iterator[Series]:
         yield from whole.timeline.cpu(_busy(whole), None if physical else _cpu_count(run, whole))
 
 
-def _cpu_count(run: Run, whole: Table) -> Values | None:
+def _cpu_count(run: Run, whole: NmonSection) -> Values | None:
     """Logical CPUs on Linux. AIX's percentage is of whole cores, however many threads each has."""
     count = whole.columns.get("CPUs", whole.columns.get("PhysicalCPUs"))
     if count is None and (stated := re.search(r"(?m)^AAA,cpus,(?:\d+,)?(\d+)\s*$", run.settings)):
@@ -67,7 +67,7 @@ def _cpu_count(run: Run, whole: Table) -> Values | None:
     return count / int(threads[1]) if count is not None and threads else count
 
 
-def _physical_cores(run: Run) -> Series | None:
+def _physical_cores(run: Run) -> Piece | None:
     """A shared partition's cores: up to its entitlement if capped, else to its virtual CPUs."""
     if not (table := run.tables.get("LPAR")) or "PhysicalCPU" not in table.columns:
         return None
@@ -90,7 +90,7 @@ def _physical_cores(run: Run) -> Series | None:
     )
 
 
-def _memory(run: Run) -> Iterator[Series]:
+def _memory(run: Run) -> Iterator[Piece]:
     if not (table := run.tables.get("MEM")):
         return
     columns = table.columns
@@ -106,7 +106,7 @@ def _memory(run: Run) -> Iterator[Series]:
     yield table.timeline.space("memory", (total - unused) * MIB, total * MIB)
 
 
-def _aix_cache_percent(run: Run, memory: Table) -> Values | float:
+def _aix_cache_percent(run: Run, memory: NmonSection) -> Values | float:
     for tag, name in (("MEMNEW", "FScache%"), ("MEMUSE", "%numperm")):
         if (table := run.tables.get(tag)) and len(table.columns.get(name, ())):
             return values_at(

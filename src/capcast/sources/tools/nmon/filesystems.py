@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from capcast.sources.tools.nmon.runs import Run
-from capcast.sources.tools.resources import MIB, Timeline
-from capcast.sources.tools.series import Series, Values
+from capcast.sources.tools.pieces import Piece, Values
+from capcast.sources.tools.timeline import MIB, Timeline
 
 _DF = re.compile(r'^BBBP,\d+,[^,\n]*\bdf ?-m,"(.*)"', re.MULTILINE)
 _LINUX = re.compile(r"\S* +(\d+) +(\d+) +(\d+) +\d+% +(/.*)")
@@ -30,7 +30,7 @@ class _Mount:
     size: _Size | None
 
 
-def disks(runs: Sequence[Run]) -> Iterator[Series]:
+def disks(runs: Sequence[Run]) -> Iterator[Piece]:
     """In bytes where some run of the host has the size, so that use survives a resize."""
     mounts = [mount for run in runs for mount in _mounts(run)]
     mounts.sort(key=lambda mount: mount.timeline.times[0])

@@ -11,8 +11,8 @@ from capcast.core.arrays import Rows
 from capcast.sources.files import File, stem
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.resources import Timeline
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
+from capcast.sources.tools.timeline import Timeline
 
 OPENING = re.compile(r"^AAA([,;\t])(?:progname|host|version|command|AIX|OS)\1", re.MULTILINE)
 _UNMEASURED = "^(?:AAA|BBB|TOP|UARG|SUMMARY|ERROR|ZZZZ)"  # settings, and rows per process
@@ -20,7 +20,7 @@ _FIRST_COLUMN = 2
 
 
 @dataclass(frozen=True)
-class Table:
+class NmonSection:
     timeline: Timeline
     columns: dict[str, Values]
 
@@ -30,7 +30,7 @@ class Run:
     """One start of nmon. Runs that were joined with `cat` each number their snapshots anew."""
 
     host: str
-    tables: dict[str, Table]  # by tag
+    tables: dict[str, NmonSection]  # by tag
     settings: str  # the AAA and BBB lines, separated by commas
 
 
@@ -49,7 +49,7 @@ def read_runs(file: File) -> tuple[list[Run], list[str]]:
         for tag, names, at, values in _tables(cells, lines, rows, separator):
             unread[at] = False
             timeline = Timeline(host, lines["time"].gather(at).to_numpy())
-            tables[tag] = Table(timeline, dict(zip(names, values.T, strict=False)))
+            tables[tag] = NmonSection(timeline, dict(zip(names, values.T, strict=False)))
         runs.append(Run(host, tables, text))
     return runs, damage_notes(file.name, np.flatnonzero(unread).tolist())
 

@@ -11,12 +11,13 @@ from capcast.sources.files import File, Format
 from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import with_plain_spaces
 from capcast.sources.tools.documents import is_json_with
-from capcast.sources.tools.series import assemble
+from capcast.sources.tools.pieces import assemble
 from capcast.sources.tools.sysstat import sadf
 from capcast.sources.tools.sysstat.banners import BANNER
 from capcast.sources.tools.sysstat.binary import Recording, read_recording, utc_offset
 from capcast.sources.tools.sysstat.sadf_json import read_json
-from capcast.sources.tools.sysstat.sections import Section, series_in
+from capcast.sources.tools.sysstat.sections import Activity, series_in
+lazy from capcast.sources.tools.sysstat.sar import read_reports  # loads Numba
 
 _MAGIC = (b"\x96\xd5", b"\xd5\x96")
 _SAR_HEADER = re.compile(r"^\d\d:\d\d:\d\d(?: [AP]M)? +(?:CPU +%us|kbmemfree )", re.MULTILINE)
@@ -39,7 +40,7 @@ def _read(files: Sequence[File], options: ReadOptions) -> History:
     return assemble(series, files, options, notes + dropped)
 
 
-def _sections(files: Sequence[File], options: ReadOptions, notes: list[str]) -> Iterator[Section]:
+def _sections(files: Sequence[File], options: ReadOptions, notes: list[str]) -> Iterator[Activity]:
     by_form = defaultdict(list)
     for file in files:
         by_form[_form(file)].append(file)
@@ -54,8 +55,6 @@ def _sections(files: Sequence[File], options: ReadOptions, notes: list[str]) -> 
     for file in by_form["json"]:
         yield from read_json(file)
     if reports := _not_recorded(by_form["sar"], recordings):
-        from capcast.sources.tools.sysstat.sar import read_reports  # loads Numba
-
         sections, damage = read_reports(reports, options.date_order)
         notes += damage
         yield from sections if options.timezone else _in_utc(sections, recordings)
@@ -72,7 +71,7 @@ def _day(file: File, prefix: str) -> PurePath:
     return path.parent / ("day" + path.name.partition(".")[0].removeprefix(prefix))
 
 
-def _in_utc(sections: list[Section], recordings: list[Recording]) -> list[Section]:
+def _in_utc(sections: list[Activity], recordings: list[Recording]) -> list[Activity]:
     """Put a host's text reports on the clock of its binary files, by the oldest of those."""
     newest_first = sorted(
         (recording for recording in recordings if recording.sections),

@@ -16,7 +16,7 @@ from capcast.core.durations import DAY, HOUR, SECOND
 from capcast.sources.files import File
 from capcast.sources.tools.sysstat.banners import cpus_in
 from capcast.sources.tools.sysstat.sadf import read_database
-from capcast.sources.tools.sysstat.sections import Section
+from capcast.sources.tools.sysstat.sections import Activity
 
 _TIMEOUT_SECONDS = 300
 
@@ -24,7 +24,7 @@ _TIMEOUT_SECONDS = 300
 @dataclass(frozen=True)
 class Recording:
     file: File
-    sections: list[Section]  # in UTC
+    sections: list[Activity]  # in UTC
     notes: list[str]
 
 

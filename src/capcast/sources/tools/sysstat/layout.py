@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Mask, Rows
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
 from capcast.sources.tools.sysstat.banners import Banner, cpus_in
 from capcast.sources.tools.sysstat.scanner import Lines
 

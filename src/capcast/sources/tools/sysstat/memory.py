@@ -6,8 +6,8 @@ The total is never printed, and `kbmemused` has had three meanings: total less f
 
 import numpy as np
 
-from capcast.sources.tools.resources import KIB
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
+from capcast.sources.tools.timeline import KIB
 
 _NEEDED = ("kbmemfree", "kbmemused", "%memused", "kbbuffers", "kbcached")
 _ROUNDING = 0.0051  # of %memused, which has two decimals

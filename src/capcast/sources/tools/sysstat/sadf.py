@@ -8,14 +8,14 @@ import polars as pl
 from capcast.core.errors import CapcastError
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
+from capcast.sources.tools.sysstat.sections import KEYS, Activity, Heading, instance_named
 
 HEADER = re.compile(r'(?im)^"?#? ?hostname[" ]*([;,\t])[" ]*interval\W+timestamp\W')
 _FIRST_COLUMN = 3
 _CAPITALISED = {word.lower(): word for word in (*KEYS, "DEVICE", "BUS", "MBfsfree", "MBfsused")}
 
 
-def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
+def read_database(name: str, text: bytes) -> tuple[list[Activity], list[str]]:
     separator = found[1] if (found := HEADER.search(text[:65536].decode(errors="ignore"))) else ";"
     cells = Cells(lines_of(text.replace(b'"', b"")), separator)
     lines = _described(cells)
@@ -39,7 +39,7 @@ def read_database(name: str, text: bytes) -> tuple[list[Section], list[str]]:
         read = np.isfinite(values).all(axis=1)
         damaged.append(np.setdiff1d(rows, at := whole[read], assume_unique=True))
         about = (host, zone, heading.key, instance_named(label), heading.names)
-        sections.append(Section(*about, times[at], values[read], cpus[at]))
+        sections.append(Activity(*about, times[at], values[read], cpus[at]))
     return sections, damage_notes(name, np.concatenate(damaged).tolist())
 
 

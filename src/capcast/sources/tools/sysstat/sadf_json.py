@@ -11,9 +11,9 @@ import numpy as np
 from capcast.core.clock import from_datetime
 from capcast.sources.files import File
 from capcast.sources.tools.documents import documents, expecting
-from capcast.sources.tools.sysstat.sections import Section, instance_named
+from capcast.sources.tools.sysstat.sections import Activity, instance_named
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 _KEYS = {
     "cpu": "CPU",
@@ -41,13 +41,13 @@ class _Kind(NamedTuple):
     fields: tuple[str, ...]
 
 
-def read_json(file: File) -> list[Section]:
+def read_json(file: File) -> list[Activity]:
     with expecting(file, "sadf -j"):
         hosts = [host for document in documents(file) for host in document["sysstat"]["hosts"]]
         return [section for host in hosts for section in _sections(host)]
 
 
-def _sections(host: Entry) -> Iterator[Section]:
+def _sections(host: Entry) -> Iterator[Activity]:
     changes, counts = _cpu_counts(host)
     for (table, zone, key, label, fields), rows in _rows(host).items():
         if fields and table != "usb-devices":
@@ -55,7 +55,7 @@ def _sections(host: Entry) -> Iterator[Section]:
             times = np.array([row[0] for row in rows])
             values = np.array(rows, float)[:, 1 : 1 + len(names)]
             about = (str(host["nodename"]), zone, _KEYS.get(key), instance_named(label), names)
-            yield Section(*about, times, values, counts[np.searchsorted(changes, times)])
+            yield Activity(*about, times, values, counts[np.searchsorted(changes, times)])
 
 
 def _rows(host: Entry) -> dict[_Kind, list[tuple[float, ...]]]:

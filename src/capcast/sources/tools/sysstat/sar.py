@@ -15,11 +15,11 @@ from capcast.runtime.threads import in_parallel
 from capcast.sources.files import File
 from capcast.sources.notes import damage_notes
 from capcast.sources.tools.cells import groups, with_plain_spaces
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
 from capcast.sources.tools.sysstat.banners import Banner, dates_of
 from capcast.sources.tools.sysstat.layout import Layout, Role
 from capcast.sources.tools.sysstat.scanner import scan
-from capcast.sources.tools.sysstat.sections import KEYS, Heading, Section, instance_named
+from capcast.sources.tools.sysstat.sections import KEYS, Activity, Heading, instance_named
 
 _BATCH_BYTES = 8 << 20
 _NO_DATE = "the report has no date, so is not read; keep sar's first line, which starts with Linux"
@@ -32,16 +32,16 @@ class _Undated:
     """A batch's sections, timed from each report's midnight until all the dates are settled."""
 
     banners: list[Banner]
-    sections: list[tuple[Section, Rows]]  # with the banner of each row
+    sections: list[tuple[Activity, Rows]]  # with the banner of each row
     notes: list[str]
 
-    def dated(self, dates: Sequence[date]) -> Iterator[Section]:
+    def dated(self, dates: Sequence[date]) -> Iterator[Activity]:
         midnights = np.array(dates, "datetime64[D]").astype(np.int64) * DAY
         for section, banners in self.sections:
             yield replace(section, times=section.times + midnights[banners])
 
 
-def read_reports(files: Sequence[File], date_order: str | None) -> tuple[list[Section], list[str]]:
+def read_reports(files: Sequence[File], date_order: str | None) -> tuple[list[Activity], list[str]]:
     per_batch = max(1, _BATCH_BYTES * len(files) // (1 + sum(len(file.data) for file in files)))
     batches = in_parallel(lambda some: _Batch(files[some]).read(), len(files), per_batch)
     dates = iter(dates_of([banner for batch in batches for banner in batch.banners], date_order))
@@ -86,7 +86,7 @@ class _Batch:
 
     def _sections(
         self, banners: list[Banner], readable: Mask, damaged: Mask
-    ) -> Iterator[tuple[Section, Rows]]:
+    ) -> Iterator[tuple[Activity, Rows]]:
         """Rows that do not fit their header are added to `damaged`."""
         layout, lines = self.layout, self.lines
         report = (layout.roles == Role.BANNER).cumsum() - 1
@@ -94,7 +94,7 @@ class _Batch:
         times, cpus = layout.seconds() * SECOND, layout.cpu_counts()
         keys = pl.DataFrame([host_of[report], layout.headers, layout.examples], orient="col")
         for host, header, example, rows in groups(keys, np.flatnonzero(readable)):
-            table = _Table(lines.body(header))
+            table = _RowReader(lines.body(header))
             if not (heading := table.heading).names:
                 continue
             numbers = sliding_window_view(lines.numbers, lines.count(example))[lines.offsets[rows]]
@@ -103,7 +103,7 @@ class _Batch:
             for instance, chosen, values in found:
                 at = rows[chosen]
                 about = (str(hosts[host]), None, heading.key, instance, heading.names)
-                yield Section(*about, times[at], values, cpus[at]), report[at]
+                yield Activity(*about, times[at], values, cpus[at]), report[at]
 
     def _is_cut(self, last: int) -> bool:
         """Whether a file ends within a number: its last row is shorter than the one like it."""
@@ -115,7 +115,7 @@ class _Batch:
         return is_aligned and len(body.rstrip()) < len(self.lines.body(before[-1]).rstrip())
 
 
-class _Table:
+class _RowReader:
     """How to read the rows under one header."""
 
     def __init__(self, header: str) -> None:

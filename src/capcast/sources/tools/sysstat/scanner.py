@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
 from capcast.runtime.compiled import kernel
-from capcast.sources.tools.series import Values
+from capcast.sources.tools.pieces import Values
 
-Bytes = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 _NEWLINE, _SPACE, _COMMA, _MINUS, _POINT, _ZERO, _NINE, _COLON = b"\n ,-.09:"
 _A, _M, _P = b"amp"

@@ -8,9 +8,9 @@ import numpy as np
 
 from capcast.core.clock import Times
 from capcast.sources.notes import impossible_notes
-from capcast.sources.tools.resources import MIB, Timeline, adds_up
-from capcast.sources.tools.series import Series, Values
+from capcast.sources.tools.pieces import Piece, Values
 from capcast.sources.tools.sysstat.memory import used_and_total
+from capcast.sources.tools.timeline import MIB, Timeline, adds_up
 
 KEYS = {"CPU", "INTR", "TTY", "DEV", "IFACE", "FCHOST", "FILESYSTEM", "MOUNTPOINT"}
 KEYS |= {"FAN", "TEMP", "IN", "BAT"}
@@ -42,7 +42,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Section:
+class Activity:
     """The rows of one table that are about one thing."""
 
     host: str
@@ -67,12 +67,12 @@ def instance_named(label: str) -> str:
     return "" if label in ("all", "-1", "sum") else label
 
 
-def series_in(parts: Iterable[Section]) -> tuple[list[Series], list[str]]:
+def series_in(parts: Iterable[Activity]) -> tuple[list[Piece], list[str]]:
     """Every column and the resources they stand for, with notes on what was dropped."""
     by_host = defaultdict(list)
     for section in _merged(parts):
         by_host[section.host].append(section)
-    series: list[Series] = []
+    series: list[Piece] = []
     notes = []
     for host, found in by_host.items():
         sections, dropped = zip(*map(_possible, found), strict=True)
@@ -82,7 +82,7 @@ def series_in(parts: Iterable[Section]) -> tuple[list[Series], list[str]]:
     return series, notes
 
 
-def _merged(parts: Iterable[Section]) -> Iterator[Section]:
+def _merged(parts: Iterable[Activity]) -> Iterator[Activity]:
     alike = defaultdict(list)
     for part in parts:
         if len(part.times):
@@ -99,7 +99,7 @@ def _merged(parts: Iterable[Section]) -> Iterator[Section]:
         )
 
 
-def _possible(section: Section) -> tuple[Section, int]:
+def _possible(section: Activity) -> tuple[Activity, int]:
     """The section without what counters give when they restart, and how many rows that hit."""
     values = section.values
     if "%idle" in section.names:
@@ -116,14 +116,14 @@ def _possible(section: Section) -> tuple[Section, int]:
     return section, int(wrapped.sum())
 
 
-def _details(section: Section) -> Iterator[Series]:
+def _details(section: Activity) -> Iterator[Piece]:
     suffix = f":{section.instance}" if section.instance else ""
     for name, values in section.columns.items():
         unit = "%" if name[0] == "%" else {"kb": "KiB", "MB": "MiB"}.get(name[:2])
         yield section.timeline.detail(name + suffix, values, unit)
 
 
-def _cpu(sections: Iterable[Section]) -> Iterator[Series]:
+def _cpu(sections: Iterable[Activity]) -> Iterator[Piece]:
     tables = [section for section in sections if "%idle" in section.names]
     for section in tables:
         columns = section.columns
@@ -134,7 +134,7 @@ def _cpu(sections: Iterable[Section]) -> Iterator[Series]:
             yield from section.timeline.cpu(np.asarray(busy), _cpu_counts(section, tables))
 
 
-def _cpu_counts(whole: Section, tables: list[Section]) -> Values | None:
+def _cpu_counts(whole: Activity, tables: list[Activity]) -> Values | None:
     """As stated, else as many as have rows of their own, else as at the nearest time before."""
     order = np.argsort(whole.times, kind="stable")
     counts = whole.cpus[order]
@@ -153,13 +153,13 @@ def _cpu_counts(whole: Section, tables: list[Section]) -> Values | None:
     return counts[known[before.clip(0)]][order.argsort()]
 
 
-def _memory(sections: Iterable[Section]) -> Iterator[Series]:
+def _memory(sections: Iterable[Activity]) -> Iterator[Piece]:
     for section in sections:
         if found := used_and_total(section.columns):
             yield section.timeline.space("memory", *found)
 
 
-def _disks(sections: Iterable[Section]) -> Iterator[Series]:
+def _disks(sections: Iterable[Activity]) -> Iterator[Piece]:
     """A disk is full when only root's reserve is left, as `df` counts."""
     tables = [s for s in sections if {"MBfsfree", "MBfsused", "%ufsused"} <= set(s.names)]
     for section in [s for s in tables if s.key == "MOUNTPOINT"] or tables:

@@ -1,12 +1,11 @@
 """Rows and cells that give no sample, and the notes that say so."""
 
-import numpy as np
 import polars as pl
 
 from capcast.core.history import KEY, History
 from capcast.core.wording import counted
+from capcast.sources.layout.roles import Roles
 from capcast.sources.tables.numbers import is_missing
-from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import Table
 
 
@@ -19,7 +18,7 @@ def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Ta
             filled = cells.select(pl.any_horizontal(pl.all().fill_null("") != "")).to_series()
             noted = lacking.clone().scatter(lacking.arg_true(), filled)
             why = f"without a {role}"
-            if role == "time" and (example := next(filter(None, cells[roles.time]), None)):
+            if role == "time" and (example := next(filter(None, cells[roles.when[0]]), None)):
                 why = f"without a readable time, such as {example[:40]!r}"
             table = table.noting_skipped(noted, "row", why).keep(~lacking)
             rows = rows.filter(~lacking)
@@ -29,7 +28,7 @@ def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Ta
 def noting_unreadable(table: Table, measure: str, value: pl.Series, roles: Roles) -> Table:
     """An empty cell is a gap, which in a wide table needs no word."""
     cells, finite, is_wide = table.frame[measure], value.is_finite(), len(roles.measures) > 1
-    if finite.sum() == len(cells) - is_wide * cells.null_count():
+    if finite.sum() == (cells.count() if is_wide else len(cells)):
         return table
     unusable = ~finite.fill_null(False) & (cells.is_not_null() | (not is_wide))
     rows = unusable.arg_true()
@@ -49,15 +48,13 @@ def noting_repeats(history: History, given: int, name: str) -> History:
     """`given` is the number of samples before exact repeats were dropped."""
     if repeats := given - len(history.times):
         history = history.noting(f"{name}: counted {counted(repeats, 'repeated sample')} once")
-    ties = np.flatnonzero(history.times[1:] == history.times[:-1]) + 1
-    owners = history.offsets.searchsorted(ties, "right") - 1
-    if not len(owners := owners[history.offsets[owners] != ties]):
+    if not len(ties := history.ties):
         return history
-    host, metric = history.series.select(KEY).row(int(owners[0]))
+    host, metric = history.series.select(KEY).row(int((history.offsets <= ties[0]).sum()) - 1)
     cure = "if the clock was put back, --timezone tells the two hours apart"
-    if 5 * len(owners) > len(history.times):
+    if 5 * len(ties) > len(history.times):
         cure = "if they are of different hosts, name that column with --host-column"
     return history.noting(
-        f"{name}: kept {counted(len(owners), 'sample')} with the same time as another, as in "
+        f"{name}: kept {counted(len(ties), 'sample')} with the same time as another, as in "
         f"{metric} of {host}; {cure}"
     )

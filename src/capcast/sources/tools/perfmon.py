@@ -1,5 +1,6 @@
-"""Windows' counters, and the resources that they stand for."""
+"""Windows Performance Monitor's CSV and TSV, from Data Collector Sets, typeperf and relog."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +8,21 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.sources.tools.resources import KIB, MIB, Timeline
-from capcast.sources.tools.series import Series, Values
+from capcast.core.durations import MINUTE
+from capcast.core.times import parse_times
+from capcast.sources.files import File, Format, stem
+from capcast.sources.notes import damage_notes
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.zones import zone_for_offset
+from capcast.sources.tools.cells import Cells, groups, lines_of
+from capcast.sources.tools.pieces import Piece, Values, each_file
+from capcast.sources.tools.timeline import KIB, MIB, Timeline
 
+_MARK = r'(?i)^\s*"?\(PDH-[CT]SV 4\.0\)'
+_SEPARATOR = re.compile(r'([,;\t|]) ?"?\\')
+_BIAS = re.compile(r"\((-?\d{1,3})\)\s*$")  # minutes; UTC is the clock plus the bias
+_AS_WRITTEN = r"^[01]\d/[0-3]\d/\d{4} \d\d:\d\d:\d\d\.\d{3}$"
+_BREAK = "\x1f"
 _PATH = re.compile(r"(?:\\\\([^\\]+))?\\([^\\(]+)(?:\((.*)\))?\\([^\\]+)")
 _PROCESSOR_TIME = (  # object and counter, in the languages that are recognised
     ("processor", "% processor time"),
@@ -21,6 +34,67 @@ _PROCESSOR_TIME = (  # object and counter, in the languages that are recognised
     ("processore", "% tempo processore"),
     ("процессор", "% загруженности процессора"),
 )
+
+
+def _recognises(file: File) -> bool:
+    return _is_binary(file) or re.search(_MARK, file.head[:4096], re.MULTILINE) is not None
+
+
+def _is_binary(file: File) -> bool:
+    return file.name.lower().endswith(".blg")
+
+
+def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
+    if _is_binary(file):
+        yield f"{file.name}: a binary log is not read; convert it with relog -f csv"
+        return
+    cells = Cells(_unquoted(file), _BREAK)
+    stamps = cells.field(0)
+    is_header = stamps.str.contains(_MARK)
+    headers = pl.select(pl.when(is_header).then(pl.int_range(len(stamps))).forward_fill())
+    # typeperf's own messages, and a title above the header, are not damage.
+    is_row = ~is_header & headers.to_series().is_not_null() & cells.lines.str.contains(r"\d")
+    unread = is_row.to_numpy().copy()
+    times = _times(stamps.set(~is_row, None), options.date_order, file.name)
+    for header, rows in groups(headers, np.flatnonzero(times.is_not_null())):
+        corner, *paths, _ = cells.lines[header].split(_BREAK)
+        counters = [Counter.of(path, stem(file.name)) for path in paths]
+        while counters and not counters[-1]:  # a Data Collector Set may end in a description
+            counters.pop()
+        if not counters:
+            continue
+        whole = rows[np.isin(cells.widths[rows] - 2, (len(counters), len(paths)))]
+        values = cells.numbers(whole, 1, len(counters))
+        sound = ~np.isinf(values).any(axis=1)
+        unread[whole[sound]] = False
+        bias = int(found[1]) if (found := _BIAS.search(corner)) else None
+        zone = None if bias is None else zone_for_offset(-bias)
+        instants = times.gather(whole[sound]).to_numpy() + (bias or 0) * MINUTE
+        columns = {c: column for c, column in zip(counters, values[sound].T, strict=True) if c}
+        for host in sorted({counter.host for counter in columns}):
+            own = {counter: column for counter, column in columns.items() if counter.host == host}
+            yield from _host_series(Timeline(host, instants, zone), own)
+    yield from damage_notes(file.name, np.flatnonzero(unread).tolist())
+
+
+def _unquoted(file: File) -> pl.Series:
+    """Lines of plain cells, each closed by one more so that blank cells at the end stay."""
+    separator = found[1] if (found := _SEPARATOR.search(file.head)) else ","
+
+    def cells(line: str) -> list[str]:
+        try:
+            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            return [line]
+
+    return pl.Series([_BREAK.join([*cells(line), "end"]) for line in lines_of(file.utf8)])
+
+
+def _times(stamps: pl.Series, date_order: str | None, name: str) -> pl.Series:
+    """Windows writes the month first in every language. A spreadsheet may have rewritten it."""
+    if stamps.str.contains(_AS_WRITTEN).any():
+        date_order = date_order or "mdy"
+    return parse_times(stamps, date_order, where=name).dt.epoch("us")
 
 
 @dataclass(frozen=True)
@@ -59,7 +133,7 @@ class _Counters:
         return self.instances("memory", name).get("")
 
 
-def host_series(timeline: Timeline, columns: dict[Counter, Values]) -> Iterator[Series]:
+def _host_series(timeline: Timeline, columns: dict[Counter, Values]) -> Iterator[Piece]:
     for counter, values in columns.items():
         yield timeline.detail(counter.metric, values, "%" if "%" in counter.name else None)
     counters = _Counters(columns)
@@ -68,7 +142,7 @@ def host_series(timeline: Timeline, columns: dict[Counter, Values]) -> Iterator[
     yield from _disks(timeline, counters)
 
 
-def _cpu(timeline: Timeline, counters: _Counters) -> Iterator[Series]:
+def _cpu(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     for names in _PROCESSOR_TIME:
         busy = counters.instances(*names)
         each = {name: values for name, values in busy.items() if "_TOTAL" not in name}
@@ -91,7 +165,7 @@ def _cpu_count(total: Values, each: list[Values]) -> Values | None:
     return np.maximum(count, np.r_[0, count[:-1]]).astype(float)  # one blank cell is no resize
 
 
-def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Series]:
+def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     """Physical memory if its total was logged, which is rare. Otherwise committed memory."""
     total = counters.instances("numa node memory", "total mbytes").get("_TOTAL")
     for name, scale in (("bytes", 1), ("kbytes", KIB), ("mbytes", MIB)):
@@ -109,7 +183,7 @@ def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Series]:
         yield timeline.share("memory", percent)
 
 
-def _disks(timeline: Timeline, counters: _Counters) -> Iterator[Series]:
+def _disks(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     megabytes = counters.instances("logicaldisk", "free megabytes")
     for drive, percent in counters.instances("logicaldisk", "% free space").items():
         if ":" not in drive:  # _Total, and hidden volumes such as the recovery partition
@@ -125,3 +199,6 @@ def _whole(part: Values, percent: Values) -> Values:
     """What a part is a percentage of. A full disk has no part to tell by, so keeps its size."""
     whole = 100 * part / np.where((percent > 0) & (part > 0), percent, np.nan)
     return pl.Series(whole, nan_to_null=True).forward_fill().backward_fill().to_numpy()
+
+
+PERFMON = Format("Performance Monitor", _recognises, each_file(_read))

@@ -7,7 +7,7 @@ import numpy as np
 
 from capcast.core.clock import Times
 from capcast.core.units import BYTES, CORES, PERCENT
-from capcast.sources.tools.series import Series, Values
+from capcast.sources.tools.pieces import Piece, Values
 
 KIB = 1024
 MIB = 1024**2
@@ -21,37 +21,37 @@ class Timeline:
     times: Times
     zone: str | None = None
 
-    def detail(self, metric: str, values: Values, unit: str | None = None) -> Series:
-        return Series(self.host, metric, self.times, values, unit, self.zone)
+    def detail(self, metric: str, values: Values, unit: str | None = None) -> Piece:
+        return Piece(self.host, metric, self.times, values, unit, self.zone)
 
-    def cpu(self, busy: Values, count: Values | None = None) -> Iterator[Series]:
+    def cpu(self, busy: Values, count: Values | None = None) -> Iterator[Piece]:
         """`cpu`, and `cpu_cores` if the number of CPUs is known."""
         yield self.share("cpu", busy)
         if count is not None:
             yield self.cores(as_percent(busy) / 100 * count, count)
 
-    def one_cpu(self, number: str, busy: Values) -> Series:
+    def one_cpu(self, number: str, busy: Values) -> Piece:
         return self.detail(f"cpu:{number}", as_percent(busy), PERCENT)
 
-    def cores(self, used: Values, capacity: Values) -> Series:
+    def cores(self, used: Values, capacity: Values) -> Piece:
         return self._resource("cpu_cores", used, capacity, CORES)
 
-    def space(self, metric: str, used: Values, capacity: Values) -> Series:
+    def space(self, metric: str, used: Values, capacity: Values) -> Piece:
         """`memory` or `disk:<mount>`, in bytes."""
         return self._resource(metric, used, capacity, BYTES)
 
-    def share(self, metric: str, used: Values) -> Series:
+    def share(self, metric: str, used: Values) -> Piece:
         """A resource that is known only as a percentage."""
         return self._resource(metric, as_percent(used), np.full(len(used), 100.0), PERCENT)
 
-    def _resource(self, metric: str, used: Values, capacity: Values, unit: str) -> Series:
+    def _resource(self, metric: str, used: Values, capacity: Values, unit: str) -> Piece:
         """Use that is negative or well above the capacity of its day cannot have happened."""
         possible = (used >= 0) & (used <= 1.05 * capacity) & (capacity > 0)
         today = None
         if possible.any():
             today = float(capacity[possible][self.times[possible].argmax()])
         used = np.where(possible, used, np.nan)
-        return Series(self.host, metric, self.times, used, unit, self.zone, today, planned=True)
+        return Piece(self.host, metric, self.times, used, unit, self.zone, today, planned=True)
 
 
 def as_percent(values: Values) -> Values:

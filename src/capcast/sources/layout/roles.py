@@ -7,11 +7,10 @@ from typing import Self
 
 import polars as pl
 
+from capcast.sources.layout.times import time_columns
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
-from capcast.sources.tables.kinds import holds_numbers, holds_times, is_empty
 from capcast.sources.tables.table import NotHistory, Table
-from capcast.sources.tables.time_columns import time_columns
 
 _TELLING_SHARE = 0.1  # of a series' rows. The hour that a clock repeats in autumn stays below it.
 
@@ -20,8 +19,7 @@ _TELLING_SHARE = 0.1  # of a series' rows. The hour that a clock repeats in autu
 class Roles:
     """Column names. A long table has a `metric`; a wide one has a measure for each metric."""
 
-    time: str
-    time_of_day: str | None = None  # where `time` holds only the date
+    when: tuple[str, ...]  # the time, or the date and the time of day
     host: str | None = None
     metric: str | None = None
     measures: tuple[str, ...] = ()
@@ -43,26 +41,22 @@ class Roles:
         asked = [table.column(name) for name in options.value_column]
         free = [c for c in table.frame.columns if c not in (host, metric, *asked)]
         free = [column for column in free if not _is_blank(table, column)]
-        time, time_of_day = time_columns(table, free, options.time_column)
-        free = [column for column in free if column not in (time, time_of_day)]
+        when = time_columns(table, free, options.time_column)
+        free = [column for column in free if column not in when]
 
-        numeric = {column for column in free if holds_numbers(table, column)}
+        numeric = {column for column in free if table.holds_numbers(column)}
         numeric |= {column for column in free if names.plain(column) == "value"}
         if not host and (host := names.find(free, names.HOST)):
             host = None if host in numeric and not _can_name_hosts(table, host) else host
         numbers = [c for c in free if c in numeric and c != host and not _is_bookkeeping(c)]
-        text = [c for c in free if c not in numeric and c != host and not holds_times(table, c)]
+        text = [c for c in free if c not in numeric and c != host and not table.holds_times(c)]
         metric = metric or _take(text, names.METRIC)
         if host and not metric and names.find(numbers, names.VALUE):
             metric = _take(text, names.METRIC_FALLBACK)
         host = host or _take(text, names.HOST_FALLBACK)
         unit = _take(text, names.UNIT)
-        roles = cls(time=time, time_of_day=time_of_day, host=host, metric=metric, unit=unit)
+        roles = cls(when=when, host=host, metric=metric, unit=unit)
         return roles._with_measures(table, numbers, asked)._with_text(table, text)
-
-    @property
-    def when(self) -> list[str]:
-        return [column for column in (self.time, self.time_of_day) if column]
 
     @property
     def keys(self) -> list[str]:
@@ -130,7 +124,9 @@ class Roles:
 def _is_blank(table: Table, column: str) -> bool:
     """`NA` is no value, but it may well be a host."""
     is_host = names.plain(column) in names.HOST
-    return is_empty(table, column) and not (is_host and names.tidy(table.frame[column]).count())
+    return table.sample(column).is_empty() and not (
+        is_host and names.tidy(table.frame[column]).count()
+    )
 
 
 def _can_name_hosts(table: Table, column: str) -> bool:

@@ -6,8 +6,8 @@ from pathlib import PurePath
 import polars as pl
 
 from capcast.sources.files import stem
+from capcast.sources.layout.roles import Roles
 from capcast.sources.tables import names
-from capcast.sources.tables.roles import Roles
 from capcast.sources.tables.table import SHEET, Table
 
 _DATE_AT_END = r"(^|[-_. ]+)20\d\d([-_.][01]\d([-_.][0-3]\d)?|[01]\d[0-3]\d)([-_T ][-_\d ]+)?$"

@@ -10,17 +10,24 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.sources.files import File
+from capcast.sources.layout.harmony import harmonised
+from capcast.sources.layout.roles import Roles
+from capcast.sources.layout.series import to_history
+from capcast.sources.layout.times import with_times_in_rows
 from capcast.sources.notes import passed_over
 from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
-from capcast.sources.tables.layout import to_history
 from capcast.sources.tables.loading import table_of, tables_in
-from capcast.sources.tables.own_results import refuse_own_results
-from capcast.sources.tables.percentages import with_percentages
-from capcast.sources.tables.roles import Roles
-from capcast.sources.tables.spellings import with_one_spelling
 from capcast.sources.tables.table import NotHistory, Table
-from capcast.sources.tables.time_columns import with_times_in_rows
+
+# Results often lie in the folder that is read. A forecast would move the end of the history.
+_OWN_RESULTS = (
+    "host,metric,time,quantile,value",
+    "host,cpu,status,mean,demand,chance",
+    "breach_probability",
+    "host_risk",
+    "order_by,needed_by",
+)
 
 
 def read_tables(files: Sequence[File], options: ReadOptions) -> History:
@@ -58,13 +65,10 @@ def read_frame(frame: object, options: ReadOptions) -> History:
     return harmonised(Fleet.of(_read_table(table_of(frame, options), options))).whole()
 
 
-def harmonised(fleet: Fleet) -> Fleet:
-    """One spelling for each name and one unit for each metric, judged on the whole fleet."""
-    return with_percentages(with_one_spelling(fleet))
-
-
 def _read_table(table: Table, options: ReadOptions) -> History:
-    refuse_own_results(table)
+    header = f",{','.join(table.frame.columns)},"
+    if any(f",{columns}," in header for columns in _OWN_RESULTS):
+        raise NotHistory(f"{table.name}: is a result of capcast's; name the measurements instead")
     table = with_times_in_rows(_with_groups_filled(table))
     return to_history(table, Roles.of(table, options), options)
 

@@ -1,0 +1,179 @@
+"""From a table's rows, long or wide, to series with their names, units and labels."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from numpy.typing import NDArray
+
+from capcast.core.arrays import Rows
+from capcast.core.errors import CapcastError
+from capcast.core.history import FACTS, KEY, History
+from capcast.core.runs import ranks, run_starts, stable_order, take_runs
+from capcast.core.units import unit_named
+from capcast.sources import limits
+from capcast.sources.layout.hosts import hosts_of
+from capcast.sources.layout.roles import Roles
+from capcast.sources.layout.room import capacity_in, with_capacities, with_leftovers_as_use
+from capcast.sources.layout.skipping import noting_repeats, noting_unreadable, without_unplaced
+from capcast.sources.layout.times import instants_of
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables import names
+from capcast.sources.tables.numbers import MISSING, parse_numbers
+from capcast.sources.tables.table import Table
+
+_NOTHING = pl.lit(None, pl.String)
+
+
+def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
+    """Each host's series depend on its own rows alone, so a fleet can be read in batches."""
+    keys = _keys(table, roles)
+    rows = keys.hstack(instants_of(table, roles.when, keys, options))
+    table, rows = without_unplaced(table, roles, rows)
+    order = _grouping_order(rows.select(keys.columns))
+    table, values, units = _measured(table, roles, order)
+    if not (given := np.count_nonzero(np.isfinite(values))):
+        cause = table.notes[-1].partition(": ")[2] if table.notes else "no row has a number"
+        raise CapcastError(f"{table.name}: holds no samples: {cause}")
+
+    rows = rows.hstack([*_descriptions(table, roles), *units])
+    history = _series(rows if order is None else rows[order], values, roles, table.name)
+    sources = table.origins["file"].unique(maintain_order=True)
+    history = replace(history, sources=(*sources,), notes=table.notes)
+    return with_capacities(with_leftovers_as_use(noting_repeats(history, int(given), table.name)))
+
+
+def _measured(
+    table: Table, roles: Roles, order: Rows | None
+) -> tuple[Table, NDArray[np.float64], list[pl.Series]]:
+    """The table with its notes, a row of ordered values for each measure, and the cells' units."""
+    values = np.empty((len(roles.measures), table.frame.height))
+
+    def parse(index: int) -> pl.DataFrame:
+        numbers = parse_numbers(table.frame[roles.measures[index]], table.decimal, where=table.name)
+        values[index] = numbers["value"].to_numpy()[slice(None) if order is None else order]
+        return numbers
+
+    noted, units = table, []
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for index, (value, unit) in enumerate(pool.map(parse, range(len(values)))):
+            noted = noting_unreadable(noted, roles.measures[index], value, roles)
+            if unit.count():
+                units.append(unit.alias(f"unit {index}"))
+    return noted, values, units
+
+
+def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles, name: str) -> History:
+    """Runs go straight to their series' places, which spares a wide table two copies."""
+    times, rows = rows["time"].to_numpy(), rows.drop("time")
+    starts = run_starts(rows)
+    lengths = np.diff(starts, append=len(times))
+    runs = rows[starts]
+    series = runs.select(cs.by_name(*KEY, "part", require_all=False)).n_unique() * len(values)
+    cure = "check that the host and metric columns are the right ones, or split it"
+    limits.refuse_over(limits.MAX_SERIES, series, "series", name, cure)
+    runs = _described(runs, roles)
+    if len(values) == 1:
+        return History.from_runs(runs, lengths, times, values[0])
+    order = np.argsort(ranks(runs.select(KEY)), kind="stable")
+    measures, places = np.divmod(order, len(starts))
+    starts, lengths = starts[places], lengths[places]
+    return History.from_runs(
+        runs[order],
+        lengths,
+        take_runs(times, starts, lengths),
+        take_runs(values.ravel(), measures * len(times) + starts, lengths),
+    )
+
+
+def _keys(table: Table, roles: Roles) -> pl.DataFrame:
+    """Columns `host`, and `metric` and `part` if the table has them."""
+    keys = [hosts_of(table, roles)]
+    if roles.metric:
+        keys.append(names.tidy(table.frame[roles.metric]).alias("metric"))
+    if roles.parts:
+        parts = pl.DataFrame(names.tidy(table.frame[part]) for part in roles.parts)
+        joined = pl.concat_str(pl.all(), separator=":", ignore_nulls=True).replace("", None)
+        keys.append(parts.select(part=joined).to_series())
+    return pl.DataFrame(keys)
+
+
+def _grouping_order(keys: pl.DataFrame) -> Rows | None:
+    """The order that brings each series' rows together. None if they are, more or less."""
+    first = keys.head(100_000)
+    return stable_order(ranks(keys)) if len(run_starts(first)) > first.height / 8 else None
+
+
+def _descriptions(table: Table, roles: Roles) -> list[pl.Series]:
+    """What each row says of its series: the unit, the capacity and the labels."""
+    columns = [names.tidy(table.frame[name]).alias(f"label {name}") for name in roles.labels]
+    if roles.unit:
+        columns.append(names.tidy(table.frame[roles.unit]).alias("unit"))
+    if roles.capacity:
+        value, unit = parse_numbers(table.frame[roles.capacity], table.decimal, where=table.name)
+        columns += [value.alias("capacity"), unit.alias("capacity unit")]
+    return columns
+
+
+def _described(runs: pl.DataFrame, roles: Roles) -> pl.DataFrame:
+    """Runs of rows, once for each measure in turn, with the columns of `History.series`.
+
+    Besides keys and `_descriptions`, `runs` has `unit 0` if the first measure's cells have units.
+    """
+    written = [f"unit {index}" for index in range(len(roles.measures))]
+    none = pl.repeat(None, runs.height, dtype=pl.String, eager=True)
+    in_cells = pl.concat(runs.get_column(name, default=none) for name in written)
+    runs = runs.drop(written, strict=False)
+    absent = {name: _NOTHING for name in ("metric", "part", "unit") if name not in runs.columns}
+    runs = runs.with_columns(**absent)
+
+    stated = _translated(runs["unit"], _stated_unit)
+    implied = _translated(runs["metric"], lambda metric: names.split_unit(metric)[1])
+    stacked = _measures(roles).join(runs, how="cross", maintain_order="left_right")
+    stacked = stacked.with_columns(
+        metric=pl.concat_str("metric", "measure", "part", separator=":", ignore_nulls=True),
+        unit=pl.coalesce(
+            pl.lit(in_cells), pl.when("main").then(stated), "header", pl.when("main").then(implied)
+        ),
+    )
+    facts = [pl.col(*KEY, "unit", "zone", "planned")]
+    if roles.capacity:
+        its_unit = pl.col("capacity unit").fill_null(pl.lit(names.split_unit(roles.capacity)[1]))
+        capacity = capacity_in(stacked.select("capacity", "unit", its_unit))
+        facts.append(pl.when("main").then(capacity).alias("capacity"))
+    labels = {name: f"{name} label" if name in (*KEY, *FACTS) else name for name in roles.labels}
+    return stacked.select(*facts, **{new: f"label {old}" for old, new in labels.items()})
+
+
+def _translated(column: pl.Series, meaning: Callable[[str], str | None]) -> pl.Expr:
+    meanings = {word: meaning(word) for word in column.drop_nulls().unique()}
+    return pl.col(column.name).replace_strict(meanings, default=None, return_dtype=pl.String)
+
+
+def _stated_unit(word: str) -> str | None:
+    if word.lower() in MISSING:
+        return None
+    return unit_named(word, binary=True) or word
+
+
+def _measures(roles: Roles) -> pl.DataFrame:
+    """For each measure: what it adds to a metric's name, its header's unit, and its standing."""
+    split = [names.split_unit(measure) for measure in roles.measures]
+    uses = Counter(name for name, _ in split)
+    on_mounts = names.find(roles.parts, names.MOUNT) and not roles.metric
+    generic = names.find(roles.measures, (*names.VALUE, *names.USE)) if on_mounts else None
+    rows = []
+    for measure, (name, unit) in zip(roles.measures, split, strict=True):
+        shown: str | None = name if uses[name] == 1 else measure
+        if measure == roles.value and roles.metric:
+            shown = None
+        elif measure == generic and not names.find(roles.measures, ["disk"]):
+            shown = "disk"
+        main = roles.value in (None, measure)
+        rows.append((shown, unit, main, main or not roles.metric))
+    schema = {"measure": pl.String, "header": pl.String, "main": pl.Boolean, "planned": bool}
+    return pl.DataFrame(rows, schema, orient="row")

@@ -1,0 +1,115 @@
+"""Where a table keeps its times, and the instant and zone of each row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from capcast.core.durations import MINUTE
+from capcast.core.errors import CapcastError
+from capcast.core.times import parse_clocks, within_years
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables import names
+from capcast.sources.tables.table import EPOCH, NotHistory, Table
+from capcast.sources.tables.zones import localise, zone_named, zones_of
+
+_CLOCK = r"(?i)^(1899-12-3\d |1904-01-01 )?\d\d?:\d\d[\d:.,]*\s*([ap]m)?$"
+_HOUR = r"^([01]?\d|2[0-4])$"
+_DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}-\d\d$|[A-Za-z]{3,9}[ -]\d{4}$)"
+
+
+def time_columns(table: Table, free: Sequence[str], asked: str | None) -> tuple[str, ...]:
+    """The column of times, and the one with the time of day if that stands apart."""
+    ranks = {names.plain(name): rank for rank, name in reversed(list(enumerate(names.TIME)))}
+    named = sorted((c for c in free if _bare(c) in ranks), key=lambda c: ranks[_bare(c)])
+    likely = [*named, *filter(names.speaks_of_time, free)]
+    clock = next((c for c in (*likely, *free[:4]) if _holds_times_of_day(table, c)), None)
+    candidates = (
+        column
+        for column in dict.fromkeys((*likely, *free))
+        if column != clock
+        and (column in named or not table.holds_numbers(column) or _may_be_epoch(table, column))
+        and table.holds_times(column)
+    )
+    time = table.column(asked) if asked else next(candidates, None)
+    if time is None:
+        seen = f" ({named[0]} holds {str(table.sample(named[0])[0])[:40]!r})" if named else ""
+        raise NotHistory(
+            f"{table.name}: has no column of dates among {table.listing}{seen}; write them as "
+            "2026-03-04 15:00, or name the column with --time-column"
+        )
+    has_clock = table.sample(time).cast(pl.String).str.contains(r"\d:\d?[1-9]|[1-9]0?:\d|^\d{9}")
+    return (time,) if has_clock.any() or clock in (None, time) else (time, str(clock))
+
+
+def with_times_in_rows(table: Table) -> Table:
+    """A sheet with a column for each date is turned into one with a row for each."""
+    columns = pl.Series(table.frame.columns, dtype=pl.String)
+    dates = columns.filter(columns.str.contains(_DATE)).to_list()
+    if len(dates) < 3 or table.find("time", "value"):
+        return table
+    dated = set(dates)
+    others = [column for column in columns if column not in dated]
+    frame = table.frame.unpivot(dates, index=others, variable_name="time", value_name="value")
+    origins = table.origins[np.tile(np.arange(table.frame.height), len(dates))]
+    return replace(table, frame=frame, origins=origins).keep(frame["value"].is_not_null())
+
+
+def _holds_times_of_day(table: Table, column: str) -> bool:
+    return table.holds(column, f"{_CLOCK}|{_HOUR}" if names.plain(column) == "hour" else _CLOCK)
+
+
+def _bare(column: str) -> str:
+    return names.plain(names.without_brackets(column))
+
+
+def _may_be_epoch(table: Table, column: str) -> bool:
+    """Sizes in bytes look like epochs too, so it takes a telling name or the first place."""
+    is_first = column == table.frame.columns[0] and not names.split_unit(column)[1]
+    return (is_first or names.speaks_of_time(column)) and table.holds(column, EPOCH)
+
+
+def instants_of(
+    table: Table, columns: Sequence[str], keys: pl.DataFrame, options: ReadOptions
+) -> pl.DataFrame:
+    """Columns `time`, null where a row has none, and `zone`. `keys` name each row's series."""
+    cells = _time_cells(table, *columns)
+    if zone := getattr(cells.dtype, "time_zone", None):
+        return _in_zone(within_years(cells).dt.epoch("us"), options.timezone or zone_named(zone))
+    clock, offset = parse_clocks(cells, options.date_order, where=table.name)
+    instants = clock.dt.epoch("us")
+    if offset.null_count() == len(offset) and not options.timezone:
+        return _in_zone(instants, None)
+    instants -= offset.cast(pl.Int64) * MINUTE
+    if instants.null_count() > clock.null_count():
+        if not options.timezone:
+            raise _mixed_clocks(table, cells, clock.is_not_null() & offset.is_null())
+        local = localise(keys.with_columns(time=clock), options.timezone, by=keys.columns)
+        instants = instants.fill_null(local["time"].dt.epoch("us"))
+    if options.timezone or not (offset.min() or offset.max()):
+        return _in_zone(instants, options.timezone or "UTC")
+    zones = zones_of(keys.select("host", offset=offset, instant=instants))
+    return keys.select(time=instants, zone=pl.col("host").replace_strict(zones, default=None))
+
+
+def _time_cells(table: Table, time: str, time_of_day: str | None = None) -> pl.Series:
+    cells = table.frame[time]
+    if not time_of_day:
+        return cells
+    # A workbook stores a date as its midnight, and a time of day as one on the first of its days.
+    date = cells.cast(pl.String).str.replace(r"[ T]00:00[:.0]*\s*$", "")
+    clock = table.frame[time_of_day].cast(pl.String).str.strip_chars()
+    return date + " " + clock.str.replace(r"^\d{4}-\d\d-\d\d ", "")
+
+
+def _in_zone(instants: pl.Series, zone: str | None) -> pl.DataFrame:
+    return instants.to_frame("time").with_columns(zone=pl.lit(zone, pl.Categorical))
+
+
+def _mixed_clocks(table: Table, cells: pl.Series, zoneless: pl.Series) -> CapcastError:
+    row = zoneless.arg_true()[0]
+    return CapcastError(
+        f"{table.place(row)}: {cells[row]} has no offset from UTC, while other times have one; "
+        "name its zone with --timezone"
+    )

@@ -1,0 +1,160 @@
+"""What every tool's reader produces, and how that becomes a History."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from capcast.core.clock import Times
+from capcast.core.durations import DAY, MINUTE
+from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
+from capcast.sources.files import File
+from capcast.sources.layout.hosts import NAMINGS
+from capcast.sources.notes import no_samples
+from capcast.sources.options import ReadOptions
+from capcast.sources.tables.zones import localise
+
+type Values = NDArray[np.float64]
+
+_FACTS = ("host", "metric", "unit", "zone", "capacity", "planned")
+UNNAMED = "\0"
+"""Stands for the file's name in a host, until all the files are read."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A series or a piece of one, in the order recorded. NaN stands for no sample."""
+
+    host: str
+    metric: str
+    times: Times
+    values: Values
+    unit: str | None = None
+    zone: str | None = None
+    capacity: float | None = None
+    planned: bool = False
+
+
+def each_file(
+    read: Callable[[File, ReadOptions], Iterable[Piece | str]],
+) -> Callable[[Sequence[File], ReadOptions], History]:
+    """A format's reader, from a function that gives one file's pieces and any notes on it."""
+
+    def read_all(files: Sequence[File], options: ReadOptions) -> History:
+        found = {file.name: list(read(file, options)) for file in files}
+        notes = [item for items in found.values() for item in items if isinstance(item, str)]
+        pieces = {name: [p for p in items if isinstance(p, Piece)] for name, items in found.items()}
+        return assemble(_with_hosts(pieces), files, options, notes)
+
+    return read_all
+
+
+def assemble(
+    found: Iterable[Piece], files: Sequence[File], options: ReadOptions, notes: Sequence[str]
+) -> History:
+    """Join the pieces of each series. A host with no resource to plan has all its own planned."""
+    pieces = [_localised(p, options.timezone) for p in map(_sampled, found) if len(p.times)]
+    if not pieces:
+        raise no_samples(files, notes)
+    pieces.sort(key=lambda piece: (piece.host, piece.metric, piece.times.max()))
+    runs = pl.DataFrame({name: [getattr(p, name) for p in pieces] for name in _FACTS}, strict=False)
+    if len(mixed := runs.filter(pl.col("zone").is_null().n_unique().over(KEY) > 1)["host"]):
+        raise CapcastError(
+            f"{mixed[0]}: some of its files tell their zone and others have only clock times; "
+            "name the zone of those with --timezone"
+        )
+    alike = runs.select(pl.col("unit").eq_missing(pl.last("unit").over(KEY))).to_series()
+    unlike = [
+        f"{host}: {metric} is in different units from file to file; only the latest kind is kept"
+        for host, metric in runs.filter(~alike).select(KEY).rows()
+    ]
+    pieces, planned = list(compress(pieces, alike)), pl.col("planned")
+    in_cores = (pl.col("metric") == "cpu_cores").any().over("host") & (pl.col("metric") == "cpu")
+    history = History.from_runs(
+        runs.filter(alike).with_columns((planned & ~in_cores) | ~planned.any().over("host")),
+        np.array([len(piece.times) for piece in pieces]),
+        np.concatenate([piece.times for piece in pieces]),
+        np.concatenate([piece.values for piece in pieces]),
+    )
+    sources = tuple(file.name for file in files)
+    return replace(
+        _without_ties(history), sources=sources, notes=(*dict.fromkeys([*notes, *unlike]),)
+    )
+
+
+def pieces_of(history: History) -> list[Piece]:
+    """A table's columns as details, for a reader that adds the resources they stand for."""
+    spans = map(slice, history.offsets[:-1], history.offsets[1:], strict=True)
+    facts = history.series.select("host", "metric", "unit", "zone", "capacity").rows()
+    return [
+        Piece(host, metric, history.times[span], history.values[span], *more)
+        for (host, metric, *more), span in zip(facts, spans, strict=True)
+    ]
+
+
+def values_at(series: Piece, times: Times) -> Values:
+    """Another column's values in the same rows: NaN where it has none."""
+    if np.array_equal(series.times, times):
+        return series.values
+    at = np.searchsorted(series.times, times).clip(max=len(series.times) - 1)
+    return np.where(series.times[at] == times, series.values[at], np.nan)
+
+
+def _sampled(piece: Piece) -> Piece:
+    finite = np.isfinite(piece.values)
+    if finite.all():
+        return piece
+    return replace(piece, times=piece.times[finite], values=piece.values[finite])
+
+
+def _localised(piece: Piece, zone: str | None) -> Piece:
+    """Done while the samples are in their recorded order, which tells a repeated hour's apart."""
+    if piece.zone or not zone:
+        return piece
+    clock = pl.DataFrame({"time": piece.times, "value": piece.values})
+    zoned = localise(clock.cast({"time": pl.Datetime("us")}), zone, by=())
+    times = zoned["time"].dt.epoch("us").to_numpy()
+    return replace(piece, times=times, values=zoned["value"].to_numpy(), zone=zone)
+
+
+def _without_ties(history: History) -> History:
+    """A time counts once, at its highest value, unless it can be in the hour that autumn repeats.
+
+    That hour is never just after midnight, where two days' files share a record.
+    """
+    if not len(ties := history.ties):
+        return history
+    zoned = history.series["zone"].is_not_null().to_numpy()[history.owners[ties]]
+    kept = np.ones(len(history.times), np.bool_)
+    kept[ties[zoned | (history.times[ties] % DAY < 30 * MINUTE)] - 1] = False
+    return history.keep(kept)
+
+
+def _with_hosts(by_file: Mapping[str, Sequence[Piece]]) -> list[Piece]:
+    """Files that differ only in a date or a folder are of one host, unless they clash."""
+    for naming in NAMINGS:
+        named = [
+            (file, replace(series, host=series.host.replace(UNNAMED, naming(file))))
+            for file, found in by_file.items()
+            for series in found
+        ]
+        alike = defaultdict(list)
+        for file, series in sorted(named, key=lambda pair: pair[1].times.min()):
+            alike[series.host, series.metric].append((file, series))
+        neighbours = (pair for pieces in alike.values() for pair in pairwise(pieces))
+        if not any(one != other and _clash(a, b) for (one, a), (other, b) in neighbours):
+            break
+    return [series for _, series in named]
+
+
+def _clash(earlier: Piece, later: Piece) -> bool:
+    """Whether they tell different stories of the same period."""
+    _, ours, theirs = np.intersect1d(earlier.times, later.times, return_indices=True)
+    agreeing = (earlier.values[ours] == later.values[theirs]).sum()
+    overlapping = (later.times <= earlier.times.max()).sum()
+    return bool(overlapping - agreeing > 0.2 * min(len(earlier.times), len(later.times)))
