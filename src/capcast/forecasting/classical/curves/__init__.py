@@ -1,7 +1,7 @@
 """The classical curves. Each is a shape, fitted by least squares on a scale that straightens it."""
 
 from capcast.forecasting.classical.curves.model import Curve
-from capcast.forecasting.classical.curves.scales import Logarithm, Logit, Plain, Transform, Weibull
+from capcast.forecasting.classical.curves.scales import CurveScale, Logarithm, Logit, Plain, Weibull
 from capcast.forecasting.classical.curves.shapes import (
     Bell,
     Fourier,
@@ -14,7 +14,7 @@ from capcast.forecasting.classical.options import ModelOptions
 
 
 def build(name: str, options: ModelOptions) -> Curve:
-    curves: dict[str, tuple[Transform, Shape]] = {
+    curves: dict[str, tuple[CurveScale, Shape]] = {
         "linear": (Plain(), Powers(1)),
         "exponential": (Logarithm(), Powers(1)),
         "s-curve": (Logit(), Powers(1)),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.classical.curves.least_squares import BLOCKS
-from capcast.forecasting.classical.curves.scales import Transform
+from capcast.forecasting.classical.curves.scales import CurveScale
 from capcast.forecasting.classical.curves.shapes import Shape
 from capcast.forecasting.classical.spread import student_t
 from capcast.forecasting.distributions import FromPaths, FromQuantiles
@@ -43,7 +43,7 @@ class AroundCurve:
     """The future is the curve, plus noise, plus what lasts: its weights' error and the walk."""
 
     past: Grid
-    scale: Transform
+    scale: CurveScale
     shape: Shape
     fits: Fits
 

@@ -10,7 +10,7 @@ from capcast.core.durations import Duration
 from capcast.forecasting.classical.columns import in_window, spans_of, steps_in
 from capcast.forecasting.classical.curves.fits import AroundCurve, Fits
 from capcast.forecasting.classical.curves.least_squares import Design
-from capcast.forecasting.classical.curves.scales import Transform
+from capcast.forecasting.classical.curves.scales import CurveScale
 from capcast.forecasting.classical.curves.shapes import Shape, number
 from capcast.forecasting.classical.curves.smoothing import smoothed
 from capcast.forecasting.classical.spread import error_quantiles
@@ -28,7 +28,7 @@ _AS_GOOD = 1.05
 @dataclass(frozen=True)
 class Curve:
     name: str
-    scale: Transform
+    scale: CurveScale
     shape: Shape
     _: KW_ONLY
     window: Duration | None = None

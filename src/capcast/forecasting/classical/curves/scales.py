@@ -19,7 +19,7 @@ _LARGEST_EXPONENT = 200.0
 
 
 @dataclass(frozen=True)
-class Transform:
+class CurveScale:
     positive: ClassVar[bool] = True
     bounded: ClassVar[bool] = False
     sign: ClassVar[int] = 1  # -1 where the curve is usually written on a falling scale
@@ -42,7 +42,7 @@ class Transform:
         return values + _OVERSHOOT * np.maximum(values - (1 - _MARGIN) * tops, 0)
 
 
-class Plain(Transform):
+class Plain(CurveScale):
     positive = False
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
@@ -55,7 +55,7 @@ class Plain(Transform):
         return shape
 
 
-class Logarithm(Transform):
+class Logarithm(CurveScale):
     def forward(self, values: Floats, tops: Floats) -> Floats:
         return np.log(_off_zero(values))
 
@@ -66,7 +66,7 @@ class Logarithm(Transform):
         return pl.format("exp({})", shape)
 
 
-class Logit(Transform):
+class Logit(CurveScale):
     bounded, sign = True, -1
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
@@ -83,7 +83,7 @@ class Logit(Transform):
         return pl.format("{} / (exp({}) + 1)", top, shape)
 
 
-class Weibull(Transform):
+class Weibull(CurveScale):
     bounded = True
 
     def forward(self, values: Floats, tops: Floats) -> Floats:
