@@ -31,7 +31,7 @@ FACTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outline(ABC):
+class SeriesIndex(ABC):
     """What is known of each series, whether or not its samples are at hand.
 
     `series` is sorted by host and metric. Its columns are KEY, FACTS and then any labels.
@@ -85,7 +85,7 @@ class Outline(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History(Outline):
+class History(SeriesIndex):
     """Series `i` is row `i` of `series`, and owns samples `offsets[i]` up to `offsets[i + 1]`.
 
     Every series has a sample, in time order, and every value is finite: a gap is a missing sample.

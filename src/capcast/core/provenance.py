@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.history import Outline
+from capcast.core.history import SeriesIndex
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Provenance:
     settings: Mapping[str, str] = field(default_factory=dict)  # as they would be typed
 
     @classmethod
-    def of(cls, history: Outline, **settings: object) -> Self:
+    def of(cls, history: SeriesIndex, **settings: object) -> Self:
         """Settings that were not given are left out."""
         zone = shared_zone(history.series["zone"])
         span = to_datetime(history.firsts.min(), zone), to_datetime(history.end, zone)

@@ -8,7 +8,7 @@ import polars as pl
 
 from capcast.core.durations import DAY, HOUR, Duration, format_duration, parse_duration
 from capcast.core.errors import CapcastError
-from capcast.core.history import History, Outline
+from capcast.core.history import History, SeriesIndex
 from capcast.forecasting.eligibility import MIN_SAMPLES
 from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Model
@@ -30,7 +30,7 @@ class Schedule:
     @classmethod
     def of(
         cls,
-        history: Outline,
+        history: SeriesIndex,
         length: Duration,
         step: Duration | int,
         *,

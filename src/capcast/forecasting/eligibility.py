@@ -6,7 +6,7 @@ import polars as pl
 from capcast.core.arrays import Mask
 from capcast.core.clock import Times
 from capcast.core.durations import DAY, format_duration
-from capcast.core.history import Outline
+from capcast.core.history import SeriesIndex
 from capcast.forecasting.horizon import Horizon
 
 MIN_SAMPLES = 12
@@ -16,12 +16,12 @@ _MISSED_SAMPLES = 3
 _LONGEST_PAUSE = 1.5 * DAY
 
 
-def has_stopped(history: Outline, horizon: Horizon) -> Mask:
+def has_stopped(history: SeriesIndex, horizon: Horizon) -> Mask:
     overdue = horizon.start - history.lasts - history.steps
     return overdue > np.maximum(_MISSED_SAMPLES * history.steps, _LONGEST_PAUSE)
 
 
-def skip_reasons(history: Outline, horizon: Horizon) -> pl.Series:
+def skip_reasons(history: SeriesIndex, horizon: Horizon) -> pl.Series:
     """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
     silences = horizon.start - history.lasts
     spans = history.lasts - history.firsts + history.steps

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
-from capcast.core.history import KEY, History, Outline
+from capcast.core.history import KEY, History, SeriesIndex
 from capcast.core.runs import ranks
 from capcast.runtime.local import Local
 from capcast.runtime.runner import Progress, Runner, Task
@@ -26,7 +26,7 @@ def _indexed_property(name: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fleet(Outline):
+class Fleet(SeriesIndex):
     """A part is a History of some whole series, or a runner's handle on one.
 
     `index` follows `series`. It has each series' `part`, its `row` there, and its _FIGURES.

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.errors import CapcastError
-from capcast.core.history import History, Outline
+from capcast.core.history import History, SeriesIndex
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.local import Local
 from capcast.runtime.runner import CannotRun, Runner
@@ -39,12 +39,12 @@ def read_sources(
 ) -> Fleet:
     if not sources:
         raise CapcastError("name a SOURCE: a file, a folder, a Prometheus URL, or - for stdin")
-    if not any(is_url(source) or isinstance(source, Outline) for source in sources):
+    if not any(is_url(source) or isinstance(source, SeriesIndex) for source in sources):
         options.refuse_those_for_servers()
     fleet = _divided(sources, options, cluster)
     if not len(fleet):
         raise CapcastError(f"{next(iter(fleet.sources), 'the history')}: holds no samples")
-    if not all(isinstance(source, Outline) for source in sources):
+    if not all(isinstance(source, SeriesIndex) for source in sources):
         _refuse_oversize(fleet)
         fleet = without_strays(fleet)
     return select(fleet, options)
@@ -137,7 +137,7 @@ def _in_zone(history: History, zone: str | None) -> History:
     return replace(zoned, sources=history.sources, notes=history.notes)
 
 
-def _refuse_oversize(history: Outline) -> None:
+def _refuse_oversize(history: SeriesIndex) -> None:
     where = next(iter(history.sources), "the history")
     limits.refuse_over(limits.MAX_SERIES, len(history), "series", where, "split the fleet")
     longest, cure = int(history.counts.max()), "keep only the peak of each minute"

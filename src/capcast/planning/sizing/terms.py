@@ -3,7 +3,7 @@
 import polars as pl
 
 from capcast.core.errors import CapcastError
-from capcast.core.history import KEY, Outline
+from capcast.core.history import KEY, SeriesIndex
 from capcast.core.resources import Resource
 from capcast.core.selectors import Selector
 from capcast.core.unit_columns import bases, quantities
@@ -21,7 +21,7 @@ _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other nu
 _TERMS = ["unit", "zone", "planned", "limit", "capacity", "size_unit", "risk", "percentile"]
 
 
-def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
+def terms_of(history: SeriesIndex, settings: Settings) -> pl.DataFrame:
     """A row for each series.
 
     `limit` is in `unit` and has the target taken off. `capacity` is what there is today, in
@@ -53,7 +53,7 @@ def terms_of(history: Outline, settings: Settings) -> pl.DataFrame:
     )
 
 
-def doubts_about(history: Outline) -> list[str]:
+def doubts_about(history: SeriesIndex) -> list[str]:
     """A program that saves a cell shown as 45% often writes 0.45 under the same heading."""
     shares = history.series.with_columns(peak=history.peaks).filter("planned", unit=PERCENT)
     if not shares.select(pl.max("peak").is_between(0, 1, closed="right")).item():

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from capcast.core.clock import shared_zone, to_datetime
 from capcast.core.durations import DAY, format_duration
-from capcast.core.history import Outline
+from capcast.core.history import SeriesIndex
 from capcast.core.units import format_quantity
 from capcast.core.wording import counted, first_few
 from capcast.report.blocks import Listing, Paragraph, Row
@@ -19,7 +19,7 @@ _LONG_AGO = 7 * DAY
 _MOST_ROWS = 60
 
 
-def summary(history: Outline) -> str:
+def summary(history: SeriesIndex) -> str:
     """One line: series, span, step and units."""
     hosts, zones = history.series["host"].n_unique(), history.series["zone"].unique()
     zone = shared_zone(history.series["zone"])
@@ -36,7 +36,7 @@ def summary(history: Outline) -> str:
     return "; ".join(parts) + "."
 
 
-def staleness(history: Outline, *, now: int) -> str | None:
+def staleness(history: SeriesIndex, *, now: int) -> str | None:
     if (age := now - history.end) < _LONG_AGO:
         return None
     day = to_datetime(int(history.lasts.max()), shared_zone(history.series["zone"])).date()
@@ -45,7 +45,7 @@ def staleness(history: Outline, *, now: int) -> str | None:
     )
 
 
-def overview(history: Outline, width: int) -> Iterable[Text]:
+def overview(history: SeriesIndex, width: int) -> Iterable[Text]:
     """A row for each series, or for each metric where the series are many."""
     keys = ["host", "metric"] if len(history) <= _MOST_ROWS else ["metric"]
     groups = (
@@ -71,7 +71,7 @@ def overview(history: Outline, width: int) -> Iterable[Text]:
     return laid_out([[rows, *notes]], width).split()
 
 
-def _measured(history: Outline) -> pl.DataFrame:
+def _measured(history: SeriesIndex) -> pl.DataFrame:
     steps = history.steps
     return history.series.select("host", "metric", "unit", "capacity", "planned").with_columns(
         first=history.firsts,
