@@ -64,7 +64,7 @@ def plain_model(problem: Problem, hosts: int, seconds: float) -> tuple[float, fl
 
 
 def against_highs(count: int = 250) -> None:
-    """Both pack one week's hours with no overload; thousands of moments would swamp HiGHS."""
+    """Both pack one week's hours with no overload; thousands of sampled times would swamp HiGHS."""
     use = fleet(count)
     problem = Problem(
         use=np.ascontiguousarray(use[..., :168], np.float32),
@@ -73,6 +73,7 @@ def against_highs(count: int = 250) -> None:
         allowed=0,
         pins=np.full(count, NONE),
         apart=np.zeros((count, 0), np.int64),
+        bundles=np.arange(count),
     )
     ours, packing = cheapest(problem), Packing(problem)
     first_fit(packing, np.arange(count))

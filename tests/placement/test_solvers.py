@@ -6,9 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from capcast.placement.bundles import Bundles
-from capcast.placement.solver.bound import lower_bound
-from capcast.placement.solver.cheapest import cheapest, cheapest_surviving
+from capcast.placement.solver.cheapest import cheapest, cheapest_surviving, lower_bound
 from capcast.placement.solver.failover import failover
 from capcast.placement.solver.moves import fewest_moves
 from capcast.placement.solver.packing import Packing
@@ -24,17 +22,18 @@ PRODUCT = Gauges(
 )
 
 
-def random_problem(seed, workloads, hosts, moments=12):
+def random_problem(seed, workloads, hosts, times=12):
     rng = np.random.default_rng(seed)
     heights = rng.integers(2, 9, (workloads, 2, 1))
     groups = rng.integers(0, 2, (workloads, 2)) + np.array([0, 2])
     return Problem(
-        use=rng.integers(0, heights, (workloads, 2, moments)).astype(np.float32),
+        use=rng.integers(0, heights, (workloads, 2, times)).astype(np.float32),
         capacity=rng.choice([8.0, 11.0, 15.0], (hosts, 1)) + rng.integers(0, 2, (hosts, 2)),
         cost=rng.choice([0.0, 2.0, 3.0, 5.0], hosts) if seed % 3 else np.ones(hosts),
         allowed=int(rng.integers(0, 3)),
         pins=np.where(rng.random(workloads) < 0.1, rng.integers(0, hosts, workloads), NONE),
         apart=np.where(rng.random((workloads, 2)) < 0.2, groups, NONE),
+        bundles=np.arange(workloads),
         gauges=PRODUCT if seed % 4 == 0 else Gauges(),
     )
 
@@ -47,6 +46,7 @@ def flat(sizes, capacities, costs=None):
         allowed=0,
         pins=np.full(len(sizes), NONE),
         apart=np.zeros((len(sizes), 0), np.int64),
+        bundles=np.arange(len(sizes)),
     )
 
 
@@ -87,7 +87,7 @@ def outcome(problem, where):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_kernel_agrees_with_numpy(seed):
-    problem = random_problem(seed, 6, 2, moments=2500)
+    problem = random_problem(seed, 6, 2, times=2500)
     packing = Packing(problem, np.array([0, 0, 0, 1, 1, NONE]))
     for arriving, leaving in ((NONE, NONE), (5, NONE), (NONE, 1), (3, 2)):
         members = list({0, 1, 2, arriving} - {leaving, NONE})
@@ -138,17 +138,17 @@ def test_the_search_trades_a_large_host_for_a_cheaper_small_one():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_every_refuge_has_room(seed):
+def test_every_failover_host_has_room(seed):
     problem = random_problem(seed, 8, 8)
     where = cheapest_surviving(problem).where
     plan = failover(problem, where)
     assert not np.isin(plan.standby, where).any()
     for lost in hosts_in(where):
-        after = np.where(where == lost, plan.refuges, where)
+        after = np.where(where == lost, plan.targets, where)
         assert lost not in after
         assert valid(problem, after)
         assert set(after) <= {NONE, *where, *plan.standby}
-    homeless = (where != NONE) & (plan.refuges == NONE) & (problem.pins == NONE)
+    homeless = (where != NONE) & (plan.targets == NONE) & (problem.pins == NONE)
     assert np.flatnonzero(homeless).tolist() == plan.stranded.tolist()
 
 
@@ -160,9 +160,8 @@ def test_surviving_a_loss_may_favour_smaller_hosts():
     assert not len(plan.stranded)
 
 
-def route_from(problem, current, units=None):
-    units = Bundles(np.arange(len(problem)) if units is None else np.array(units))
-    route = fewest_moves(problem, units, np.array(current), np.zeros(len(problem.cost)))
+def route_from(problem, current):
+    route = fewest_moves(problem, np.array(current), np.zeros(len(problem.cost)))
     where, loose = np.array(current), replace(problem, pins=np.full(len(problem), NONE))
     loose = replace(loose, apart=loose.apart[:, :0])
     for workload, source, target in route.steps:
@@ -231,5 +230,5 @@ def test_a_swap_between_full_hosts_goes_by_way_of_a_third():
 
 
 def test_a_split_group_joins_where_most_of_it_is():
-    route = route_from(flat([1, 1, 1], [10, 10]), [0, 1, 1], units=[0, 0, 0])
+    route = route_from(replace(flat([1, 1, 1], [10, 10]), bundles=np.zeros(3, int)), [0, 1, 1])
     assert [tuple(step) for step in route.steps] == [(0, 0, 1)]

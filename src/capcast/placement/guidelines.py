@@ -1,7 +1,7 @@
 """Guidelines on what does not add up, such as paging, as tables that a solver can read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,7 @@ _CELLS = {1: 2048, 2: 160, 3: 40, 4: 16}
 
 
 @dataclass(frozen=True, eq=False)
-class Tables:
+class GuidelineTables:
     """No load may pass the highest that was measured, since nothing is known there."""
 
     gauges: Gauges
@@ -39,7 +39,7 @@ class Tables:
             most[g, drivers] = np.argwhere(safe).max(0) / scales[g, drivers]
             tables[:, g, : bound.size] = _gauge(safe), bound.ravel()
         gauges = Gauges(scales, strides, last, tables[0])
-        return cls(gauges, replace(gauges, tables=tables[1]), most)
+        return cls(gauges, gauges._replace(tables=tables[1]), most)
 
 
 def _upper_bounds(guideline: Guideline) -> Floats:

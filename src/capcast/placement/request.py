@@ -68,6 +68,12 @@ class Request:
     current: Mapping[str, str] | None = None
     survive_host_loss: bool = False
 
+    @property
+    def units(self) -> frozendict[str, str | None]:
+        """Of each metric, then of each guideline's response."""
+        responses = {g.name: g.response.observations.unit or None for g in self.guidelines}
+        return frozendict(self.metrics) | responses
+
 
 def check_risk(risk: float) -> None:
     if not LOWEST_RISK <= risk <= HIGHEST_RISK:

@@ -1,6 +1,5 @@
 """A placement as the user gets it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,8 +19,8 @@ class HostLoad:
     cost: float
     risk: float  # the expected share of time that it is overloaded
     binding: str  # the metric or guideline with least room
-    demand: Mapping[str, float]  # what each is expected to pass for just the allowed share of time
-    limits: Mapping[str, float]  # capacity times target, and the guidelines' limits
+    demand: frozendict[str, float]  # exceeded for just the accepted share of time
+    limits: frozendict[str, float]  # capacity times target, and the guidelines' limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +28,7 @@ class Unplaced:
     workload: str
     reason: str
     binding: str | None = None
-    needs: Mapping[str, float] | None = None  # the size of a host that would take it
+    needs: frozendict[str, float] | None = None  # the size of a host that would take it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +66,7 @@ class Migration:
 @dataclass(frozen=True, kw_only=True)
 class Survival:
     standby: tuple[str, ...]
-    refuges: Mapping[str, str]  # where each workload restarts when its host is lost
+    refuges: frozendict[str, str]  # where each workload restarts when its host is lost
     stranded: tuple[str, ...]  # those for which there would be no room
     pinned: tuple[str, ...]  # those that go down with their host
 
@@ -87,7 +86,7 @@ class Placement:
     start: datetime
     horizon: Horizon
     risk: float
-    units: Mapping[str, str | None]  # of each metric and guideline
+    units: frozendict[str, str | None]  # of each metric and guideline
     hosts: tuple[HostLoad, ...]  # those in use
     unplaced: tuple[Unplaced, ...]
     priced: bool  # if not, every host costs 1

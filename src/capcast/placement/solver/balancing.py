@@ -22,9 +22,8 @@ class Balancer:
 
     def spread(self, workloads: Ints, hosts: Ints) -> bool:
         """Put workloads, largest first, where each does least harm. False if the rules forbid."""
-        packing, problem = self.packing, self.packing.problem
-        sizes = problem.sizes[workloads]
-        for workload in workloads[np.lexsort((-sizes, problem.pins[workloads] == NONE))]:
+        packing = self.packing
+        for workload in packing.problem.largest_first(workloads):
             options = self._promising(hosts[packing.admits(hosts, workload)])
             if not len(options):
                 return False
@@ -38,12 +37,13 @@ class Balancer:
         weights = np.ones(len(self.packing.loads))
         least, waited, patience = np.inf, 0, min(_PATIENCE, len(self.packing.where))
         while (breach := self.packing.scores()[0]).any():
-            least, waited = (breach.sum(), 0) if breach.sum() < 0.98 * least else (least, waited)
+            if breach.sum() < 0.98 * least:
+                least, waited = float(breach.sum()), 0
             failing = np.flatnonzero(breach)
             waited += 1
             if waited > patience + len(failing) or self.steps_left <= 0:
                 return False
-            host = self._chance.choice(failing)
+            host = int(self._chance.choice(failing))
             if not self._step(host, hosts, weights):
                 weights[host] *= 2
         return True
@@ -53,7 +53,7 @@ class Balancer:
         hosts, weights = self.packing.used, np.full(len(self.packing.loads), np.inf)
         for _ in range(steps if len(hosts) > 1 else 0):
             strain = self.packing.scores()[1][hosts]
-            self._step(self._chance.choice(hosts, p=strain / strain.sum()), hosts, weights)
+            self._step(int(self._chance.choice(hosts, p=strain / strain.sum())), hosts, weights)
 
     def _step(self, host: int, hosts: Ints, weights: Floats) -> bool:
         """Make the best of a sample of shifts and swaps out of `host`, if any is a gain."""

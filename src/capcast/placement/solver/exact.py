@@ -8,17 +8,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import comb
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+lazy import highspy
 
 from capcast.core.arrays import Floats, Ints, Mask
-from capcast.placement.solver.integer_programs import minimise
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem
 
 _MOST_SETS = 8000
 _MOST_CHOICES = 1200  # HiGHS takes seconds beyond this
+_OPTIONS: dict[str, Any] = {
+    "output_flag": False,
+    "presolve": "off",
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 1e-8,
+    "mip_heuristic_effort": 0.0,
+    "mip_max_nodes": 100,  # a limit on work, not on time, so that answers repeat
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,3 +120,24 @@ def _fitting_sets(packing: Packing, host: int, candidates: Ints) -> Iterator[Mas
             packing.put(workload, host)
             yield from _fitting_sets(packing, host, candidates[i + 1 :])
             packing.put(workload, NONE)
+
+
+def minimise(
+    prices: Floats, most: Ints, matrix: Floats, lower: Floats, upper: Floats
+) -> tuple[Ints | None, float]:
+    """Whole x from 0 to `most` with `lower <= matrix @ x <= upper`, at the least `prices @ x`.
+
+    Gives the best x found, if any, and a price that none can beat.
+    """
+    solver = highspy.Highs()
+    for name, value in _OPTIONS.items():
+        solver.setOptionValue(name, value)
+    solver.addIntegrals(len(prices), obj=prices.tolist(), ub=most.tolist())
+    rows, columns = np.nonzero(matrix)
+    starts = np.searchsorted(rows, np.arange(len(matrix)))
+    solver.addRows(len(matrix), lower, upper, len(rows), starts, columns, matrix[rows, columns])
+    solver.run()
+    info = solver.getInfo()
+    if info.primal_solution_status != highspy.SolutionStatus.kSolutionStatusFeasible.value:
+        return None, 0.0
+    return np.round(solver.getSolution().col_value).astype(np.int64), info.mip_dual_bound

@@ -7,16 +7,15 @@ import numpy as np
 from capcast.core.arrays import Ints
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem
-from capcast.placement.solver.search import first_with_room, one_of_each_kind
 
-_REFUGES_TRIED = 32
+_HOSTS_TRIED = 32
 _KINDS_TRIED = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Failover:
     standby: Ints  # hosts that are kept empty
-    refuges: Ints  # [workload]: where it restarts; NONE if it is pinned or there is no room
+    targets: Ints  # [workload]: where it restarts; NONE if it is pinned or there is no room
     stranded: Ints  # the workloads for which there is no room
 
 
@@ -34,12 +33,12 @@ def failover(problem: Problem, where: Ints) -> Failover:
 def _with_standby(packing: Packing, plan: Failover, thrift: int) -> Failover:
     """Add hosts one by one: that which helps most or, with thrift, most for its price."""
     problem = packing.problem
-    largest_first = np.lexsort((problem.price, -problem.worth))
+    largest_first = packing.spare(-problem.worth, problem.price)
     while len(plan.stranded):
-        spare = largest_first[~np.isin(largest_first, np.r_[packing.used, plan.standby])]
+        spare = largest_first[~np.isin(largest_first, plan.standby)]
         losses, offers = np.unique(packing.where[plan.stranded]), []
-        for host in one_of_each_kind(problem, spare)[:_KINDS_TRIED]:
-            offer = _rehoused(packing, np.r_[plan.standby, host], losses, plan.refuges)
+        for host in problem.one_of_each_kind(spare)[:_KINDS_TRIED]:
+            offer = _rehoused(packing, np.r_[plan.standby, host], losses, plan.targets)
             helped = problem.sizes[plan.stranded].sum() - problem.sizes[offer.stranded].sum()
             if len(offer.stranded) < len(plan.stranded) or helped > 0:
                 offers.append((-helped / problem.price[host] ** thrift, problem.price[host], offer))
@@ -49,17 +48,17 @@ def _with_standby(packing: Packing, plan: Failover, thrift: int) -> Failover:
     return plan
 
 
-def _rehoused(packing: Packing, standby: Ints, losses: Ints, refuges: Ints) -> Failover:
-    """Find refuges anew for the workloads of each host in `losses`, lost one at a time."""
-    problem, refuges = packing.problem, refuges.copy()
+def _rehoused(packing: Packing, standby: Ints, losses: Ints, targets: Ints) -> Failover:
+    """Find failover hosts anew for the workloads of each host in `losses`, lost one at a time."""
+    problem, targets = packing.problem, targets.copy()
     movable, used = (packing.where != NONE) & (problem.pins == NONE), packing.used
-    roomiest = used[packing.scores()[1][used].argsort(kind="stable")][: _REFUGES_TRIED + 1]
+    roomiest = used[packing.scores()[1][used].argsort(kind="stable")][: _HOSTS_TRIED + 1]
     for lost in losses:
         members = np.flatnonzero(movable & (packing.where == lost))
         hosts = np.r_[standby[::-1], roomiest[roomiest != lost]]
-        for workload in members[(-problem.sizes[members]).argsort(kind="stable")]:
-            refuges[workload] = first_with_room(packing, hosts, workload)
-            packing.put(workload, refuges[workload])
+        for workload in problem.largest_first(members):
+            targets[workload] = packing.first_with_room(hosts, workload)
+            packing.put(workload, targets[workload])
         for workload in members.tolist():
             packing.put(workload, lost)
-    return Failover(standby, refuges, np.flatnonzero(movable & (refuges == NONE)))
+    return Failover(standby, targets, np.flatnonzero(movable & (targets == NONE)))

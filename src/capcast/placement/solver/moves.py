@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.placement.bundles import Bundles
+from capcast.placement.solver.bundles import broken_rules, bundled, homes
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem, hosts_in
 from capcast.placement.solver.relief import exact_targets, searched_targets
-from capcast.placement.solver.search import first_with_room, one_of_each_kind
 
 _ORDERS_TRIED = 8
 
@@ -33,22 +32,22 @@ class Route:
         return sum(step.source != NONE for step in self.steps)
 
 
-def fewest_moves(problem: Problem, bundles: Bundles, current: Ints, urgency: Floats) -> Route:
+def fewest_moves(problem: Problem, current: Ints, urgency: Floats) -> Route:
     """The best route from `current`. Hosts with a lower `urgency` are relieved first."""
-    merged = bundles.merged(problem)
+    merged, bundles = bundled(problem), problem.bundles
 
     def route_to(target: Ints) -> Route:
-        return _route(problem, bundles, current, target[bundles.of], urgency)
+        return _route(problem, current, target[bundles], urgency)
 
     def rank(route: Route) -> tuple[int, int, float]:
         opened = np.setdiff1d(hosts_in(route.where), current)
-        return route.faults, route.migrations, problem.price[opened].sum()
+        return route.faults, route.migrations, float(problem.price[opened].sum())
 
-    best = min(map(route_to, searched_targets(merged, bundles.homes(current))), key=rank)
+    best = min(map(route_to, searched_targets(merged, homes(problem, current))), key=rank)
     fewest = int(np.count_nonzero(Packing(problem, current).scores()[0]))  # one out of each
     if best.faults or best.migrations > fewest:
         most = len(current) if best.faults else best.migrations
-        for tried, (target, moves) in enumerate(exact_targets(merged, bundles.of, current, most)):
+        for tried, (target, moves) in enumerate(exact_targets(merged, bundles, current, most)):
             fewest = moves if moves is not None and not tried else fewest
             best = min(best, route_to(target), key=rank)
             if not best.faults and best.migrations <= (moves or 0):
@@ -56,9 +55,7 @@ def fewest_moves(problem: Problem, bundles: Bundles, current: Ints, urgency: Flo
     return replace(best, is_fewest=not best.faults and best.migrations == int(fewest))
 
 
-def _route(
-    problem: Problem, bundles: Bundles, current: Ints, target: Ints, urgency: Floats
-) -> Route:
+def _route(problem: Problem, current: Ints, target: Ints, urgency: Floats) -> Route:
     """The most urgent first if that needs no detour, or else the best of a few other orders."""
     # A pin says where a workload ends up, and does not bar a stop on the way.
     packing = Packing(replace(problem, pins=np.full(len(problem), NONE)))
@@ -69,7 +66,7 @@ def _route(
     for _ in range(_ORDERS_TRIED):
         packing.become(current)
         steps = _walk(packing, order.tolist(), target)
-        routes.append(Route(steps, packing.where.copy(), _faults(problem, bundles, packing)))
+        routes.append(Route(steps, packing.where.copy(), _faults(problem, packing)))
         if len(steps) == len(pending) and (packing.where == target)[pending].all():
             break
         order = chance.permutation(pending)
@@ -97,13 +94,11 @@ def _walk(packing: Packing, pending: list[int], target: Ints) -> tuple[Step, ...
 
 
 def _parking(packing: Packing, workload: int) -> int:
-    problem, used = packing.problem, packing.used
-    spare = one_of_each_kind(problem, np.setdiff1d(np.arange(len(problem.cost)), used))
-    return first_with_room(packing, np.r_[used[used != packing.where[workload]], spare], workload)
+    others = packing.used[packing.used != packing.where[workload]]
+    spare = packing.problem.one_of_each_kind(packing.spare())
+    return packing.first_with_room(np.r_[others, spare], workload)
 
 
-def _faults(problem: Problem, bundles: Bundles, packing: Packing) -> int:
-    against_rules = bundles.misplaced(problem, packing.where)
-    return int(
-        np.count_nonzero(packing.scores()[0]) + (against_rules | (packing.where == NONE)).sum()
-    )
+def _faults(problem: Problem, packing: Packing) -> int:
+    misplaced = np.any([packing.where == NONE, *broken_rules(problem, packing.where).values()], 0)
+    return int(np.count_nonzero(packing.scores()[0]) + misplaced.sum())

@@ -10,9 +10,9 @@ from capcast.placement.solver.balancing import Balancer
 from capcast.placement.solver.exact import Choices
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem, hosts_in
-from capcast.placement.solver.search import first_with_room, one_of_each_kind, placeable
+from capcast.placement.solver.search import left_out
 
-_REFUGES_TRIED = 64
+_HOSTS_TRIED = 64
 _EXACT_TRIES = 8
 
 
@@ -24,11 +24,11 @@ def searched_targets(problem: Problem, start: Ints) -> Iterator[Ints]:
         _relieve(packing, host)
     yield packing.where.copy()
 
-    spare = _spare(packing)[: np.count_nonzero(packing.scores()[0]) + 1]
+    failing = np.count_nonzero(packing.scores()[0])
+    spare = packing.spare(problem.price, -problem.worth)[: failing + 1]
     balancer, hosts = Balancer(packing, steps=400), np.r_[packing.used, spare]
-    left = placeable(problem, np.flatnonzero(packing.where == NONE))
-    wanting = len(left) or packing.scores()[0].any()
-    if wanting and balancer.spread(left, hosts) and balancer.repair(hosts):
+    left = left_out(packing)
+    if (failing or len(left)) and balancer.spread(left, hosts) and balancer.repair(hosts):
         for workload in np.flatnonzero((packing.where != start) & (start != NONE)).tolist():
             if packing.fits(start[workload], workload)[0]:
                 packing.put(workload, start[workload])
@@ -42,7 +42,7 @@ def exact_targets(
 
     `current` is by single workload, and `bundles` maps those to the problem's, which stay together.
     """
-    hosts, running = np.arange(len(problem.cost)), current != NONE
+    hosts, running = problem.hosts, current != NONE
     occupied = np.isin(hosts, current)
     classes = np.unique(np.where(occupied, -1 - hosts, problem.kinds), return_inverse=True)[1]
     if (choices := Choices.of(problem, classes, len(hosts_in(current)))) is None:
@@ -64,12 +64,12 @@ def _obeying_rules(problem: Problem, start: Ints) -> Packing:
     """Leave in place all that the rules allow, and find room for the rest and for what is new."""
     packing = Packing(problem)
     wanted = np.where(problem.pins == NONE, start, problem.pins)
-    order = np.lexsort((-problem.sizes, problem.pins == NONE))
+    order = problem.largest_first(np.arange(len(problem)))
     for workload in order[wanted[order] != NONE]:
         if packing.admits(wanted[workload], workload)[0]:
             packing.put(workload, wanted[workload])
     for workload in order[packing.where[order] == NONE]:
-        packing.put(workload, _refuge(packing, workload))
+        packing.put(workload, _roomiest(packing, workload))
     return packing
 
 
@@ -80,7 +80,7 @@ def _relieve(packing: Packing, host: int) -> None:
         members = np.flatnonzero((packing.where == host) & (problem.pins == NONE))
         left = packing.trial(host, NONE, members)[0]
         helpful = members[np.lexsort((problem.sizes[members], left))][: (left < now).sum()]
-        moves = ((workload, _refuge(packing, workload)) for workload in helpful)
+        moves = ((workload, _roomiest(packing, workload)) for workload in helpful)
         if (move := next((move for move in moves if move[1] != NONE), None)) is None:
             if now > breach / 2:  # so little help is not worth a migration
                 packing.become(before)
@@ -88,16 +88,12 @@ def _relieve(packing: Packing, host: int) -> None:
         packing.put(*move)
 
 
-def _refuge(packing: Packing, workload: int) -> int:
+def _roomiest(packing: Packing, workload: int) -> int:
     """The host in use with most room for a workload, or else the cheapest empty one, or NONE."""
     used = packing.used[packing.used != packing.where[workload]]
     used = used[packing.scores()[1][used].argsort(kind="stable")]
-    for hosts in np.split(used, [_REFUGES_TRIED]):
+    for hosts in np.split(used, [_HOSTS_TRIED]):
         if len(hosts := hosts[packing.fits(hosts, workload)]):
             return int(hosts[packing.trial(hosts, workload)[1].argmin()])
-    return first_with_room(packing, one_of_each_kind(packing.problem, _spare(packing)), workload)
-
-
-def _spare(packing: Packing) -> Ints:
-    cheapest_first = np.lexsort((-packing.problem.worth, packing.problem.price))
-    return cheapest_first[~np.isin(cheapest_first, packing.used)]
+    spare = packing.spare(packing.problem.price, -packing.problem.worth)
+    return packing.first_with_room(packing.problem.one_of_each_kind(spare), workload)

@@ -6,7 +6,6 @@ import numpy as np
 
 from capcast.core.arrays import Ints
 from capcast.placement.solver.balancing import Balancer
-from capcast.placement.solver.bound import capacity_needed
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem
 
@@ -49,42 +48,30 @@ def mended(problem: Problem, where: Ints) -> Ints:
 def first_fit(packing: Packing, workloads: Ints) -> None:
     """Place the largest first, and open the host of best value when none in use has room."""
     problem, opened = packing.problem, packing.used
-    value = np.lexsort((-problem.worth, problem.price / np.minimum(problem.worth, 1)))
-    spare = value[~np.isin(value, opened)]
-    sizes = problem.sizes[workloads]
-    for workload in workloads[np.lexsort((-sizes, problem.pins[workloads] == NONE))]:
+    spare = packing.spare(problem.price / np.minimum(problem.worth, 1), -problem.worth)
+    for workload in problem.largest_first(workloads):
         hosts = opened[packing.admits(opened, workload)]
-        found = first_with_room(packing, hosts[-_LATEST_HOSTS:], workload)
+        found = packing.first_with_room(hosts[-_LATEST_HOSTS:], workload)
         if found == NONE:
-            found = first_with_room(packing, one_of_each_kind(problem, spare), workload)
+            found = packing.first_with_room(problem.one_of_each_kind(spare), workload)
             if found == NONE:
-                found = first_with_room(packing, hosts[:-_LATEST_HOSTS], workload)
+                found = packing.first_with_room(hosts[:-_LATEST_HOSTS], workload)
             else:
                 opened, spare = np.r_[opened, found], spare[spare != found]
         packing.put(workload, found)
 
 
-def first_with_room(packing: Packing, hosts: Ints, workload: int) -> int:
-    fits = packing.fits(hosts, workload)
-    return int(hosts[fits.argmax()]) if fits.any() else NONE
-
-
-def one_of_each_kind(problem: Problem, hosts: Ints) -> Ints:
-    return hosts[np.sort(np.unique(problem.kinds[hosts], return_index=True)[1])]
-
-
-def placeable(problem: Problem, workloads: Ints) -> Ints:
-    """Those that would fit on some host, if they had it to themselves."""
-    kinds = one_of_each_kind(problem, np.arange(len(problem.cost)))
-    fits = Packing(problem).fits(kinds, workloads[:, None])
-    return workloads[fits.reshape(-1, len(kinds)).any(1)]
+def left_out(packing: Packing) -> Ints:
+    """The workloads without a host that would fit on one, if they had it to themselves."""
+    problem, left = packing.problem, np.flatnonzero(packing.where == NONE)
+    kinds = problem.one_of_each_kind(problem.hosts)
+    return left[Packing(problem).fits(kinds, left[:, None]).reshape(-1, len(kinds)).any(1)]
 
 
 def _squeeze_in(balancer: Balancer) -> None:
     """Where hosts ran out, rearrange them all to take what was left, smallest first."""
     packing, problem = balancer.packing, balancer.packing.problem
-    hosts = np.arange(len(problem.cost))
-    left, failures = placeable(problem, np.flatnonzero(packing.where == NONE)), 0
+    hosts, left, failures = problem.hosts, left_out(packing), 0
     for workload in left[problem.sizes[left].argsort(kind="stable")]:
         before = packing.where.copy()
         if not (balancer.spread(np.array([workload]), hosts) and balancer.repair(hosts)):
@@ -114,9 +101,8 @@ def _closable(packing: Packing) -> Ints:
 def _trades(packing: Packing) -> list[Ints]:
     """Cheaper sets of hosts, with up to two closed and two opened; the most promising first."""
     problem, used = packing.problem, packing.used
-    spare = np.setdiff1d(np.arange(len(problem.cost)), used)
-    spare = spare[(problem.price / problem.worth)[spare].argsort(kind="stable")]
-    needed = capacity_needed(problem, len(used), packing.where != NONE)
+    spare = packing.spare(problem.price / problem.worth)
+    needed = problem.capacity_needed(len(used), packing.where != NONE)
     slack = problem.capacity[used].sum(0) - needed * (1 - 2e-5)
     offers = []
     for closed in _ones_and_pairs(problem, _closable(packing), _KINDS_TRIED):
@@ -146,7 +132,7 @@ def _within(problem: Problem, hosts: Ints, others: Ints) -> bool:
 
 def _ones_and_pairs(problem: Problem, hosts: Ints, kinds: int) -> list[list[int]]:
     """One host and two hosts of the first few kinds, in every way."""
-    firsts = one_of_each_kind(problem, hosts)[:kinds]
+    firsts = problem.one_of_each_kind(hosts)[:kinds]
     alike = [hosts[problem.kinds[hosts] == problem.kinds[host]][:2].tolist() for host in firsts]
     mixed = [list(pair) for pair in combinations(firsts.tolist(), 2)]
     return [[host] for host in firsts.tolist()] + [two for two in alike if len(two) == 2] + mixed

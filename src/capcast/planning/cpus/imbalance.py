@@ -1,13 +1,13 @@
 """Single CPUs: how unevenly they are loaded, and which are heading for saturation."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from capcast.core.arrays import Floats
 from capcast.core.clock import to_datetime
 from capcast.core.durations import WEEK
 from capcast.core.history import History
@@ -87,59 +87,49 @@ def processors(
 ) -> tuple[Processors, ...]:
     if not len(cpus):
         return ()
-    reasons = skip_reasons(cpus, horizon)
-    totals = _totals(cpus.take(reasons.is_null().to_numpy()))
+    totals = _totals(cpus.take(skip_reasons(cpus, horizon).is_null().to_numpy()))
     model = calibrated(model, cpus, horizon)
     needed = {}
     if len(totals):
         sizes = fit(totals, horizon, model).demand(PERCENTILE).size(risk)
         counts = pl.Series(np.ceil(sizes / limit).clip(1)).cast(pl.Int64, strict=False)
         needed = dict(zip(totals.series["host"], counts, strict=True))
-    table = _outlook(cpus, horizon, model, reasons, risk, limit).sort("host", "cpu")
+    hosts: dict[str, list[Cpu]] = {host: [] for host in cpus.series["host"].sort()}
+    for host, cpu in zip(
+        cpus.series["host"], _outlook(cpus, horizon, model, risk, limit), strict=True
+    ):
+        hosts[host].append(cpu)
     return tuple(
-        Processors(host=host, cpus=tuple(map(_cpu, rows.to_dicts())), needed=needed.get(host))
-        for (host,), rows in table.group_by("host", maintain_order=True)
+        Processors(host=host, cpus=tuple(sorted(own, key=lambda c: c.cpu)), needed=needed.get(host))
+        for host, own in hosts.items()
     )
 
 
 def _outlook(
-    cpus: History, horizon: Horizon, model: Model, reasons: pl.Series, risk: float, limit: float
-) -> pl.DataFrame:
-    forecast = fit(cpus, horizon, model)
-    demand, limits = forecast.demand(PERCENTILE), np.full(len(cpus), limit)
+    cpus: History, horizon: Horizon, model: Model, risk: float, limit: float
+) -> Iterator[Cpu]:
+    forecast, limits = fit(cpus, horizon, model), np.full(len(cpus), limit)
+    demand, reasons = forecast.demand(PERCENTILE), skip_reasons(cpus, horizon)
+    sizes, chances = demand.size(risk).tolist(), demand.breach_probability(limits).tolist()
+    waits = np.c_[demand.steps_until(limits, risk), demand.steps_until(limits, 0.5)] * horizon.step
     recent = cpus.times > (cpus.lasts - WEEK).repeat(cpus.counts)
-    sums = (
-        np.add.reduceat(x, cpus.offsets[:-1], dtype=float) for x in (cpus.values * recent, recent)
-    )
-    reason = pl.coalesce(pl.lit(reasons), pl.lit(forecast.failures))
-
-    def known(values: Floats) -> pl.Expr:
-        return pl.when(reason.is_null()).then(pl.Series(values).fill_nan(None))
-
-    def instant(chance: float) -> pl.Expr:
-        steps = known(demand.steps_until(limits, chance))
-        return horizon.start + (steps * horizon.step).cast(pl.Int64)
-
-    return cpus.series.select(
-        "host",
-        "zone",
-        cpu=pl.col("metric").str.extract(_PER_CPU).cast(pl.Int64),
-        mean=pl.Series(np.divide(*sums)),
-        demand=known(demand.size(risk)),
-        chance=known(demand.breach_probability(limits)),
-        early=instant(risk),
-        likely=instant(0.5),
-        reason=reason,
-    )
-
-
-def _cpu(row: dict[str, Any]) -> Cpu:
-    early, likely = (
-        row[when] and to_datetime(row[when], row["zone"]) for when in ("early", "likely")
-    )
-    status = "unknown" if row["reason"] else "at_risk" if early else "ok"
-    figures = {name: row[name] for name in ("cpu", "mean", "demand", "chance", "reason")}
-    return Cpu(status=status, early=early, likely=likely, **figures)
+    means = np.bincount(cpus.owners, cpus.values * recent) / np.bincount(cpus.owners, recent)
+    for row, (metric, zone) in enumerate(cpus.series.select("metric", "zone").iter_rows()):
+        reason = reasons[row] or forecast.failures[row]
+        early, likely = (
+            None if reason or np.isnan(wait) else to_datetime(horizon.start + int(wait), zone)
+            for wait in waits[row]
+        )
+        yield Cpu(
+            cpu=int(re.sub(_PER_CPU, r"\1", metric)),
+            status="unknown" if reason else "at_risk" if early else "ok",
+            mean=float(means[row]),
+            demand=None if reason else sizes[row],
+            chance=None if reason else chances[row],
+            early=early,
+            likely=likely,
+            reason=reason,
+        )
 
 
 def _totals(cpus: History) -> History:
