@@ -20,22 +20,15 @@ def with_capacities(history: History) -> History:
     metrics = history.series["metric"].unique()
     if not metrics.str.contains_any([*names.CAPACITY], ascii_case_insensitive=True).any():
         return history
-    meanings = pl.DataFrame(
-        [(metric, *meaning(metric)) for metric in metrics],
-        {"metric": pl.String, "subject": pl.String, "is_capacity": pl.Boolean},
-        orient="row",
+    series = _meanings(history.series, {}).with_columns(
+        capacity=history.values[history.offsets[1:] - 1]
     )
-    series = history.series.select("host", "metric", "unit").with_row_index("row")
-    series = series.with_columns(capacity=history.values[history.offsets[1:] - 1])
-    series = series.join(meanings, on="metric")
     given = series.filter("is_capacity").rename({"row": "giver", "unit": "capacity unit"})
     pairs = series.filter(~pl.col("is_capacity")).drop("capacity")
     pairs = pairs.join(given, on=["host", "subject"]).sort("row", "giver")
-    is_share_of_it = pl.col("unit").eq_missing(PERCENT) & pl.col("capacity unit").ne_missing(
-        PERCENT
-    )
+    is_share = pl.col("unit").eq_missing(PERCENT) & pl.col("capacity unit").ne_missing(PERCENT)
     pairs = pairs.with_columns(capacity=capacity_in(pairs))
-    found = pairs.filter(~is_share_of_it).drop_nulls("capacity")
+    found = pairs.filter(~is_share).drop_nulls("capacity")
     least = found.group_by("row").agg(pl.min("capacity"))
     row = pl.int_range(pl.len())
     capacity = row.replace_strict(*least, default=None, return_dtype=pl.Float64)
@@ -44,6 +37,18 @@ def with_capacities(history: History) -> History:
         pl.col("planned") & ~row.is_in(pairs["giver"].implode()),
     )
     return replace(history, series=facts)
+
+
+def _meanings(series: pl.DataFrame, uses: dict[str, str]) -> pl.DataFrame:
+    """Each series' `row`, and what it measures. `uses` renames what is left as what is used."""
+    uses = {metric: metric for metric in series["metric"].unique()} | uses
+    meanings = pl.DataFrame(
+        [(metric, use, *meaning(use), measures_room(metric)) for metric, use in uses.items()],
+        ["metric", "use", "subject", "is_capacity", "is_room"],
+        orient="row",
+    )
+    rows = series.select(*KEY, "unit").with_row_index("row")
+    return rows.join(meanings, on="metric", maintain_order="left")
 
 
 def capacity_in(rows: pl.DataFrame) -> pl.Series:
@@ -95,20 +100,14 @@ def with_leftovers_as_use(history: History) -> History:
 
 def _without_use(series: pl.DataFrame, left: list[str]) -> pl.DataFrame:
     """The leftovers that alone tell of their subject, each with the `whole` series if any."""
-    uses = {name: name for name in series["metric"].unique()} | {m: _as_use(m) for m in left}
-    meanings = pl.DataFrame(
-        [(metric, use, *meaning(use), measures_room(metric)) for metric, use in uses.items()],
-        ["metric", "use", "subject", "is_whole", "is_room"],
-        orient="row",
-    )
-    rows = series.select(*KEY, "unit").with_row_index("row").join(meanings, on="metric")
+    rows = _meanings(series, {metric: _as_use(metric) for metric in left})
     told = rows.filter(~pl.col("is_room"))
     # A bare `Idle` or `Free:/data` may be the other side of any series of that part.
     any_of_part = pl.col("subject").str.replace("^[^:]*", "")
     told = pl.concat([told, told.with_columns(subject=any_of_part)])
-    wholes = rows.filter("is_whole").select("host", "subject", whole="row", whole_unit="unit")
+    wholes = rows.filter("is_capacity").select("host", "subject", whole="row", whole_unit="unit")
     return (
-        rows.filter(pl.col("metric").is_in(left), ~pl.col("is_whole"))
+        rows.filter(pl.col("metric").is_in(left), ~pl.col("is_capacity"))
         .join(told, ["host", "subject"], "anti")
         .join(wholes, ["host", "subject"], "left")
         .sort(pl.col("metric").str.contains("(?i)free"), "row", "whole")  # available counts cache

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,35 +117,23 @@ class Counter:
         return self.object + (f"({self.instance})" if self.instance else "") + "\\" + self.name
 
 
-class _Counters:
-    """One host's columns, found in any letter case as Windows finds them."""
-
-    def __init__(self, columns: dict[Counter, Values]) -> None:
-        self._columns = columns
-
-    def instances(self, object_: str, name: str) -> dict[str, Values]:
-        return {
-            counter.instance.upper(): np.where(values < 0, np.nan, values)  # typeperf's -1
-            for counter, values in self._columns.items()
-            if counter.name.lower() == name and counter.object.lower() == object_
-        }
-
-    def memory(self, name: str) -> Values | None:
-        return self.instances("memory", name).get("")
+type _Counters = Mapping[tuple[str, str], dict[str, Values]]  # by object and name, then instance
 
 
 def _host_series(timeline: Timeline, columns: dict[Counter, Values]) -> Iterator[Piece]:
+    """Counters are found in any letter case, as Windows finds them. typeperf's -1 is no value."""
+    counters: _Counters = defaultdict(dict)
     for counter, values in columns.items():
         yield timeline.detail(counter.metric, values, "%" if "%" in counter.name else None)
-    counters = _Counters(columns)
-    yield from _cpu(timeline, counters)
-    yield from _memory(timeline, counters)
-    yield from _disks(timeline, counters)
+        instances = counters[counter.object.lower(), counter.name.lower()]
+        instances[counter.instance.upper()] = np.where(values < 0, np.nan, values)
+    for resources in (_cpu, _memory, _disks):
+        yield from resources(timeline, counters)
 
 
 def _cpu(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     for names in _PROCESSOR_TIME:
-        busy = counters.instances(*names)
+        busy = counters[names]
         each = {name: values for name, values in busy.items() if "_TOTAL" not in name}
         if "_TOTAL" in busy:
             yield from (timeline.one_cpu(name.removeprefix("0,"), v) for name, v in each.items())
@@ -167,14 +156,17 @@ def _cpu_count(total: Values, each: list[Values]) -> Values | None:
 
 def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     """Physical memory if its total was logged, which is rare. Otherwise committed memory."""
-    total = counters.instances("numa node memory", "total mbytes").get("_TOTAL")
+    total = counters["numa node memory", "total mbytes"].get("_TOTAL")
     for name, scale in (("bytes", 1), ("kbytes", KIB), ("mbytes", MIB)):
-        available = counters.memory(f"available {name}")
+        available = counters["memory", f"available {name}"].get("")
         if total is not None and available is not None:
             yield timeline.space("memory", total * MIB - available * scale, total * MIB)
             return
-    used, limit = counters.memory("committed bytes"), counters.memory("commit limit")
-    percent = counters.memory("% committed bytes in use")
+    used, limit = (
+        counters["memory", "committed bytes"].get(""),
+        counters["memory", "commit limit"].get(""),
+    )
+    percent = counters["memory", "% committed bytes in use"].get("")
     if used is not None and limit is not None:
         yield timeline.space("memory", used, limit)
     elif used is not None and percent is not None:
@@ -184,8 +176,8 @@ def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
 
 
 def _disks(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
-    megabytes = counters.instances("logicaldisk", "free megabytes")
-    for drive, percent in counters.instances("logicaldisk", "% free space").items():
+    megabytes = counters["logicaldisk", "free megabytes"]
+    for drive, percent in counters["logicaldisk", "% free space"].items():
         if ":" not in drive:  # _Total, and hidden volumes such as the recovery partition
             continue
         if drive in megabytes and (percent > 0).any():

@@ -38,8 +38,7 @@ def _details(run: Run) -> Iterator[Piece]:
 
 
 def _busy(table: NmonSection) -> Values:
-    missing = np.full(len(table.timeline.times), np.nan)
-    return table.columns.get("User%", missing) + table.columns.get("Sys%", missing)
+    return table.column("User%") + table.column("Sys%")
 
 
 def _impossible(run: Run) -> int:
@@ -71,23 +70,16 @@ def _physical_cores(run: Run) -> Piece | None:
     """A shared partition's cores: up to its entitlement if capped, else to its virtual CPUs."""
     if not (table := run.tables.get("LPAR")) or "PhysicalCPU" not in table.columns:
         return None
-
-    def column(on_aix: str, on_linux: str) -> Values:
-        missing = np.full(len(table.timeline.times), np.nan)
-        return table.columns.get(on_aix, table.columns.get(on_linux, missing))
-
-    if (column("SharedCPU", "shared_processor_mode") == 0).all():
+    if (table.column("SharedCPU", "shared_processor_mode") == 0).all():
         return None
-    pool = column("poolCPUs", "pool_capacity")
-    virtual = column("virtualCPUs", "partition_active_processors")
+    pool = table.column("poolCPUs", "pool_capacity")
+    virtual = table.column("virtualCPUs", "partition_active_processors")
     uncapped = np.fmin(virtual, np.where(pool > 0, pool, np.nan))
-    entitled = column("entitled", "partition_entitled_capacity")
-    capacity = np.where(column("Capped", "capped") == 1, entitled, uncapped)
-    return (
-        None
-        if np.isnan(capacity).all()
-        else table.timeline.cores(table.columns["PhysicalCPU"], capacity)
-    )
+    entitled = table.column("entitled", "partition_entitled_capacity")
+    capacity = np.where(table.column("Capped", "capped") == 1, entitled, uncapped)
+    if np.isnan(capacity).all():
+        return None
+    return table.timeline.cores(table.columns["PhysicalCPU"], capacity)
 
 
 def _memory(run: Run) -> Iterator[Piece]:

@@ -24,6 +24,11 @@ class NmonSection:
     timeline: Timeline
     columns: dict[str, Values]
 
+    def column(self, *names: str) -> Values:
+        """The first of these that the section has, as AIX and Linux differ. NaN if none."""
+        found = (self.columns[name] for name in names if name in self.columns)
+        return next(found, np.full(len(self.timeline.times), np.nan))
+
 
 @dataclass(frozen=True)
 class Run:
