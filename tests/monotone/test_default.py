@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from loads import coverage, observed
 
+from capcast.monotone.default.bottleneck import least_bounded
 from capcast.monotone.default.curves import _rising
-from capcast.monotone.default.descent import least_bounded
-from capcast.monotone.default.folds import Folds
+from capcast.monotone.default.surfaces import Folds
 from capcast.monotone.methods import fit
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -90,19 +90,19 @@ def test_it_finds_a_bottleneck_that_no_polynomial_fits():
     assert np.abs(ours - y[100:]).mean() < 0.4 * np.abs(cubic - y[100:]).mean()
 
 
-def test_an_answer_is_the_same_alone_among_many_and_with_levels_of_its_own():
+def test_an_answer_is_the_same_alone_and_among_many():
     rng = np.random.default_rng(0)
-    x, points, levels = rng.random((200, 2)), rng.uniform(-1, 2, (9000, 2)), rng.random((9000, 1))
+    x, points = rng.random((200, 2)), rng.uniform(-1, 2, (9000, 2))
     seen = observed(x, rng.lognormal(x.sum(1), 0.2))
-    drawn, again = fit(seen).quantiles(points, levels), fit(seen)
+    many, again = fit(seen).quantiles(points, [0.1, 0.7]), fit(seen)
     for i in (0, 5000, 8999):
-        assert again.quantiles(points[i], levels[i]).item() == pytest.approx(drawn[i, 0], 1e-9)
+        assert again.quantiles(points[i], [0.7]).item() == pytest.approx(many[i, 1], 1e-9)
 
 
 @pytest.mark.parametrize("count", [3, 500, 30_000])
 def test_timed_rows_are_held_out_in_stretches_and_never_learnt_from(count):
     folds = Folds.of(count, timed=True)
-    assert len(set(folds.judged)) == len(folds.judged)
+    assert np.bincount(np.concatenate(folds.held)).max() == 1
     for learnt, held in zip(folds.learnt, folds.held, strict=True):
         assert not set(learnt) & set(held)
         assert (np.diff(np.sort(held)) > 1).sum() < 5

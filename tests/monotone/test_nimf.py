@@ -8,7 +8,7 @@ from loads import observed
 
 from capcast.monotone.methods import fit
 from capcast.monotone.nimf import NextObservation, TypicalValue
-from capcast.monotone.orthants.building import LOT_BITS
+from capcast.monotone.orthants.searching import LOT_BITS
 from capcast.monotone.orthants.tree import Orthants
 
 LIGHTER, HEAVIER = [0, 0.1, 0.2, 0.3, 0.6, 1.2], [0.5, 0.7, 1.1, 1.4, 1.5, 1.6]
@@ -110,11 +110,3 @@ def test_the_support_holds_each_bound_with_its_time():
     assert tuple(rows.filter("is_bound")["y"]) == prediction.interval()
     assert rows.filter(bound="lower")["a"].max() <= 0.5 <= rows.filter(bound="upper")["b"].min()
     assert rows["time"].dt.hour().to_list() == ((rows["row"] - 1) % 24).to_list()
-
-
-def test_levels_may_differ_from_point_to_point():
-    rng = np.random.default_rng(0)
-    response = fit(observed(rng.random(500), rng.random(500)), "nimf")
-    points, levels = rng.random((30, 1)), np.r_[rng.random(28), 0.5, 0.002][:, None]
-    singly = [response.quantiles(p, level)[0] for p, level in zip(points, levels, strict=True)]
-    np.testing.assert_array_equal(response.quantiles(points, levels), singly)

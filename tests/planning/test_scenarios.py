@@ -113,7 +113,7 @@ def test_an_amount_goes_to_a_pool_once_or_to_each_member_that_is_named():
         ("users=+5%", "busy=user", "did you mean 'users'"),
         ("users=40%", (), "start the change with"),
         ("users=-140%", (), "more than 100%"),
-        ("users=+5% from 03/04/27", (), "not a date"),
+        ("users=+5% from 03/04/27", (), "day-first or month-first"),
         ("users=+5% from 2026-06-10 by 2026-06-08", (), "before its start"),
         ("users=+5%", ["busy=users", "users=busy"], "circle"),
     ],

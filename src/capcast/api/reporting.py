@@ -14,8 +14,7 @@ from capcast.forecasting.forecast import Forecast
 from capcast.monotone.exploration import explore, usual_point
 from capcast.monotone.headroom import Headroom
 from capcast.monotone.methods import fit
-from capcast.monotone.prediction import Prediction
-from capcast.monotone.response import Response
+from capcast.monotone.response import Prediction, Response
 from capcast.placement.result import Placement
 from capcast.placement.stacks import worth_stacking
 from capcast.planning.changes import Changes, Snapshot, changes_since

@@ -30,8 +30,8 @@ class Question:
     neighbours: int | None
 
     def __post_init__(self) -> None:
-        from capcast.monotone.levels import check_level
         from capcast.monotone.methods import check_method
+        from capcast.monotone.points import check_level
 
         check_level(self.level)
         check_level(self.probability, "--probability")

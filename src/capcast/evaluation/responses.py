@@ -8,9 +8,9 @@ import polars as pl
 
 from capcast.core.arrays import Mask
 from capcast.core.errors import CapcastError
-from capcast.monotone.levels import tails
 from capcast.monotone.methods import METHODS, fit
 from capcast.monotone.observations import Observations
+from capcast.monotone.points import tails
 from capcast.monotone.relationship import column_named
 
 HELD_SHARE = 0.3

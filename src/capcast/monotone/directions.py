@@ -5,16 +5,16 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+lazy from scipy.special import stdtr
 
 from capcast.core.arrays import Floats, Mask
 from capcast.core.units import format_quantity
-from capcast.monotone.dependence import dependence
-from capcast.monotone.observations import Observations
+from capcast.monotone.observations import Observations, dependence
 
-Verdict = Literal["supported", "contradicted", "unclear"]
+type DirectionVerdict = Literal["supported", "contradicted", "unclear"]
 
 # Shares of a driver's rows, the whole first. A response that turns shows it near one end.
-_STRETCHES = ((0, 1), (0.5, 1), (0, 0.5), (0.75, 1), (0, 0.25), (0.9, 1), (0, 0.1))
+_RANGES = ((0, 1), (0.5, 1), (0, 0.5), (0.75, 1), (0, 0.25), (0.9, 1), (0, 0.1))
 _FALSE_ALARMS = 0.02
 _LEAST_FALL = 0.05  # of the response's range: many rows make even a trifle significant
 _MAX_ROWS = 10_000
@@ -24,7 +24,7 @@ _MAX_ROWS = 10_000
 class Direction:
     driver: str
     stated: Literal["rises", "falls"]
-    verdict: Verdict
+    verdict: DirectionVerdict
     p_value: float  # of the evidence against the direction if contradicted, otherwise for it
     reason: str
 
@@ -36,6 +36,10 @@ class Check:
     @property
     def contradicted(self) -> tuple[Direction, ...]:
         return tuple(found for found in self.directions if found.verdict == "contradicted")
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"the data contradict the direction of {each.driver}" for each in self.contradicted]
 
     def to_frame(self) -> pl.DataFrame:
         return pl.DataFrame([asdict(found) for found in self.directions])
@@ -59,7 +63,7 @@ def _direction(seen: Observations, driver: int) -> Direction:
     relationship, load = seen.relationship, seen.load[:, driver]
     name, sign = relationship.drivers[driver], relationship.signs[driver]
     stated: Literal["rises", "falls"] = "rises" if sign > 0 else "falls"
-    ends = dict.fromkeys(tuple(np.quantile(load, s, method="nearest")) for s in _STRETCHES)
+    ends = dict.fromkeys(tuple(np.quantile(load, s, method="nearest")) for s in _RANGES)
     found = [_trend(seen, driver, (low <= load) & (load <= high)) for low, high in ends]
     if not (trends := [trend for trend in found if trend]):
         return Direction(name, stated, "unclear", 1, "it hardly varies apart from other drivers")
@@ -85,8 +89,6 @@ def _direction(seen: Observations, driver: int) -> Direction:
 
 def _trend(seen: Observations, driver: int, rows: Mask) -> _Trend | None:
     """Regress on what the other drivers leave unexplained of this one (Frisch and Waugh)."""
-    from scipy.special import stdtr
-
     load = seen.load[rows]
     ends = float(load[:, driver].min()), float(load[:, driver].max())
     if ends[0] == ends[1]:

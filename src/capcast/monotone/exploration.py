@@ -8,8 +8,7 @@ import polars as pl
 from capcast.core.arrays import Floats, Mask
 from capcast.monotone.observations import Observations
 from capcast.monotone.points import Points, at_peak_of
-from capcast.monotone.prediction import Prediction
-from capcast.monotone.response import Response
+from capcast.monotone.response import Prediction, Response
 
 MOST_ROWS = 1_500
 
@@ -76,7 +75,7 @@ def _lattice(response: Response, point: Floats, drivers: list[int], level: float
 
 def _stops(seen: Floats, asked: float, most: int) -> Floats:
     """Round values from the lowest seen to well past the highest, and the asked one."""
-    low, high = min(seen.min(), asked), seen.max()
+    low, high = min(float(seen.min()), asked), float(seen.max())
     reach = (high - low) or abs(high) or 1
     high = max(high + _BEYOND * reach, asked + 0.15 * (asked - low))
     least = (high - low) / most

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,9 @@ from capcast.core.arrays import Floats, Mask
 from capcast.core.errors import CapcastError
 from capcast.core.units import parse_quantity_in
 from capcast.monotone.columns import making_room
-from capcast.monotone.levels import check_level
-from capcast.monotone.points import at_peak_of, points_from
+from capcast.monotone.observations import Observations
+from capcast.monotone.points import at_peak_of, check_level, points_from
 from capcast.monotone.relationship import Names, Relationship, columns_named
-
-if TYPE_CHECKING:
-    from capcast.monotone.response import Response
 
 MAX_FACTOR = 1000
 
@@ -36,7 +33,7 @@ class Headroom:
     varied: tuple[str, ...]
     highest: bool  # false where the danger is in too little, as with free memory
     factor: float | None
-    point: Mapping[str, float | None]
+    point: frozendict[str, float | None]
     note: str
 
     @property
@@ -48,19 +45,21 @@ class Headroom:
         """One row: the drivers, `factor, limit, side, probability, note`."""
         own = {name: [getattr(self, name)] for name in ("limit", "side", "probability", "note")}
         facts = pl.DataFrame({"factor": pl.Series([self.factor], dtype=pl.Float64), **own})
-        return making_room(pl.DataFrame([self.point]).cast(pl.Float64), facts.columns).hstack(facts)
+        drivers = pl.DataFrame([dict(self.point)]).cast(pl.Float64)
+        return making_room(drivers, facts.columns).hstack(facts)
 
 
 def headroom(
-    response: Response,
+    seen: Observations,
+    quantiles: Callable[[Floats, list[float]], Floats],
+    warnings: list[str],
     vary: Names,
-    *,
     under: float | str | None,
     over: float | str | None,
     probability: float,
     at: Mapping[str, Any],
 ) -> Headroom:
-    seen, drivers = response.observations, response.drivers
+    drivers = seen.relationship.drivers
     if (under is None) == (over is None):
         raise CapcastError("give one limit: --under for a ceiling, or --over for a floor")
     check_level(probability, "--probability")
@@ -74,16 +73,14 @@ def headroom(
     if not start.single:
         raise CapcastError("with a limit, --at holds one value for each driver that stays fixed")
     moves = np.isin(drivers, varied)
+    level = probability if danger > 0 else 1 - probability
     highest = bool(seen.relationship.signs[moves][0] == danger)
 
     def points(factors: Floats) -> Floats:
         return start.values * np.where(moves, factors[:, None], 1)
 
     def keeps(factors: Floats) -> Mask:
-        level = probability if danger > 0 else 1 - probability
-        # A percentage that is held at 100 would keep to a limit of 100 at any load.
-        bounds = response.uncapped.quantiles(points(factors), [level])[:, 0]
-        return danger * (limit - bounds) >= 0
+        return danger * (limit - quantiles(points(factors), [level])[:, 0]) >= 0
 
     factor, beyond = _last_kept(keeps, _FACTORS if highest else _FACTORS[::-1])
     edge = points(np.array([factor or 0, beyond or 0]))
@@ -92,13 +89,16 @@ def headroom(
     elif beyond is None:
         note = f"the limit is not reached {f'by {MAX_FACTOR}x' if highest else 'even at 0'}"
     else:
-        note = _note(response, edge, probability if danger > 0 else 1 - probability)
+        notes = ["extrapolated"] if seen.outside(edge * seen.relationship.signs)[0] else []
+        if np.isinf(quantiles(edge, [level])[1, 0]):
+            notes.append("the rows end here, before the limit does; the true headroom may be more")
+        note = "; ".join([*notes, *warnings])
     factor = None if beyond is None else factor
     point = {
         name: None if factor is None and name in varied else float(value)
         for name, value in zip(drivers, edge[0], strict=True)
     }
-    return Headroom(limit, side, probability, varied, highest, factor, point, note)
+    return Headroom(limit, side, probability, varied, highest, factor, frozendict(point), note)
 
 
 def _varied(
@@ -131,14 +131,3 @@ def _last_kept(
         last, past = factors[ends[0] : ends[0] + 2]
         factors = np.linspace(last, past, 33)
     return float(last), float(past)
-
-
-def _note(response: Response, edge: Floats, level: float) -> str:
-    notes = ["extrapolated"] if response.extrapolated(edge)[0] else []
-    if np.isinf(response.quantiles(edge, [level])[1, 0]):
-        notes.append("the rows end here, before the limit does; the true headroom may be more")
-    notes += [
-        f"the data contradict the direction of {found.driver}"
-        for found in response.check().contradicted
-    ]
-    return "; ".join(notes)

@@ -1,30 +1,22 @@
 """NIMF (Hellerstein, 1990): bounds by rank among the nearest lighter and heavier rows."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
+import polars as pl
+lazy from scipy.special import bdtr
 
 from capcast.core.arrays import Floats, Ints
 from capcast.monotone.observations import Observations
 from capcast.monotone.orthants.tree import Orthants
-from capcast.monotone.remarks import Remark
+from capcast.monotone.points import Remark
 from capcast.runtime.threads import in_parallel
 
 NEIGHBOURS = 20
 
 _ROUNDING = 1 + 1e-9  # 1 - 0.9 is a little under 0.1, which must not cost a rank
 _CELLS_AT_ONCE = 80_000
-
-
-class Rule(Protocol):
-    """Which rank gives a bound that is passed with a chance of at most `tail`."""
-
-    def ranks(self, sizes: Ints, tails: Floats) -> Ints:
-        """Counted from the outside, in sets of these sizes; 0 where no rank will do."""
-
-    def needs(self, tails: Floats) -> Ints:
-        """The smallest set that has a rank."""
 
 
 class NextObservation:
@@ -47,8 +39,6 @@ class TypicalValue:
         return "a confidence interval for the typical value; single observations stray further"
 
     def ranks(self, sizes: Ints, tails: Floats) -> Ints:
-        from scipy.special import bdtr
-
         sizes, tails = np.broadcast_arrays(sizes, tails)
         ranks = np.zeros(sizes.shape, np.int64)
         for size in np.unique(sizes):
@@ -60,15 +50,22 @@ class TypicalValue:
         return np.ceil(-np.log2(tails * _ROUNDING)).astype(np.int64)
 
 
+type RankRule = NextObservation | TypicalValue
+"""Which rank, counted from the outside, gives a bound that is passed with a chance of `tail`.
+
+`ranks` is 0 where a set is too small to have one, and `needs` is the smallest set that does.
+"""
+
+
 @dataclass(frozen=True, eq=False)
 class Nimf:
     index: Orthants
     factors: Floats  # from load to standard deviations
-    rule: Rule
+    rule: RankRule
     neighbours: int
 
     @classmethod
-    def fit(cls, seen: Observations, rule: Rule, neighbours: int = NEIGHBOURS) -> Self:
+    def fit(cls, seen: Observations, rule: RankRule, neighbours: int = NEIGHBOURS) -> Self:
         factors = 1 / seen.scales
         index = Orthants.of(seen.points, seen.values, factors * seen.relationship.signs)
         return cls(index, factors, rule, neighbours)
@@ -77,34 +74,32 @@ class Nimf:
         return str(self.rule)
 
     def quantiles(self, load: Floats, levels: Floats) -> Floats:
-        points, found = self._scaled(load), np.empty((len(load), levels.shape[1]))
+        points, found = load * self.factors, np.empty((len(load), len(levels)))
         order = self.index.order(points)
         largest = self._sizes(np.minimum(levels, 1 - levels)).max()
 
         def work(part: slice) -> None:
-            rows = order[part]
-            found[rows] = self._quantiles(points[rows], levels[rows] if len(levels) > 1 else levels)
+            found[order[part]] = self._quantiles(points[order[part]], levels)
 
         in_parallel(work, len(load), max(_CELLS_AT_ONCE // int(largest), 1))
         return found
 
-    def remarks(self, load: Floats, level: float) -> list[Remark]:
+    def remarks(self, load: Floats, level: float, bounds: Floats) -> list[Remark]:
         needed = int(self.rule.needs(np.array((1 - level) / 2)))
-        lower, upper = self.quantiles(load, np.array([[1 - level, 1 + level]]) / 2).T
+        lower, _, upper = bounds.T
         cure = f"measure more such rows (it takes {needed:,}), lower --level or use the default"
         return [
             (np.isinf(lower), f"no lower bound: too few rows at this load or lighter; {cure}"),
             (np.isinf(upper), f"no upper bound: too few rows at this load or heavier; {cure}"),
         ]
 
-    def sets(self, load: Floats, side: int, level: float) -> Ints:
-        """[point, M]: the rows that a bound is picked from, padded with -1."""
+    def support(self, seen: Observations, load: Floats, side: int, level: float) -> pl.DataFrame:
+        """The rows that a bound is picked from: `point`, `distance` and `row` in `seen`."""
         size = int(self._sizes(np.array((1 - level) / 2)))
-        places = self.index.nearest(self._scaled(load), side, size)
-        return np.where(places >= 0, self.index.rows[places], -1)
-
-    def _scaled(self, load: Floats) -> Floats:
-        return np.ascontiguousarray(load * self.factors)
+        places = self.index.nearest(load * self.factors, side, size)
+        asked, rows = np.nonzero(places >= 0)[0], self.index.rows[places[places >= 0]]
+        distance = np.linalg.norm((seen.load[rows] - load[asked]) / seen.scales, axis=1)
+        return pl.DataFrame({"point": asked, "distance": distance, "row": rows})
 
     def _sizes(self, tails: Floats) -> Ints:
         """M, grown where a level needs more rows and the table has that many."""
@@ -114,15 +109,13 @@ class Nimf:
     def _quantiles(self, points: Floats, levels: Floats) -> Floats:
         """Low levels come from the lighter rows, high ones from the heavier, 0.5 from both."""
         tails = np.minimum(levels, 1 - levels)
-        sizes, shape = self._sizes(tails), (len(points), levels.shape[1])
-        lower, upper = np.full((2, *shape), np.nan)
+        sizes = self._sizes(tails)
+        lower, upper = np.full((2, len(points), len(levels)), np.nan)
         for found, side in ((lower, -1), (upper, 1)):
             wanted = side * (levels - 0.5) >= 0
             for size in np.unique(sizes[wanted]):
-                asked = np.broadcast_to(wanted & (sizes == size), shape)
-                rows = asked.any(1)
-                own = tails[rows] if len(tails) > 1 else tails
-                found[asked] = self._bounds(points[rows], side, int(size), own)[asked[rows]]
+                asked = wanted & (sizes == size)
+                found[:, asked] = self._bounds(points, side, int(size), tails[asked])
         either = np.fmin(lower, upper)
         return np.where(levels == 0.5, (either + np.fmax(lower, upper)) / 2, either)
 

@@ -25,6 +25,8 @@ _RECENT_DAYS = 28
 _PERCENTAGE = re.compile(
     r"%|(?<![a-z])(pct|percent(age)?|util(i[sz]ation)?)(?![a-z])|^(cpu|usr|idle|busy)$", re.I
 )
+_BATCHES = 16
+_BY_CHANCE = 1.7  # independent rows pass this about one time in twenty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +37,7 @@ class Observations:
     points: Floats  # [row, driver]
     values: Floats
     origins: pl.DataFrame  # `row` in the source, counted from 1; `time` and `host` where known
-    units: Mapping[str, str | None]
+    units: frozendict[str, str | None]
     floor: float = -np.inf
     ceiling: float = np.inf
     notes: tuple[str, ...] = ()
@@ -69,7 +71,7 @@ class Observations:
         floor = 0 if values.min() >= 0 else -np.inf
         ceiling = 100 if known[name] == PERCENT and values.max() <= 102 else np.inf
         notes = _notes(table.height, origins)
-        return cls(relationship, points, values, origins, known, floor, ceiling, notes)
+        return cls(relationship, points, values, origins, frozendict(known), floor, ceiling, notes)
 
     @classmethod
     def of_history(cls, history: History, relationship: Relationship) -> Self:
@@ -191,3 +193,13 @@ def _notes(given: int, kept: pl.DataFrame) -> tuple[str, ...]:
     if "host" in kept.columns and (hosts := kept["host"].n_unique()) > 1:
         notes.append(f"Pooled the rows of {hosts:,} hosts as if alike; --host picks one.")
     return tuple(notes)
+
+
+def dependence(errors: Floats) -> float:
+    """How many consecutive rows are worth one independent row, by the method of batch means."""
+    length = len(errors) // _BATCHES
+    if length < 2 or not np.ptp(errors):
+        return 1.0
+    means = errors[-length * _BATCHES :].reshape(_BATCHES, length).mean(1)
+    rows = float(length * means.var(ddof=1) / errors.var())
+    return rows if rows > _BY_CHANCE else 1.0

@@ -1,4 +1,4 @@
-"""The points that a planner asks about: `500`, `64GiB`, or relative to now, `2x` and `+30%`."""
+"""What a planner asks: a level, and points such as `500`, `64GiB`, `2x` or `+30%`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from capcast.core.arrays import Floats
+from capcast.core.arrays import Floats, Mask
 from capcast.core.errors import CapcastError
 from capcast.core.units import format_quantity, parse_quantity_in
 from capcast.monotone.columns import LARGEST
@@ -19,6 +19,8 @@ _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _TIMES = re.compile(rf"{_NUMBER}\s*[x×]", re.IGNORECASE)
 _CHANGE = re.compile(rf"([-+])\s*{_NUMBER}\s*%")
 _BUSIEST_SHARE = 0.02
+MAX_LEVEL = 0.999999
+type Remark = tuple[Mask, str]  # the points that it applies to, and its text
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,8 @@ def points_from(seen: Observations, asked: Mapping[str, Any]) -> Points:
         notes.append(f"1x is the recent peak: {describe(seen, relative, seen.recent_peak)}.")
     if missing:
         notes.append(f"Held as at the recent peak: {describe(seen, missing, busiest)}.")
-    return Points(_stacked([values[name] for name in drivers]), _all_scalar(given), tuple(notes))
+    single = not any(each.ndim for each in given.values())
+    return Points(_stacked([values[name] for name in drivers]), single, tuple(notes))
 
 
 def at_peak_of(seen: Observations, leaders: Sequence[str]) -> Floats:
@@ -76,7 +79,8 @@ def columns_of(table: Any, drivers: Sequence[str]) -> dict[str, Any]:
     return {name: pl.Series(column.to_numpy()).to_numpy() for name, column in columns.items()}
 
 
-def _factor(value: object) -> float | None:
+def parse_factor(value: object) -> float | None:
+    """`2x` as 2 and `+30%` as 1.3; None for anything else."""
     if times := _TIMES.fullmatch(str(value).strip()):
         return float(times[1])
     if change := _CHANGE.fullmatch(str(value).strip()):
@@ -87,7 +91,7 @@ def _factor(value: object) -> float | None:
 def _is_relative(values: Any) -> Any:
     if values.dtype.kind in "biuf":
         return np.array(False)
-    return np.array([_factor(value) is not None for value in values.flat])
+    return np.array([parse_factor(value) is not None for value in values.flat])
 
 
 def _numbers(seen: Observations, name: str, values: Any) -> Floats:
@@ -102,7 +106,7 @@ def _numbers(seen: Observations, name: str, values: Any) -> Floats:
 def _number(seen: Observations, name: str, value: object) -> float:
     if value is None:
         return np.nan
-    if (factor := _factor(value)) is None:
+    if (factor := parse_factor(value)) is None:
         try:
             return parse_quantity_in(str(value), seen.units[name])
         except CapcastError as error:
@@ -113,12 +117,19 @@ def _number(seen: Observations, name: str, value: object) -> float:
     return float(factor * peak)
 
 
-def _all_scalar(given: Mapping[str, Any]) -> bool:
-    return not any(values.ndim for values in given.values())
-
-
 def _stacked(columns: list[Floats]) -> Floats:
     lengths = {np.shape(column) for column in columns} - {()}
     if len(lengths) > 1 or any(len(shape) > 1 or not shape[0] for shape in lengths):
         raise CapcastError("give each driver one value, or lists of one length that are not empty")
     return np.column_stack(np.broadcast_arrays(*columns))
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles that bound a central interval."""
+    check_level(level)
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def check_level(level: float, option: str = "--level") -> None:
+    if not 0 < level <= MAX_LEVEL:
+        raise CapcastError(f"{option} is a fraction above 0 and at most {MAX_LEVEL}, such as 0.9")

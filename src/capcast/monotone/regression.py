@@ -6,10 +6,11 @@ from math import comb
 from typing import Self
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from capcast.core.arrays import Floats
 from capcast.monotone.observations import Observations
-from capcast.monotone.remarks import Remark
+from capcast.monotone.points import Remark
 from capcast.runtime.threads import in_parallel
 
 _MAX_DEGREE = 6
@@ -69,8 +70,6 @@ class Polynomial:
         return f"a polynomial of degree {self.degree}, R² {self.r_squared:.2f}"
 
     def quantiles(self, load: Floats, levels: Floats) -> Floats:
-        from scipy.special import stdtrit
-
         def centre_and_spread(rows: slice) -> Floats:
             terms = _terms((load[rows] - self.centres) / self.scales, self.degree)
             leverage = np.square(terms @ self.whitening).sum(1)
@@ -82,7 +81,7 @@ class Polynomial:
             return centre + np.select([levels < 0.5, levels > 0.5], [-np.inf, np.inf])
         return centre + spread * stdtrit(self.freedom, levels)
 
-    def remarks(self, load: Floats, level: float) -> list[Remark]:
+    def remarks(self, load: Floats, level: float, bounds: Floats) -> list[Remark]:
         return [(np.full(len(load), not self.freedom), "unbounded: add rows, or drop a driver")]
 
 

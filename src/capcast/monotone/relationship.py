@@ -12,7 +12,7 @@ from capcast.core.errors import CapcastError, unknown_name
 
 MAX_DRIVERS = 16
 
-Names = str | Sequence[str]
+type Names = str | Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import polars as pl
 from capcast.core.arrays import Floats
 from capcast.core.errors import CapcastError
 from capcast.monotone.columns import numbers_in
-from capcast.monotone.dependence import dependence
+from capcast.monotone.observations import dependence
 from capcast.monotone.relationship import Relationship
 
 MAX_SUGGESTED = 4

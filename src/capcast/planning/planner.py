@@ -14,7 +14,7 @@ from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.purchasing.orders import priced
 from capcast.planning.scenarios.forecast import Learned, ScenarioForecast
-from capcast.planning.scenarios.scenario import Change, Scenario
+from capcast.planning.scenarios.scenario import LoadChange, Scenario
 from capcast.runtime.runner import Progress
 
 
@@ -51,7 +51,7 @@ def _under(scenario: Scenario, baseline: Plan, case: Case, learned: Learned) -> 
     return replace(plan, notes=tuple(_scenario_notes(scenario, plan)))
 
 
-def _refuse_part_of_a_pool(change: Change, terms: pl.DataFrame) -> None:
+def _refuse_part_of_a_pool(change: LoadChange, terms: pl.DataFrame) -> None:
     series = change.series
     is_part = series.members_matching.list.any() & ~series.matches_pools_too
     for pool in terms.filter(like(pl.col("metric"), series.metric), is_part)["host"]:

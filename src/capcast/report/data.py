@@ -7,7 +7,7 @@ from capcast.evaluation.proof import Proof
 from capcast.evaluation.responses import Comparison
 from capcast.monotone.exploration import Exploration
 from capcast.monotone.headroom import Headroom
-from capcast.monotone.prediction import Prediction
+from capcast.monotone.response import Prediction
 from capcast.placement.result import Placement
 from capcast.placement.stacks import Stack
 from capcast.planning.changes import Changes

@@ -15,8 +15,7 @@ from capcast.evaluation.responses import Comparison
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.sketches import sketches
 from capcast.monotone.exploration import explore, usual_point
-from capcast.monotone.prediction import Prediction
-from capcast.monotone.response import Response
+from capcast.monotone.response import Prediction, Response
 from capcast.placement.result import Placement
 from capcast.placement.stacks import stacks_of
 from capcast.planning.charts import charts_of

@@ -1,30 +1,58 @@
-"""Terms that never fall as load rises, so that neither does a sum with weights of 0 or more."""
+"""Transforms and spline terms that never fall as load rises."""
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.monotone.default.scales import Kind, Scale
 
 _MAX_PRODUCTS = 15
 _SLOPE_COST = 0.02
 _PRODUCT_COST = 0.1
 
+type TransformKind = Literal["plain", "root", "log"]
+KINDS: tuple[TransformKind, ...] = ("plain", "root", "log")
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Each is odd, so it takes zeros and negative numbers. `log` is straight inside its knee."""
+
+    kind: TransformKind
+    knee: float = 1.0
+
+    @classmethod
+    def of(cls, kind: TransformKind, values: Floats) -> Self:
+        sizes = np.abs(values[values != 0])
+        if not len(sizes):
+            return cls(kind)
+        tenth = len(sizes) // 10
+        return cls(kind, float(max(np.partition(sizes, tenth)[tenth] / 2, 1e-9 * sizes.max())))
+
+    def apply(self, values: Floats) -> Floats:
+        if self.kind == "root":
+            return np.copysign(np.sqrt(np.abs(values)), values)
+        return np.arcsinh(values / self.knee) if self.kind == "log" else values
+
+    def undo(self, scaled: Floats) -> Floats:
+        if self.kind == "root":
+            return scaled * np.abs(scaled)
+        return self.knee * np.sinh(scaled.clip(-80, 80)) if self.kind == "log" else scaled
+
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class SplineBasis:
     """A constant, a ramp between each two knots of each driver, and products of drivers."""
 
-    scales: tuple[Scale, ...]
+    scales: tuple[Transform, ...]
     knots: tuple[Floats, ...]
     products: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, load: Floats, kind: Kind, pieces: int, *, interacting: bool) -> Self:
-        scales = tuple(Scale.of(kind, column) for column in load.T)
+    def of(cls, load: Floats, kind: TransformKind, pieces: int, *, interacting: bool) -> Self:
+        scales = tuple(Transform.of(kind, column) for column in load.T)
         knots = tuple(_knots(s.apply(x), pieces) for s, x in zip(scales, load.T, strict=True))
         varying = [driver for driver, own in enumerate(knots) if len(own) > 1]
         products: list[tuple[int, ...]] = []

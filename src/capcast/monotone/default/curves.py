@@ -7,7 +7,7 @@ import numpy as np
 
 from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.levels import logit
-from capcast.monotone.default.scales import Scale
+from capcast.monotone.default.basis import Transform
 
 _KNOTS = 41
 _LOCAL_TAIL_ROWS = 4  # a neighbourhood speaks for the levels that leave this many rows beyond
@@ -17,22 +17,30 @@ _FANNING = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
-    """`heights[knot, level]`, on `scale`, never fall along either axis."""
+class QuantileCurves:
+    """Some levels, along one blend of surfaces. No height falls as the knot or the level rises."""
 
-    scale: Scale
+    weights: Floats  # of the surfaces
+    scale: Transform
     levels: Floats
     knots: Floats
-    heights: Floats
+    heights: Floats  # [knot, level], on `scale`
 
     @classmethod
     def fit(
-        cls, guesses: Floats, values: Floats, levels: Floats, scale: Scale, dependence: float
+        cls,
+        weights: Floats,
+        guesses: Floats,
+        values: Floats,
+        levels: Floats,
+        scale: Transform,
+        dependence: float,
     ) -> Self:
         """Move the rows whose guess is nearest to each knot along the surface, and rank them.
 
         `dependence` is how many rows are worth one independent row.
         """
+        guesses = weights @ guesses
         order = guesses.argsort(kind="stable")
         guesses, values = scale.apply(guesses[order]), scale.apply(values[order])
         count, errors = len(values), values - guesses
@@ -56,17 +64,17 @@ class Curves:
         # Equal guesses are one knot, whose height is the mean of theirs.
         knots, firsts, repeats = np.unique(knots, return_index=True, return_counts=True)
         heights = np.add.reduceat(_rising(heights), firsts) / repeats[:, None]
-        return cls(
-            scale, levels, knots, heights + _margins(knots, heights, levels, guesses, values)
-        )
+        heights += _margins(knots, heights, levels, guesses, values)
+        return cls(weights, scale, levels, knots, heights)
 
     def at(self, guesses: Floats, columns: Ints) -> Floats:
-        """[point, k] for the levels numbered in `columns[point or 1, k]`.
+        """[point, k] for the levels numbered in `columns[k]`.
 
         Past its ends the curves fan out: the outer ones move faster than the surface, and the
         inner ones more slowly.
         """
-        scaled = self.scale.apply(guesses)
+        scaled = self.scale.apply(self.weights @ guesses)
+        columns = columns.clip(0, len(self.levels) - 1)
         place = np.interp(scaled, self.knots, np.arange(len(self.knots)))[:, None]
         below = place.astype(int)
         above = np.minimum(below + 1, len(self.knots) - 1)

@@ -8,11 +8,10 @@ import numpy as np
 
 from capcast.core.arrays import Floats, Ints
 from capcast.forecasting.levels import logit
-from capcast.monotone.default.curves import Curves
-from capcast.monotone.default.folds import Folds
-from capcast.monotone.default.scales import Scale
-from capcast.monotone.default.surfaces import Surface, choose, each
-from capcast.monotone.dependence import dependence
+from capcast.monotone.default.basis import Transform
+from capcast.monotone.default.curves import QuantileCurves
+from capcast.monotone.default.surfaces import Folds, Surface, choose, each
+from capcast.monotone.observations import dependence
 
 _LOW = np.array([1e-7, 1e-6, 1e-5, 1e-4, 5e-4, 1e-3, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075])
 _LOW = np.r_[_LOW, 0.1, 0.125, 0.175, 0.25]
@@ -25,18 +24,6 @@ _TILT_ROWS = 6000
 
 
 @dataclass(frozen=True, eq=False)
-class _Band:
-    """Some levels, read along one blend of surfaces."""
-
-    weights: Floats
-    curves: Curves
-
-    def at(self, guesses: Floats, columns: Ints) -> Floats:
-        last = len(self.curves.levels) - 1
-        return self.curves.at(self.weights @ guesses, columns.clip(0, last))
-
-
-@dataclass(frozen=True, eq=False)
 class HeldOut:
     """What the surfaces said of rows that they did not learn from, in the rows' own order."""
 
@@ -44,7 +31,7 @@ class HeldOut:
     values: Floats
     guesses: Floats  # [surface, row]
     middle: Floats  # the weights of the surfaces for the median
-    scale: Scale
+    scale: Transform
 
     @cached_property
     def medians(self) -> Floats:
@@ -54,7 +41,7 @@ class HeldOut:
     def dependence(self) -> float:
         return dependence(np.sign(self.values - self.medians))
 
-    def band(self, levels: Floats, tilted: Floats, judged_at: float) -> _Band:
+    def band(self, levels: Floats, tilted: Floats, judged_at: float) -> QuantileCurves:
         """Along the middle blend, the tilted one or their mean, whichever bounds the rows best."""
         weights = self.middle
         if (tilted != weights).any():
@@ -62,12 +49,13 @@ class HeldOut:
             weights = min(mixes, key=lambda mix: self._quantile_loss(mix, judged_at))
         return self._band(weights, levels)
 
-    def _band(self, weights: Floats, levels: Floats) -> _Band:
-        guesses = weights @ self.guesses
-        return _Band(weights, Curves.fit(guesses, self.values, levels, self.scale, self.dependence))
+    def _band(self, weights: Floats, levels: Floats) -> QuantileCurves:
+        return QuantileCurves.fit(
+            weights, self.guesses, self.values, levels, self.scale, self.dependence
+        )
 
     def _quantile_loss(self, weights: Floats, level: float) -> float:
-        bounds = self._band(weights, np.array([level])).at(self.guesses, np.zeros((1, 1), int))
+        bounds = self._band(weights, np.array([level])).at(self.guesses, np.zeros(1, int))
         errors = self.values - bounds[:, 0].clip(self.values.min(), self.values.max())
         return float(errors @ (level - (errors < 0)))
 
@@ -77,12 +65,12 @@ class Interior:
     """The low and high levels have blends of their own, as noise may follow another driver."""
 
     surfaces: tuple[Surface, ...]
-    bands: tuple[_Band, ...]  # low, middle, high
+    bands: tuple[QuantileCurves, ...]  # low, middle, high
 
     @classmethod
     def fit(cls, load: Floats, values: Floats, *, timed: bool) -> tuple[Self, HeldOut]:
         folds = Folds.of(len(values), timed=timed)
-        scale = Scale("root" if values.min() >= 0 else "plain")
+        scale = Transform("root" if values.min() >= 0 else "plain")
         surfaces, weights = choose(load, values, folds, scale)
         if len(values) >= _ROWS_TO_TILT and load.shape[1] > 1:
             surfaces += _tilted(surfaces, load, values, folds)
@@ -91,7 +79,7 @@ class Interior:
         middle, low, high = blends[0], blends[len(blends) // 2], blends[-1]
 
         guesses = np.array(each(lambda s: s.out_of_fold(load, folds.held), surfaces, len(load)))
-        rows, order = np.sort(folds.judged), folds.judged.argsort()
+        rows, order = np.unique(np.concatenate(folds.held), return_index=True)
         held = HeldOut(rows, values[rows], guesses[:, order], middle, scale)
         jobs = [(_LOW, low, _TILTS[0]), (_MIDDLE, middle, 0.5), (_HIGH, high, _TILTS[1])]
         bands = each(lambda job: held.band(*job), jobs, len(load))
@@ -106,7 +94,7 @@ class Interior:
         guesses = np.array([surface.from_terms(terms[surface.basis]) for surface in self.surfaces])
         place = np.interp(logits, _LOGITS, np.arange(len(_LOGITS)))
         below = place.astype(int).clip(max=len(_LOGITS) - 2)
-        low, high = np.split(self._kept(guesses, np.c_[below, below + 1]), 2, axis=1)
+        low, high = np.split(self._kept(guesses, np.r_[below, below + 1]), 2, axis=1)
         return low + (place - below) * (high - low)
 
     def _kept(self, guesses: Floats, columns: Ints) -> Floats:

@@ -7,10 +7,10 @@ import numpy as np
 
 from capcast.core.arrays import Floats
 from capcast.forecasting.levels import logit
-from capcast.monotone.default.growth import Growth
+from capcast.monotone.default.growth import Extrapolation
 from capcast.monotone.default.interior import Interior
 from capcast.monotone.observations import Observations
-from capcast.monotone.remarks import Remark
+from capcast.monotone.points import Remark
 from capcast.runtime.threads import in_parallel
 
 _CHUNK = 4096
@@ -18,14 +18,14 @@ _GROWTH_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Default:
+class SurfaceModel:
     """Every step is a rising function of load and of the level, so the whole is one too."""
 
     interior: Interior
     lightest: Floats
     heaviest: Floats
-    below: Growth
-    above: Growth
+    below: Extrapolation
+    above: Extrapolation
     floor: float
     independent_rows: float
 
@@ -36,7 +36,8 @@ class Default:
         lightest, heaviest = seen.box
         some, guesses = seen.take(held.rows[::every]), held.medians[::every]
         repeats = max(held.dependence / every, 1)
-        below, above = (Growth.fit(s, some, guesses, repeats, heaviest - lightest) for s in (-1, 1))
+        ends = (Extrapolation.fit(s, some, guesses, repeats, heaviest - lightest) for s in (-1, 1))
+        below, above = ends
         independent_rows = len(held.rows) / held.dependence
         return cls(interior, lightest, heaviest, below, above, seen.floor, independent_rows)
 
@@ -44,14 +45,10 @@ class Default:
         return "a monotone surface, calibrated on rows that it did not learn from"
 
     def quantiles(self, load: Floats, levels: Floats) -> Floats:
-        logits = logit(levels)
+        parts = in_parallel(lambda rows: self._quantiles(load[rows], levels), len(load), _CHUNK)
+        return np.concatenate(parts)
 
-        def work(rows: slice) -> Floats:
-            return self._quantiles(load[rows], logits[rows] if len(logits) > 1 else logits)
-
-        return np.concatenate(in_parallel(work, len(load), _CHUNK))
-
-    def remarks(self, load: Floats, level: float) -> list[Remark]:
+    def remarks(self, load: Floats, level: float, bounds: Floats) -> list[Remark]:
         heavier, lighter = np.any([load > self.heaviest, load < self.lightest], axis=2)
         constant = self.lightest == self.heaviest
         needed = 2 / (1 - level) - 1
@@ -68,13 +65,12 @@ class Default:
             ),
         ]
 
-    def _quantiles(self, load: Floats, logits: Floats) -> Floats:
-        inside = load.clip(self.lightest, self.heaviest)
+    def _quantiles(self, load: Floats, levels: Floats) -> Floats:
+        inside, logits = load.clip(self.lightest, self.heaviest), logit(levels)
         found = self.interior.quantiles(inside, logits)
-        logits = np.broadcast_to(logits, found.shape)
         ends = np.minimum(load, inside), np.maximum(load, inside)
         for growth, end in zip((self.below, self.above), ends, strict=True):
             found = found.clip(self.floor)  # a law that multiplies must not meet a negative number
             if (rows := (end != inside).any(1)).any():
-                found[rows] = growth.carry(found[rows], inside[rows], end[rows], logits[rows])
+                found[rows] = growth.carry(found[rows], inside[rows], end[rows], logits)
         return found

@@ -2,43 +2,62 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from capcast.core.arrays import Floats, Rows
-from capcast.monotone.default.basis import Basis
-from capcast.monotone.default.bottleneck import Bottleneck
-from capcast.monotone.default.descent import Problem
-from capcast.monotone.default.folds import Folds
-from capcast.monotone.default.scales import KINDS, Kind, Scale
-from capcast.runtime.threads import in_parallel
-
-Item = TypeVar("Item")
+from capcast.monotone.default.basis import KINDS, SplineBasis, Transform, TransformKind
+from capcast.monotone.default.bottleneck import Bottleneck, SurfaceLoss
+from capcast.runtime.threads import in_threads
 
 _PARTS = 4
 _ROUGH_ROWS = 1200  # a fit finds its shape on this many rows, and is then polished on all
 _ROWS_TO_SCREEN = 400  # one fold with this many held rows can tell the candidates apart
 _VOTES = 6
 _ENTRY_FEE = 0.003  # a surface that helps less than this is not worth its time
+_MAX_LEARNT = 12_000
+_MAX_HELD = 25_000
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """`learnt` is shuffled, so that its start is a fair sample. No row is held twice."""
+
+    learnt: tuple[Rows, ...]
+    held: tuple[Rows, ...]
+
+    @classmethod
+    def of(cls, count: int, *, timed: bool) -> Self:
+        """Rows in time order are held out in long stretches: a neighbour would give a row away."""
+        shuffled = np.random.default_rng(0).permutation(count)
+        places = shuffled if timed else np.arange(count)
+        if count > 2 * _MAX_LEARNT:
+            # One split is enough. Its stretches alternate, so that both sides span all the time.
+            learns = places * 11 // count % 2 == 0
+            return cls((shuffled[learns][:_MAX_LEARNT],), (shuffled[~learns][:_MAX_HELD],))
+        folds = min(10 if count < 400 and not timed else 5, count)
+        holds = [places * folds // count == fold for fold in range(folds)]
+        learnt = tuple(shuffled[~held][:_MAX_LEARNT] for held in holds)
+        return cls(learnt, tuple(shuffled[held] for held in holds))
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
     """A rising function of load: the mean of its fits, one for each fold."""
 
-    basis: Basis
-    scale: Scale
+    basis: SplineBasis
+    scale: Transform
     centre: float
     deviation: float
     sign: int  # of the bottleneck; 0 for a plain sum
     fits: tuple[Bottleneck, ...] = ()
 
     @classmethod
-    def unfitted(cls, load: Floats, values: Floats, kind: Kind, sign: int) -> Self:
+    def unfitted(cls, load: Floats, values: Floats, kind: TransformKind, sign: int) -> Self:
         pieces = int(np.clip(round(len(load) ** 0.5 / 5), 2, min(48 // load.shape[1], 24)))
-        basis = Basis.of(load, kind, pieces if sign else 2 * pieces, interacting=bool(sign))
-        scale = Scale.of(kind, values)
+        basis = SplineBasis.of(load, kind, pieces if sign else 2 * pieces, interacting=bool(sign))
+        scale = Transform.of(kind, values)
         scaled = scale.apply(values)
         return cls(basis, scale, float(scaled.mean()), float(scaled.std()) or 1e-300, sign)
 
@@ -72,17 +91,17 @@ class Surface:
         )
         return replace(self, fits=tuple(fits))
 
-    def _problem(self, load: Floats, values: Floats, rows: Rows, level: float = 0.5) -> Problem:
+    def _problem(self, load: Floats, values: Floats, rows: Rows, level: float = 0.5) -> SurfaceLoss:
         terms = self.basis.terms(load[rows])
         target = (self.scale.apply(values[rows]) - self.centre) / self.deviation
-        return Problem(terms, target, self.basis.penalty(terms), level)
+        return SurfaceLoss(terms, target, self.basis.penalty(terms), level)
 
     def _restore(self, fitted: Floats) -> Floats:
         return self.scale.undo(self.centre + self.deviation * fitted)
 
 
 def choose(
-    load: Floats, values: Floats, folds: Folds, judging: Scale
+    load: Floats, values: Floats, folds: Folds, judging: Transform
 ) -> tuple[list[Surface], Floats]:
     """The surfaces worth keeping, and their weights."""
 
@@ -92,7 +111,7 @@ def choose(
         weights = _vote(guesses, values[np.concatenate(held)], judging)
         return [s for s, w in zip(surfaces, weights, strict=True) if w], weights[weights > 0]
 
-    def first_fit(shape: tuple[Kind, int]) -> Surface:
+    def first_fit(shape: tuple[TransformKind, int]) -> Surface:
         surface = Surface.unfitted(load[sample], values[sample], *shape)
         return surface.started(load, values, folds.learnt[:1])
 
@@ -110,14 +129,12 @@ def choose(
     return blend(each(all_fits, surfaces, len(load)), len(folds.held))
 
 
-def each[Item](work: Callable[..., Item], jobs: Sequence[object], rows: int) -> list[Item]:
+def each[Job, Result](work: Callable[[Job], Result], jobs: list[Job], rows: int) -> list[Result]:
     """Do each job, on all cores if the arrays are long enough for threads to overlap."""
-    chunk = 1 if rows > _ROUGH_ROWS else len(jobs)
-    done = in_parallel(lambda part: [work(job) for job in jobs[part]], len(jobs), chunk)
-    return [item for part in done for item in part]
+    return list(in_threads(work, jobs, len(jobs) if rows > _ROUGH_ROWS else 1))
 
 
-def _vote(guesses: Floats, values: Floats, judging: Scale) -> Floats:
+def _vote(guesses: Floats, values: Floats, judging: Transform) -> Floats:
     """Give one vote at a time to whichever candidate then improves the blend most."""
     votes, target = np.zeros(len(guesses)), judging.apply(values)
     for count in range(1, _VOTES + 1):

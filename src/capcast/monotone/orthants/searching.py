@@ -7,9 +7,9 @@ one comparison of integers orders rows by distance, to seven digits, and breaks 
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.monotone.orthants.building import LOT_BITS
 from capcast.runtime.compiled import kernel
 
+LOT_BITS = 28
 MAX_LEAF = 128
 
 _DISTANCE = -(2**LOT_BITS)

@@ -4,13 +4,12 @@ Sorting the rows along a Z-order curve builds the tree: each bit of a row's key 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.monotone.orthants import building
-from capcast.monotone.orthants.searching import MAX_LEAF, search
+from capcast.monotone.orthants.searching import LOT_BITS, MAX_LEAF, search
 from capcast.runtime.threads import in_parallel
 
 _ROWS_AT_ONCE = 32_768
@@ -42,11 +41,10 @@ class Orthants:
         edges = np.ascontiguousarray(sample[:, np.arange(2**bits) * sample.shape[1] // 2**bits])
         # Whole rows side by side cost one cache miss each to fetch in the tree's order.
         table, columns = np.empty((count, drivers + 1)), np.empty((drivers + 1, count))
-        rows, lots = np.empty(count, np.int64), np.empty(count, np.int64)
+        rows = np.empty(count, np.int64)
 
         def pack(part: slice) -> None:
-            for driver, factor in enumerate(factors):
-                np.multiply(points[part, driver], factor, out=table[part, driver])
+            np.multiply(points[part], factors, out=table[part, :-1])
             table[part, -1] = values[part]
 
         def unpack(part: slice) -> None:
@@ -56,9 +54,10 @@ class Orthants:
         in_parallel(pack, count, _ROWS_AT_ONCE)
         keys = _sorted_keys(table, edges)
         in_parallel(unpack, count, _ROWS_AT_ONCE)
-        building.draw_lots(keys, row_bits, columns.view(np.uint64), lots)
-        nodes = building.split(keys, min(24 * drivers, MAX_LEAF))
-        boxes = building.enclose(nodes, columns[:-1], lots)
+        lots, depths = _lots(columns), _split(keys, min(24 * drivers, MAX_LEAF))
+        lows, highs = (_of_nodes(end, depths, columns[:-1]) for end in (np.minimum, np.maximum))
+        nodes = np.c_[np.concatenate(depths), _of_nodes(np.minimum, depths, lots)]
+        boxes = np.stack([lows, highs], axis=1)
         return cls(edges, rows, columns[:-1], columns[-1], lots, nodes, boxes)
 
     def order(self, points: Floats) -> Ints:
@@ -68,7 +67,7 @@ class Orthants:
     def nearest(self, points: Floats, side: int, count: int) -> Ints:
         """[point, count] places, in no order and padded with -1. Side -1 is lighter, 1 heavier."""
         found = np.empty((len(points), count), np.int64)
-        search(self.columns, self.lots, self.nodes, self.boxes, points, side, found)
+        search(self.columns, self.lots, self.nodes, self.boxes, points.copy(), side, found)
         return found
 
 
@@ -82,8 +81,58 @@ def _sorted_keys(table: Floats, edges: Floats) -> Ints:
         spread |= (cells * 2**bits // len(cells) >> bit & 1) << (bit * drivers + row_bits)
 
     def encode(part: slice) -> None:
-        building.encode(table[part], edges, spread, part.start, keys[part])
+        keys[part] = np.arange(part.start, part.stop)
+        for driver, own in enumerate(edges):
+            keys[part] |= spread[own[1:].searchsorted(table[part, driver], "right")] << driver
 
     in_parallel(encode, len(table), _ROWS_AT_ONCE)
     keys.sort()
     return keys
+
+
+def _lots(columns: Floats) -> Ints:
+    """A lot for each row, from a hash of its content and of how many equal rows came before it."""
+    words, places = np.zeros(columns.shape[1], np.uint64), np.arange(columns.shape[1])
+
+    def digest(part: slice) -> None:
+        for column in columns[:, part].view(np.uint64):
+            words[part] = _mix(words[part] ^ column)
+
+    in_parallel(digest, len(words), _ROWS_AT_ONCE)
+    low_bits = 2 ** len(words).bit_length() - 1
+    order = np.sort(words.view(np.int64) & ~low_bits | places) & low_bits
+    firsts = np.maximum.accumulate(places * np.r_[True, np.diff(words[order]) != 0])
+    words[order] += (places - firsts + 1).view(np.uint64)
+    return (_mix(words) >> (64 - LOT_BITS)).view(np.int64)
+
+
+def _mix(words: Any) -> Any:
+    """The finaliser of SplitMix64."""
+    words = (words ^ (words >> 30)) * 0xBF58476D1CE4E5B9
+    words = (words ^ (words >> 27)) * 0x94D049BB133111EB
+    return words ^ (words >> 31)
+
+
+def _split(keys: Ints, leaf: int) -> list[Ints]:
+    """The nodes of each depth. A long run of sorted keys is cut at its highest differing bit."""
+    depths, runs, count, bits = [], np.array([[0, len(keys)]]), 1, 2 ** np.arange(63)
+    while len(runs):
+        parents = runs[:, 1] - runs[:, 0] > leaf
+        depths.append(np.c_[runs, np.where(parents, count + 2 * parents.cumsum() - 2, 0)])
+        starts, stops = runs[parents].T
+        bit = bits[bits.searchsorted(keys[starts] ^ keys[stops - 1], "right") - 1]
+        cuts = keys.searchsorted(keys[stops - 1] & -bit)
+        runs = np.c_[starts, cuts, cuts, stops].reshape(-1, 2)
+        count += len(runs)
+    return depths
+
+
+def _of_nodes(extreme: np.ufunc, depths: list[Ints], values: Any) -> Any:
+    """[node, ...]: the extreme of `values[..., place]` over each node's rows, leaves first."""
+    starts, _, children = np.concatenate(depths).T
+    firsts = np.sort(starts[children == 0])
+    found = extreme.reduceat(values, firsts, axis=-1).T[firsts.searchsorted(starts)]
+    for nodes in np.split(np.arange(len(found)), np.cumsum([len(d) for d in depths]))[::-1]:
+        parents = nodes[children[nodes] > 0]
+        found[parents] = extreme(found[children[parents]], found[children[parents] + 1])
+    return np.ascontiguousarray(found)

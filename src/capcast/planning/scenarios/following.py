@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+lazy from scipy.ndimage import map_coordinates
+lazy from scipy.special import ndtr, ndtri
 
 from capcast.core.arrays import Floats
 from capcast.core.units import format_quantity
@@ -49,9 +51,6 @@ class Follower:
         Its own scatter comes and goes as it did in the past. What the response adds to that beyond
         the observed load is doubt about the curve, which stays with a path from start to end.
         """
-        from scipy.ndimage import map_coordinates
-        from scipy.special import ndtri
-
         _, count, steps = drivers.shape
         normal = np.broadcast_to(ndtri(LEVELS), (1, steps, len(LEVELS)))
         scatter = FromQuantiles(self.surprises, lambda _: normal).paths(slice(0, 1), count, seed)[0]
@@ -80,8 +79,6 @@ class Follower:
 
     def _tabulated(self, axes: list[Floats]) -> tuple[Floats, Floats]:
         """The response at every node and score, and the share of its variance that is doubt."""
-        from scipy.special import ndtr
-
         shape, seen = [len(axis) for axis in axes], self.response.observations.points
         nodes = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes))
         there, inside = (

@@ -25,7 +25,7 @@ from capcast.runtime.threads import in_parallel
 
 _GLANCE = 16  # paths that tell how far the drivers go
 
-Learned = dict[tuple[str, ...], Follower]
+type Learned = dict[tuple[str, ...], Follower]
 """By host and metric. A plan's scenarios share it, so that each response is fitted once."""
 
 

@@ -13,14 +13,14 @@ from capcast.core.selectors import like
 from capcast.core.units import parse_quantity_in
 from capcast.monotone.relationship import Relationship
 from capcast.planning.case import Case
-from capcast.planning.scenarios.scenario import Change, Link, Scenario
+from capcast.planning.scenarios.scenario import Link, LoadChange, Scenario
 
 
 @dataclass(frozen=True)
 class Shift:
     """A change to one series, in its own unit and in steps of the horizon."""
 
-    change: Change
+    change: LoadChange
     extra: float
     start: int
     end: int
@@ -116,7 +116,7 @@ def _linked(terms: pl.DataFrame, link: Link, among: pl.DataFrame) -> Iterable[tu
     return rows.drop("host").sort("row").iter_rows()
 
 
-def _shifts(case: Case, terms: pl.DataFrame, change: Change) -> Iterable[tuple[int, Shift]]:
+def _shifts(case: Case, terms: pl.DataFrame, change: LoadChange) -> Iterable[tuple[int, Shift]]:
     horizon, series = case.horizon, change.series
     # A pattern of hosts adds its amount to each member of a pool.
     hosts = pl.when(series.matches).then(1).otherwise(pl.col("members").list.len())

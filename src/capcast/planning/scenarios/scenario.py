@@ -3,25 +3,22 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Self
 
+from capcast.core.dates import parse_date
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, as_list, assignment
-from capcast.core.units import PERCENT, parse_quantity
+from capcast.core.units import parse_quantity
+from capcast.monotone.points import parse_factor
 from capcast.monotone.relationship import Relationship
 
 _EXAMPLE = "users=+40% from 2027-03-01, users@web-*=+300 from June or users=2x"
 _CHANGE = re.compile(r"(.+?)(?:\s+(?:from|on)\s+(.+?))?(?:\s+by\s+(.+))?", re.IGNORECASE)
-_DATES = [
-    spelling.replace("MONTH", month)
-    for spelling in ("%Y-%m", "%d MONTH %Y", "MONTH %d %Y", "MONTH %Y")
-    for month in ("%B", "%b")
-]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class LoadChange:
     """From `start`, or gradually until `end`, use is `factor` times as much, plus `extra`."""
 
     series: Selector
@@ -39,7 +36,14 @@ class Change:
         amount, start, end = match.groups()
         for day in filter(None, (start, end)):
             date_after(day, datetime(2000, 1, 1))
-        factor, extra = _effect(amount, text)
+        factor, extra = parse_factor(amount), "0"
+        if factor is None:
+            if amount[0] not in "+-":
+                raise CapcastError(f"{text!r}: start the change with + or -, as in {_EXAMPLE}")
+            parse_quantity(amount)
+            factor, extra = 1.0, amount
+        if factor < 0:
+            raise CapcastError(f"{text!r}: nothing falls by more than 100%")
         return cls(series=series, amount=amount, factor=factor, extra=extra, start=start, end=end)
 
     @property
@@ -56,22 +60,22 @@ class Change:
 
     def describe(self, now: datetime) -> str:
         start, end = self.dates(now)
-        since = f" from {start.day} {start:%b %Y}" * bool(self.start)
-        until = f" by {end.day} {end:%b %Y}" * bool(self.end)
+        since = f" from {start.day} {start:%b %Y}" if self.start else ""
+        until = f" by {end.day} {end:%b %Y}" if self.end else ""
         return f"{self.series} {self.amount}{since}{until}"
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    changes: tuple[Change, ...]
+    changes: tuple[LoadChange, ...]
 
     @classmethod
     def of(cls, name: str, changes: str | Sequence[str]) -> Self:
         parts = [part for text in as_list(changes) for part in text.split(";") if part.strip()]
         if not parts:
             raise CapcastError(f"scenario {name!r} changes nothing; write it as {_EXAMPLE}")
-        return cls(name, tuple(map(Change.parse, parts)))
+        return cls(name, tuple(map(LoadChange.parse, parts)))
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -97,7 +101,7 @@ class Link:
         return cls(Relationship(series.metric, rises, falls), series.host)
 
     def __str__(self) -> str:
-        return f"{self.relationship}" + f" on {self.host}" * (self.host != "*")
+        return str(self.relationship) if self.host == "*" else f"{self.relationship} on {self.host}"
 
     @property
     def drivers(self) -> list[Selector]:
@@ -109,29 +113,4 @@ class Link:
 
 
 def date_after(text: str, now: datetime) -> datetime:
-    """A date. One without a year is the next such, counting from a month before `now`."""
-    try:
-        return datetime.fromisoformat(text).replace(tzinfo=None)
-    except ValueError:
-        words = text.replace(",", " ")
-    for year in (None, now.year - 1, now.year, now.year + 1):
-        for spelling in _DATES:
-            try:
-                day = datetime.strptime(f"{words} {year}" if year else words, spelling)
-            except ValueError:
-                continue
-            if not year or day > now - timedelta(days=31):
-                return day
-    raise CapcastError(f"{text!r} is not a date; write it as 2027-03-01, 1 June or March")
-
-
-def _effect(amount: str, whole: str) -> tuple[float, str]:
-    """The factor, and the quantity to add."""
-    if re.fullmatch(r"\d{1,9}(\.\d+)?\s*[xX×]", amount):
-        return float(amount[:-1]), "0"
-    if amount[0] not in "+-":
-        raise CapcastError(f"{whole!r}: start the change with + or -, as in {_EXAMPLE}")
-    value, unit = parse_quantity(amount)
-    if unit == PERCENT and value < -100:
-        raise CapcastError(f"{whole!r}: nothing falls by more than 100%")
-    return (1 + value / 100, "0") if unit == PERCENT else (1.0, amount)
+    return parse_date(text, now, ahead=True, where="--scenario").replace(tzinfo=None)

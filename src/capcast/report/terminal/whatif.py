@@ -14,8 +14,7 @@ from capcast.evaluation.responses import Comparison
 from capcast.monotone.directions import Check
 from capcast.monotone.headroom import Headroom
 from capcast.monotone.observations import Observations
-from capcast.monotone.prediction import Prediction
-from capcast.monotone.response import Response
+from capcast.monotone.response import Prediction, Response
 from capcast.monotone.suggestion import Suggestion
 from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row
 from capcast.report.terminal.intervals import picture
