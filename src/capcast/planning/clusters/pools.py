@@ -43,8 +43,8 @@ def pooled(case: Case, label: str, spare: int) -> Case:
     pools = _pools(members, spare).with_columns(pl.col("host").alias(LABEL + label))
     moves = members.filter(~pl.col("stopped"), ~_ON_ITS_HOST)["row"]
     own = case.take(~np.isin(np.arange(len(case.fleet)), moves))
-    for host in pools.join(own.terms, KEY, "semi")["host"]:
-        raise CapcastError(f"--pool-by {label}: {host!r} names both a pool and a host; rename one")
+    if len(both := pools.join(own.terms, KEY, "semi")["host"]):
+        raise CapcastError(f"--pool-by {label}: {both[0]!r} is both a pool and a host; rename one")
     terms = pl.concat([own.terms, pools], how="diagonal").select(own.terms.columns).sort(KEY)
     fleet = Fleet.join([own.fleet, Fleet.of(_summed(case.fleet, members, pools))])
     return replace(case, fleet=fleet, terms=terms)
