@@ -8,7 +8,7 @@ import sys
 import capcast
 from capcast.evaluation.decisions import track_record
 from capcast.forecasting.classical import NAMES, model_named
-from capcast.planning.settings import Settings
+from capcast.settings.sizing import SizingSpec
 
 ORIGINS = 4
 
@@ -23,5 +23,5 @@ if __name__ == "__main__":
     for name, loss, coverage in (
         result.summary().select("model", "relative_loss", "coverage").rows()
     ):
-        record = track_record(history, horizon, model_named(name), Settings(), origins=ORIGINS)
+        record = track_record(history, horizon, model_named(name), SizingSpec(), origins=ORIGINS)
         print(f"| {name} | {loss:.2f} | {coverage:.0%} | {record.observed_risk:.1%} |")

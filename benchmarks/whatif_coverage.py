@@ -18,6 +18,7 @@ from capcast.evaluation.responses import compare
 from capcast.monotone.methods import fit
 from capcast.monotone.observations import Observations
 from capcast.monotone.relationship import Relationship
+from capcast.settings.whatif import WhatIfSpec
 
 LEVELS = np.array([0.5, 0.75, 0.9, 0.99])
 REPEATS = {50: 20, 500: 6, 5000: 2, 50_000: 1}
@@ -60,7 +61,9 @@ def real(path):
     cases = json.loads(path.read_text())
     print("table, then the default's coverage at 0.9, by the driver whose top is hidden")
     for name, case in cases.get("tables", cases).items():
-        evidence = Evidence.read(path.parent / "tables" / case["file"], case["response"])
+        evidence = Evidence.read(
+            WhatIfSpec(sources=(path.parent / "tables" / case["file"],), response=case["response"])
+        )
         seen, cells = evidence.observations(case["rises"], case["falls"]), []
         for driver in (None, *seen.relationship.drivers):
             try:

@@ -5,7 +5,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from capcast.api import reading
 from capcast.core.history import History
+from capcast.settings.plan import PlanSpec
 
 NOW = datetime(2026, 6, 4)
 
@@ -23,3 +25,7 @@ def history(*rows, **options):
     """A history with a host (h0, h1, ...) for each row of values."""
     tables = [samples(row, host=f"h{i}", **options) for i, row in enumerate(rows)]
     return History.from_samples(pl.concat(tables))
+
+
+def read_fleet(source, **options):
+    return reading.read_fleet(PlanSpec.of({"sources": source, **options}))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from capcast.cli import COMMANDS, app
+from capcast.cli.app import COMMANDS, app_for
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,6 +60,6 @@ def test_the_readme_lists_every_page():
 def test_the_help_has_an_example_and_the_manual_has_every_option(command, cli):
     assert re.search(rf"Example.*capcast {command}", cli(command, "--help").stdout, re.S)
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    parameters = typer.main.get_command(app).commands[command].params
+    parameters = typer.main.get_command(app_for([command])).commands[command].params
     options = [name for each in parameters for name in each.opts if name.startswith("--")]
     assert [name for name in options if name not in manual] == []

@@ -41,7 +41,7 @@ def test_files_hold_scores_and_decisions_and_never_vary(backtest):
         ("--origins 0", "--origins"),
         ("--every never", "not a duration"),
         ("--level 80", "--level"),
-        ("--risk 5", "a risk is a fraction"),
+        ("--risk 5", "--risk must be a fraction"),
         ("--out a.csv --decisions-out a.csv", "a file of its own"),
         ("--decisions-out fleet.parquet", "is also an input"),
     ],

@@ -16,8 +16,8 @@ from fleets import history
 import capcast
 from capcast.api import collecting
 from capcast.core.durations import DAY, SECOND
+from capcast.settings.reading import ReadOptions
 from capcast.sources.computer import Measurement
-from capcast.sources.options import ReadOptions
 from capcast.sources.store.layout import Store
 from capcast.sources.store.reading import read_store
 from capcast.sources.store.writing import append

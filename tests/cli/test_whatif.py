@@ -121,15 +121,15 @@ def test_names_stay_text_and_make_room_for_the_results_own(cli, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ((*POINT, "--level", 90), "--level is a fraction"),
-        ((*POINT, "--level", "nan"), "--level is a fraction"),
+        ((*POINT, "--level", 90), "--level must be a fraction"),
+        ((*POINT, "--level", "nan"), "--level must be a fraction"),
         ((*POINT, "--method", "nmif"), "did you mean 'nimf'"),
         ((*POINT, "--neighbours", 5), "add --method nimf"),
         ((*POINT, "--check"), "one thing at a time"),
         ((*POINT, "--out", "vm.csv"), "is also an input"),
         ((*POINT, "--out", "a.txt"), "end the name"),
         ((*POINT, "--range", "0..10"), "give a --range that holds"),
-        ((*POINT, "--range", "ten"), "write --range as"),
+        ((*POINT, "--range", "ten"), "--range must be written as"),
         (("--at", "users=1,500,free=4"), "no driver is named '500,free'"),
         (("--at", "users=1,users=2"), "each driver once"),
         (("--at", "users=500"), "lacks free"),

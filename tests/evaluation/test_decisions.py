@@ -7,7 +7,7 @@ from capcast.evaluation import rules
 from capcast.evaluation.decisions import track_record
 from capcast.evaluation.stretches import peaks_between, quantiles_between
 from capcast.forecasting.classical import model_named
-from capcast.planning.settings import Settings
+from capcast.settings.sizing import SizingSpec
 
 HOURS = np.arange(24 * 28)
 NOISE = np.random.default_rng(0).normal(size=(60, len(HOURS)))
@@ -15,7 +15,7 @@ NOISE = np.random.default_rng(0).normal(size=(60, len(HOURS)))
 
 def record(*rows, horizon="7d", model="linear", origins=3, **facts):
     return track_record(
-        history(*rows, **facts), horizon, model_named(model), Settings(), origins=origins
+        history(*rows, **facts), horizon, model_named(model), SizingSpec(), origins=origins
     )
 
 

@@ -6,8 +6,8 @@ from fleets import history
 
 import capcast
 from capcast import CapcastError, ModelOptions
-from capcast.cli.model_options import MODEL_NAMES
 from capcast.forecasting.classical import NAMES, chronos, model_named, models_named
+from capcast.settings.models import MODEL_NAMES
 
 
 def median(values, horizon, model="seasonal-naive", **options):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import capcast
-from capcast.api.observing import points_in
+from capcast.sources.inputs.tables import read_points
 
 QUICK = {"horizon": "2d", "model": "seasonal-naive"}
 
@@ -37,5 +37,7 @@ def test_a_table_of_hosts_does_too():
 def test_and_a_table_of_points():
     rows = pl.DataFrame({"memory (GB)": [1, 2, 3, 4], "paging": [9, 7, 4, 1]})
     seen = capcast.whatif(rows, "paging", falls_with="memory", method="regression").observations
-    points = points_in(pl.DataFrame({"memory": ["2GB", "512 MiB"]}), seen)
+    points = read_points(
+        pl.DataFrame({"memory": ["2GB", "512 MiB"]}), {"memory": seen.units["memory"]}
+    )
     assert points["memory (GB)"].tolist() == [2, 0.5]

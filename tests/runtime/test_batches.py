@@ -6,14 +6,14 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
+from fleets import read_fleet
 from polars.testing import assert_frame_equal
 
 import capcast
 from capcast.api.forecasting import forecast_fleet
-from capcast.api.reading import read_fleet
-from capcast.forecasting.classical import model_named
 from capcast.runtime import fleet as fleets
 from capcast.runtime import local
+from capcast.settings.forecast import ForecastSpec
 from capcast.sources.shards import parquet
 
 host, metric, time, value = map(pl.col, ("host", "metric", "time", "value"))
@@ -150,7 +150,7 @@ def test_plans_do_not_depend_on_batches(table, in_shards, monkeypatch, options):
 def test_forecasts_do_not_depend_on_batches(table, in_shards, monkeypatch, model):
     monkeypatch.setattr("capcast.forecasting.batched.MOST_ROWS", 2_000)
     whole = capcast.forecast(table, horizon="1d", model=model)
-    batched = forecast_fleet(read_fleet(in_shards(table)), "1d", None, model_named(model))
+    batched = forecast_fleet(read_fleet(in_shards(table)), ForecastSpec(horizon="1d", model=model))
     frame, details = batched.tables()
     assert_close(frame.collect(), whole.to_frame())
     assert details["failure"].equals(whole.failures)

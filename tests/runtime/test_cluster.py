@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 import pytest
 from distributed import Client
+from fleets import read_fleet
 from polars.testing import assert_frame_equal
 from servers import DAY, GIB, HOUR, MINUTE, Backfill, prometheus
 
 import capcast
-from capcast.api.reading import read_fleet
 from capcast.core.history import History
 from capcast.runtime import cluster as clusters
 from capcast.sources.shards import parquet

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from capcast import CapcastError
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus import client
 from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.reading import read_server

@@ -8,7 +8,7 @@ import pytest
 from servers import HOUR, MINUTE, Backfill, prometheus
 
 from capcast import CapcastError
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.reading import read_server
 
 END = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp())

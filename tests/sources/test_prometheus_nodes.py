@@ -15,7 +15,7 @@ from servers import DAY, GIB, HOUR, MINUTE, Backfill, listening, prometheus
 import capcast
 from capcast import CapcastError
 from capcast.core.history import History
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.reading import list_shards, read_server
 
 END = int(time.time()) // HOUR * HOUR - 4 * HOUR

@@ -17,8 +17,8 @@ import capcast
 from capcast import CapcastError
 from capcast.core.durations import DAY, SECOND
 from capcast.core.history import History
+from capcast.settings.reading import ReadOptions
 from capcast.sources.computer import Measurement
-from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store import reading
 from capcast.sources.store.journal import Journal

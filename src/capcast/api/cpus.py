@@ -2,51 +2,44 @@
 
 from collections.abc import Mapping
 
-from capcast.api.placing_tables import read_current, read_hosts, read_workloads
-from capcast.api.reading import Source, read
+from capcast.api.reading import read_fleet
+from capcast.api.verbs import verb
 from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.durations import Duration
 from capcast.core.errors import CapcastError
+from capcast.core.estate import CPU_CORES, placeable_metrics
 from capcast.core.history import History
 from capcast.core.units import CORES
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import calibrated
-from capcast.forecasting.forecast import Model
-from capcast.placement.metrics import CPU_CORES, horizon_for, placeable_metrics
+from capcast.placement.metrics import horizon_for
 from capcast.placement.rules import host_numbers
 from capcast.placement.workloads import Workloads
 from capcast.planning.cpus.imbalance import CpuPlan, per_cpu, processors
 from capcast.planning.cpus.partitions import MAX_CPUS, PERCENTILE, Split, parse_cpuset, splits
-from capcast.planning.settings import share
+from capcast.settings.place import CpusSpec
+from capcast.settings.values import Source
+from capcast.sources.inputs.estate import read_current, read_hosts, read_workloads
 
 _ONE_HOST = "host"
 
 
-def cpus(
-    source: Source,
-    *,
-    horizon: Duration = "30d",
-    risk: float | str = 0.05,
-    limit: float | str = 0.9,
-    split: str | None = None,
-    hosts: Source | None = None,
-    current: Source | Mapping[str, str] | None = None,
-    workloads: Source | None = None,
-    model: str | Model = "default",
-) -> CpuPlan:
+@verb(CpusSpec, "source")
+def cpus(spec: CpusSpec) -> CpuPlan:
     """Show imbalance and coming saturation in the series `cpu:0`, `cpu:1`, ..., or partition CPUs.
 
     `split` is a list of CPUs, such as "0-15", to share among all the history's workloads. With
     `hosts` and `current`, each host's CPUs are split among its own workloads.
     """
-    accepted, busy = share(risk, "a risk") or 0, share(limit, "a limit") or 0
-    if not 0 < accepted <= 0.5:
-        raise CapcastError(f"--risk is above 0 and at most 0.5, such as 0.05, not {risk}")
-    if not 0 < busy <= 1:
-        raise CapcastError(f"--limit is a share up to 100%, such as 0.9 or 90%, not {limit}")
-    if (hosts is None) != (current is None):
-        raise CapcastError("to split each host's CPUs, give both --hosts and --current")
-    chosen, history = model_named(model), read(source)
+    return plan_cpus(read_fleet(spec).whole(), spec)
+
+
+def plan_cpus(history: History, spec: CpusSpec) -> CpuPlan:
+    chosen, split, hosts, workloads = (
+        model_named(spec.model),
+        spec.split,
+        spec.hosts,
+        spec.workloads,
+    )
     singles, splitting = per_cpu(history), split is not None or hosts is not None
     if not splitting and (workloads is not None or not len(singles)):
         raise CapcastError(
@@ -55,7 +48,7 @@ def cpus(
             else "no series is named cpu:0, cpu:1, ...; record single CPUs, as with "
             "`sar -P ALL`, or partition a host with --split 0-15"
         )
-    ahead = horizon_for(history, [CPU_CORES, *singles.series["metric"].unique()], horizon)
+    ahead = horizon_for(history, [CPU_CORES, *singles.series["metric"].unique()], spec.horizon)
 
     parts: tuple[Split, ...] = ()
     notes: tuple[str, ...] = ()
@@ -66,12 +59,12 @@ def cpus(
             )
         metrics = {CPU_CORES: CORES}
         declared = {} if workloads is None else read_workloads(workloads, history, metrics)[0]
-        homes = None if current is None else read_current(current)
+        homes = None if spec.current is None else read_current(spec.current)
         learnt = calibrated(chosen, history, ahead)
         users = Workloads.of(history, ahead, learnt, metrics, declared, homes or ())
         homes = dict.fromkeys(users.names, _ONE_HOST) if homes is None else homes
         usable = _cpus_of(hosts, history, homes, split)
-        parts = splits(users.names, users.demand(PERCENTILE)[:, 0], homes, usable, accepted)
+        parts = splits(users.names, users.demand(PERCENTILE)[:, 0], homes, usable, spec.risk)
         notes = (
             *users.notes,
             *(f"{name} is left out: {why}." for name, why in users.unknown.items()),
@@ -79,9 +72,9 @@ def cpus(
     return CpuPlan(
         start=to_datetime(ahead.start, shared_zone(history.series["zone"])),
         horizon=ahead,
-        risk=accepted,
-        limit=100 * busy,
-        hosts=processors(singles, ahead, chosen, risk=accepted, limit=100 * busy),
+        risk=spec.risk,
+        limit=100 * spec.limit,
+        hosts=processors(singles, ahead, chosen, risk=spec.risk, limit=100 * spec.limit),
         splits=parts,
         notes=notes,
     )

@@ -1,35 +1,29 @@
 """The rows of a what-if, from a plain table or from a history."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 import polars.selectors as cs
 
-from capcast.api.reading import Source, load_table, read, read_options
+from capcast.api.reading import read_fleet
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.core.provenance import Provenance
-from capcast.core.units import PERCENT, convert, meant_for
 from capcast.monotone.alignment import align, beside
+from capcast.monotone.methods import check_method
 from capcast.monotone.observations import Observations
 from capcast.monotone.relationship import (
     Names,
     Relationship,
     columns_named,
     split_names,
-    without_unit,
 )
 from capcast.monotone.suggestion import Suggestion, suggest
-from capcast.sources.dispatch import TABLE, format_of
-from capcast.sources.files import File
-from capcast.sources.tables.loading import is_frame, largest_table_in
+from capcast.settings.whatif import WhatIfSpec
+from capcast.sources.inputs.tables import as_table, numbers_in
 from capcast.sources.tables.table import NotHistory, Table
-from capcast.sources.tables.typed import typed
 
 _TABLE_OPTIONS = {"date_order", "decimal", "sheet", "progress"}
 
@@ -42,15 +36,15 @@ class Evidence:
     response: str
 
     @classmethod
-    def read(cls, source: Source, response: str, **options: Any) -> Self:
-        sources = list(source) if isinstance(source, list | tuple) else [source]
-        table = None
-        if len(sources) == 1 and options.keys() <= _TABLE_OPTIONS:
-            sources[0], table = _as_table(sources[0], options)
+    def read(cls, spec: WhatIfSpec) -> Self:
+        check_method(spec.method, spec.neighbours)
+        sources, response, table = list(spec.sources), spec.response, None
+        if len(sources) == 1 and spec.read.given.keys() <= _TABLE_OPTIONS:
+            sources[0], table = as_table(sources[0], spec.read)
         if table and (column := table.find(response)):
             return cls(table, column)
         try:
-            history = read(sources, **options)
+            history = read_fleet(replace(spec, sources=tuple(sources))).whole()
         except NotHistory:
             if table:
                 table.column(response)  # it is not a history, so the name is what is wrong
@@ -69,6 +63,18 @@ class Evidence:
         )
         return Provenance((self.content.name,), span)
 
+    def observe(self, spec: WhatIfSpec, among: Names = ()) -> Observations:
+        """The relationship's rows. If none is stated, it is suggested, `among` these if any."""
+        if spec.rises_with or spec.falls_with:
+            seen = self.observations(spec.rises_with, spec.falls_with)
+        else:
+            guess = self.suggestion(among).relationship
+            seen = self.observations(guess.rises_with, guess.falls_with)
+            seen = replace(
+                seen, notes=(*seen.notes, f"No directions were given; guessed: {guess}.")
+            )
+        return seen.within(*spec.range) if spec.range else seen
+
     def observations(self, rises_with: Names, falls_with: Names) -> Observations:
         content = self.content
         relationship = Relationship(self.response, *map(self.names, (rises_with, falls_with)))
@@ -81,7 +87,7 @@ class Evidence:
     def suggestion(self, among: Names = ()) -> Suggestion:
         names = self.names(among)
         if isinstance(self.content, Table):
-            numbers = (_numbers(self.content, name) for name in (*names, self.response))
+            numbers = (numbers_in(self.content, name) for name in (*names, self.response))
             return suggest(self.content.frame.with_columns(numbers), self.response, names)
         metrics = [*(names or beside(self.content, self.response)), self.response]
         return suggest(align(self.content, metrics), self.response, names)
@@ -93,30 +99,8 @@ class Evidence:
         return tuple(map(self.content.column, split_names(given, self.content.frame.columns)))
 
 
-def points_in(source: Source, seen: Observations, **options: Any) -> dict[str, Any]:
-    """The drivers' columns of a table of points, in the units of the observations."""
-    table = load_table(source, **options)
-    return {name: _asked(table, name, seen.units[name]) for name in seen.relationship.drivers}
-
-
-def _as_table(source: Source, options: dict[str, Any]) -> tuple[Source, Table | None]:
-    """The source, opened in case it is a pipe, and its table unless a tool's format fits it."""
-    if is_frame(source):
-        return source, load_table(source, **options)
-    if not isinstance(source, str | Path):
-        return source, None
-    if source != "-" and (not os.access(source, os.F_OK) or Path(source).is_dir()):
-        return source, None
-    file, settled = File.open(source), read_options(**options)
-    source = source if file.path else file
-    with suppress(NotHistory):
-        if format_of(file) is TABLE:
-            return source, typed(largest_table_in(file, settled), settled)
-    return source, None
-
-
 def _observations_in(table: Table, relationship: Relationship) -> Observations:
-    frame = table.frame.with_columns(_numbers(table, name) for name in relationship.columns)
+    frame = table.frame.with_columns(numbers_in(table, name) for name in relationship.columns)
     units = {name: table.unit(name) for name in relationship.columns}
     try:
         return Observations.of_table(frame, relationship, units=units)
@@ -127,30 +111,3 @@ def _observations_in(table: Table, relationship: Relationship) -> Observations:
 def _metrics(history: History, given: Names) -> tuple[str, ...]:
     known: Sequence[str] = history.series["metric"].unique(maintain_order=True).to_list()
     return columns_named(given, known, "metric")
-
-
-def _numbers(table: Table, name: str) -> pl.Series:
-    column = table.frame[name]
-    if column.dtype == pl.String:
-        return table.numbers(name)
-    if (units := table.units(name).drop_nulls().unique(maintain_order=True)).len() > 1:
-        raise CapcastError(f"{table.name}: {name!r} mixes {units[0]} and {units[1]}; use one unit")
-    return column
-
-
-def _asked(table: Table, driver: str, unit: str | None) -> Any:
-    name = table.column(driver, without_unit(driver))
-    column, own = _numbers(table, name), table.unit(name)
-    if column.has_nulls():
-        place = table.place(column.is_null().arg_true()[0])
-        raise CapcastError(f"{place}: has no {name}; give every point a value for every driver")
-    if own == PERCENT != unit:
-        raise CapcastError(f"{table.name}: {name} is in percent; a file of points takes amounts")
-    if not (own and unit):
-        return column.to_numpy()
-    numbers, units = table.quantities(name)
-    factors = {
-        each: convert(1.0, meant_for(each, unit), unit) for each in units.drop_nulls().unique()
-    }
-    bare = convert(1.0, own, unit)
-    return (numbers * units.replace_strict(factors, default=bare)).to_numpy()

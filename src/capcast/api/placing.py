@@ -1,90 +1,71 @@
 """`capcast.place`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from capcast.api.placing_tables import read_current, read_hosts, read_workloads
-from capcast.api.reading import Source, read
-from capcast.core.durations import Duration
+from capcast.api.reading import read_fleet
+from capcast.api.verbs import verb
 from capcast.core.errors import CapcastError
+from capcast.core.estate import Hosts, placeable_metrics, unit_of
 from capcast.core.history import History
 from capcast.core.provenance import Provenance, files_among
-from capcast.core.selectors import as_list
-from capcast.core.units import parse_quantity_in
+from capcast.core.units import parse_fraction, parse_quantity_in
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.forecast import Model
 from capcast.monotone.relationship import column_named
 from capcast.placement import planner
-from capcast.placement.metrics import horizon_for, placeable_metrics, unit_of
-from capcast.placement.request import Guideline, Hosts, Request, check_risk
+from capcast.placement.metrics import horizon_for
+from capcast.placement.request import Guideline, Request
 from capcast.placement.result import Placement
-from capcast.planning.settings import share
+from capcast.settings.place import PlaceSpec
+from capcast.settings.values import Source
+from capcast.sources.inputs.estate import read_current, read_hosts, read_workloads
+lazy from capcast.api.whatif import whatif
 
-Target = float | str | Sequence[str] | Mapping[str, float | str]
 
-
-def place(
-    source: Source,
-    *,
-    hosts: Source,
-    horizon: Duration = "7d",
-    risk: float | str = 0.001,
-    current: Source | Mapping[str, str] | None = None,
-    workloads: Source | None = None,
-    target: Target = (),
-    survive_host_loss: bool = False,
-    guidelines: str | Sequence[str | Guideline] = (),
-    measurements: Source | None = None,
-    level: float = 0.9,
-    model: str | Model = "default",
-) -> Placement:
+@verb(PlaceSpec, "source")
+def place(spec: PlaceSpec) -> Placement:
     """Put workloads, which are the history's hosts, on the cheapest `hosts` that keep the risk.
 
     The risk is the expected share of time that a host is overloaded. With `current`, find the
     fewest moves instead. The other options are those of `capcast place`. A guideline such as
     `"paging(users,io_rate)<20"` is learned from `measurements`, or else from the history.
     """
-    accepted = share(risk, "a risk") or 0
-    check_risk(accepted)
-    chosen, history = model_named(model), read(source)
-    offered, notes = read_hosts(hosts, history)
-    if measurements is not None and not guidelines:
-        raise CapcastError("--measurements are for learning a guideline; add --guideline")
-    rules = tuple(
-        _guideline(rule, history if measurements is None else measurements, level)
-        for rule in ([guidelines] if isinstance(guidelines, str) else guidelines)
-    )
+    return place_history(read_fleet(spec).whole(), spec)
+
+
+def place_history(history: History, spec: PlaceSpec) -> Placement:
+    model, (offered, notes) = model_named(spec.model), read_hosts(spec.hosts, history)
+    measured = history if spec.measurements is None else spec.measurements
+    rules = tuple(_guideline(rule, measured, spec.level) for rule in spec.guidelines)
     metrics = _metrics(history, offered, rules)
-    declared, more = ({}, ()) if workloads is None else read_workloads(workloads, history, metrics)
+    declared, more = (
+        ({}, ()) if spec.workloads is None else read_workloads(spec.workloads, history, metrics)
+    )
     request = Request(
-        hosts=_with_targets(offered, target),
+        hosts=_with_targets(offered, spec.target),
         metrics=metrics,
-        risk=accepted,
+        risk=spec.risk,
         declared=declared,
         guidelines=rules,
-        current=None if current is None else read_current(current),
-        survive_host_loss=survive_host_loss,
+        current=None if spec.current is None else read_current(spec.current),
+        survive_host_loss=spec.survive_host_loss,
     )
-    result = planner.place(history, horizon_for(history, metrics, horizon), chosen, request)
+    result = planner.place(history, horizon_for(history, metrics, spec.horizon), model, request)
     provenance = Provenance.of(
         history,
-        horizon=horizon,
-        risk=accepted,
-        model=chosen.name,
-        target=target,
-        survive_host_loss=survive_host_loss,
+        **spec.picked("horizon", "risk"),
+        model=model.name,
+        **spec.picked("target", "survive_host_loss"),
         guidelines=[f"{rule.name} under {rule.limit:g} at level {rule.level:g}" for rule in rules],
-        **files_among(hosts=hosts, current=current, workloads=workloads, measurements=measurements),
+        **files_among(**spec.picked("hosts", "current", "workloads", "measurements", "config")),
     )
     return replace(result, notes=(*notes, *more, *result.notes), provenance=provenance)
 
 
 def _guideline(given: str | Guideline, measurements: Source, level: float) -> Guideline:
-    from capcast.api.whatif import whatif
-
     if isinstance(given, Guideline):
         return given
     if not (parts := re.fullmatch(r"(.+)\((.+)\)\s*<=?(.+)", given.strip())):
@@ -114,14 +95,11 @@ def _metrics(history: History, hosts: Hosts, rules: Sequence[Guideline]) -> dict
     return metrics
 
 
-def _with_targets(hosts: Hosts, given: Target) -> Hosts:
+def _with_targets(hosts: Hosts, texts: Sequence[str]) -> Hosts:
     """A host's own target comes first, then one for the metric, then one for all."""
-    if isinstance(given, Mapping):
-        given = [f"{metric}={value}" for metric, value in given.items()]
-    texts = [str(given)] if isinstance(given, int | float) else as_list(given)
     metrics, shares = list(hosts.metrics), np.ones(len(hosts.metrics))
     for metric, _, text in sorted(text.rpartition("=") for text in texts):
-        value = share(text, "a target") or 0
+        value = parse_fraction(text)
         if not 0 < value <= 1:
             raise CapcastError(f"--target is a share up to 100%, such as 0.8 or 80%, not {text}")
         shares[metrics.index(column_named(metric, metrics, "metric")) if metric else ...] = value

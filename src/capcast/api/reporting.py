@@ -5,32 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from capcast.api.snapshots import read_snapshot
-from capcast.core.errors import CapcastError
-from capcast.evaluation.backtest import Backtest
-from capcast.evaluation.proof import proof_of
-from capcast.evaluation.responses import Comparison
-from capcast.forecasting.forecast import Forecast
-from capcast.monotone.exploration import explore, usual_point
-from capcast.monotone.headroom import Headroom
-from capcast.monotone.methods import fit
-from capcast.monotone.response import Prediction, Response
-from capcast.placement.result import Placement
-from capcast.placement.stacks import worth_stacking
-from capcast.planning.changes import Changes, Snapshot, changes_since
-from capcast.planning.charts import charts_of, worth_drawing
-from capcast.planning.plan import Plan
-from capcast.report.data import (
+lazy from capcast.core.errors import CapcastError
+lazy from capcast.core.statuses import Snapshot
+lazy from capcast.evaluation.backtest import Backtest
+lazy from capcast.evaluation.proof import proof_of
+lazy from capcast.evaluation.responses import Comparison
+lazy from capcast.forecasting.forecast import Forecast
+lazy from capcast.monotone.exploration import explore, usual_point
+lazy from capcast.monotone.headroom import Headroom
+lazy from capcast.monotone.methods import fit
+lazy from capcast.monotone.response import Prediction, Response
+lazy from capcast.placement.result import Placement
+lazy from capcast.placement.stacks import worth_stacking
+lazy from capcast.planning.changes import Changes, changes_since, snapshot_of
+lazy from capcast.planning.charts import charts_of, worth_drawing
+lazy from capcast.planning.plan import Plan
+lazy from capcast.report.data import (
     PlacementReport,
     PlanReport,
     ReportData,
     WhatIfReport,
 )
-from capcast.report.export.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
-from capcast.report.export.outputs import PLAN_FORMATS, write_result
-from capcast.runtime.atomic import refuse_overwriting
+lazy from capcast.report.export.files import PAGE_FORMATS, TABLE_FORMATS, check_format, write_table
+lazy from capcast.report.export.outputs import PLAN_FORMATS, write_result
+lazy from capcast.report.html import write_page
+lazy from capcast.runtime.atomic import refuse_overwriting
+lazy from capcast.sources.inputs.snapshots import read_snapshot
 
-Previous = str | Path | Plan | Snapshot
+type Previous = str | Path | Plan | Snapshot
 
 
 def save(
@@ -49,8 +51,6 @@ def save(
     )
     since = None if previous is None else changes(result, previous)
     if path.suffix.lower() in PAGE_FORMATS:
-        from capcast.report.html import write_page
-
         write_page(report_data(result, since=since, level=level), path)
     elif is_plan:
         write_result(PlanReport(result, since), path)
@@ -68,7 +68,7 @@ def save(
 def changes(plan: Plan, previous: Previous) -> Changes:
     """What is newly at risk, what is resolved and which dates moved, since a plan or its JSON."""
     if isinstance(previous, Plan):
-        previous = Snapshot.of(previous)
+        previous = snapshot_of(previous)
     return changes_since(
         previous if isinstance(previous, Snapshot) else read_snapshot(previous), plan
     )

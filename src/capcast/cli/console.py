@@ -2,22 +2,25 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 
 from rich.console import Console
+lazy from rich.progress import Progress
 
 from capcast.report.text import printable
+lazy from capcast.runtime.compiled import compile_listeners
 
 results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def say(message: str) -> None:
+def say(*lines: str) -> None:
     """Tell the user something that is not the result."""
-    messages.print(printable(message), soft_wrap=True)
+    for line in lines:
+        messages.print(printable(line), soft_wrap=True)
 
 
 def heed_ctrl_c() -> None:
@@ -30,11 +33,29 @@ def heed_ctrl_c() -> None:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Say why the first run after an install is slow."""
-    from capcast.runtime.compiled import compile_listeners
-
     once = cache(lambda: say("Compiling for this computer. Later runs start at once."))
     compile_listeners.append(once)
     try:
         yield
     finally:
         compile_listeners.remove(once)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Give `advance(done, total)`. In a terminal, a bar shows from its first call."""
+    if not messages.is_terminal:
+        yield lambda done, total: None
+        return
+    bar = Progress(console=messages, transient=True, redirect_stdout=False)
+    task = bar.add_task(description, total=None)
+
+    def advance(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -5,35 +5,17 @@ import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
 
 from capcast.cli.console import say
-
-if TYPE_CHECKING:
-    from capcast.report.data import ReportData
-
-ReportFile = Annotated[
-    Path | None, Option("--report", metavar="FILE.html", help="Also write a page to send on.")
-]
+lazy from capcast.report.data import ReportData
+lazy from capcast.report.html import write_page
 
 _SECRETS = ("--header", "--param", "--user")
 _URL_SECRETS = re.compile(r"(?<=://).*@|\?.*", re.S)  # the user and password, and the parameters
 _OUTPUTS = ("--report", "--out", "--decisions-out")
 
 
-def check_report(path: Path | None, *inputs: str | Path | None) -> None:
-    from capcast.report.export.files import PAGE_FORMATS, check_format
-    from capcast.runtime.atomic import refuse_overwriting
-
-    check_format(path, PAGE_FORMATS)
-    refuse_overwriting(path, inputs)
-
-
 def write_report(data: ReportData, path: Path) -> None:
-    from capcast.report.html import write_page
-
     write_page(data, path, command=shlex.join(["capcast", *shareable(sys.argv[1:])]))
     say(f"Report: {path}")
 

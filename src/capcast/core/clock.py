@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from capcast.core.durations import DAY, MICROSECOND
 
-Times = NDArray[np.int64]
+type Times = NDArray[np.int64]
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -40,7 +40,7 @@ def to_instants(clock: Times, zone: str | None) -> Times:
     return found.to_numpy().reshape(clock.shape)
 
 
-def to_datetime(instant: int, zone: str | None) -> datetime:
+def to_datetime(instant: int | np.integer, zone: str | None) -> datetime:
     moment = _EPOCH + int(instant) * MICROSECOND
     return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(zone)) if zone else moment
 

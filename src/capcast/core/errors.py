@@ -1,7 +1,8 @@
 """The one error that users see."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+lazy from difflib import get_close_matches
 
 from capcast.core.wording import first_few
 
@@ -20,3 +21,14 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> CapcastError:
 
 def unreadable(path: object, error: OSError) -> CapcastError:
     return CapcastError(f"{path}: cannot be read: {error.strerror}")
+
+
+@contextmanager
+def located(place: str | None) -> Iterator[None]:
+    """Start the message of any error in the block with the place where it lies."""
+    try:
+        yield
+    except CapcastError as error:
+        if not place or str(error).startswith(place):
+            raise
+        raise CapcastError(f"{place}: {error}") from None

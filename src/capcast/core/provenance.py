@@ -1,7 +1,7 @@
 """What a result was made from, so that a report can say how to make it again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -14,14 +14,16 @@ from capcast.core.history import SeriesIndex
 class Provenance:
     sources: tuple[str, ...] = ()
     span: tuple[datetime, datetime] | None = None
-    settings: Mapping[str, str] = field(default_factory=dict)  # as they would be typed
+    settings: Mapping[str, str] = frozendict()  # as they would be typed
 
     @classmethod
     def of(cls, history: SeriesIndex, **settings: object) -> Self:
         """Settings that were not given are left out."""
         zone = shared_zone(history.series["zone"])
         span = to_datetime(history.firsts.min(), zone), to_datetime(history.end, zone)
-        return cls(history.sources, span, {k: _typed(v) for k, v in settings.items() if v})
+        return cls(
+            history.sources, span, frozendict((k, _typed(v)) for k, v in settings.items() if v)
+        )
 
 
 def files_among(**inputs: object) -> dict[str, str]:

@@ -23,8 +23,9 @@ def like(names: pl.Expr, pattern: str) -> pl.Expr:
     return names.str.contains(_regex(pattern))
 
 
-def is_pattern(text: str) -> bool:
-    return any(mark in text for mark in "*?[,")
+def without_unit(name: str) -> str:
+    """`memory (GiB)` as `memory`."""
+    return header[1] if (header := _UNIT_SUFFIX.fullmatch(name.strip())) else name.strip()
 
 
 def matching(names: pl.Series, patterns: Sequence[str]) -> pl.Series:

@@ -17,11 +17,11 @@ from capcast.evaluation.trials import ROUNDING, in_order, same_series
 from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
-from capcast.planning.settings import Settings
 from capcast.planning.sizing.outcomes import outcomes
 from capcast.planning.sizing.terms import terms_of
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
+from capcast.settings.sizing import SizingSpec
 
 SIZERS = {"capcast": "demand", "KRR": "krr", "VPA": "vpa"}
 ALARMS = {"capcast": "alarm", "straight line": "line_alarm"}
@@ -111,7 +111,7 @@ def track_record(
     history: History | Fleet,
     horizon: Duration,
     model: Model,
-    settings: Settings,
+    settings: SizingSpec,
     *,
     origins: int = ORIGINS,
     every: Duration | None = None,

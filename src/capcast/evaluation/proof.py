@@ -1,15 +1,13 @@
 """A plan's own track record: its method, tried at past dates of the series that it planned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from capcast.core.durations import DAY, HOUR, MICROSECOND
 from capcast.core.history import KEY
 from capcast.evaluation.decisions import TrackRecord, track_record
 from capcast.planning.plan import Plan
-from capcast.planning.settings import Settings
 
 MOST_SERIES = 500
 
@@ -28,7 +26,7 @@ def proof_of(plan: Plan) -> Proof:
     basis, outcomes = plan.basis, plan.outcomes.sort(KEY)
     sample = outcomes[np.random.default_rng(0).permutation(outcomes.height)[:MOST_SERIES]]
     history = plan.forecast(*sample.select(KEY).rows()).past.history
-    settings = _with_todays_limits(basis.settings, sample)
+    settings = basis.settings.at_limits(sample)
 
     def tried(length: int) -> TrackRecord:
         return track_record(history, length * MICROSECOND, basis.method, settings)
@@ -39,13 +37,3 @@ def proof_of(plan: Plan) -> Proof:
     shorter = [length for length in _SHORTER if basis.horizon.step <= length <= longest]
     checked = tried(shorter[0]) if record.too_short and shorter else record
     return Proof(checked, record.too_short, sample.height)
-
-
-def _with_todays_limits(settings: Settings, outcomes: pl.DataFrame) -> Settings:
-    """The limits as the plan worked them out, with targets and pools already in them."""
-    return replace(
-        settings,
-        target=1.0,
-        rules=tuple(replace(rule, limit=None, target=None) for rule in settings.rules),
-        limits=outcomes.select(*KEY, "limit", "unit").drop_nulls("limit"),
-    )

@@ -6,35 +6,16 @@ import polars as pl
 
 from capcast.core.durations import HOUR, Duration
 from capcast.core.errors import CapcastError
+from capcast.core.estate import CPU_CORES, cpu_shares
 from capcast.core.history import History
-from capcast.core.resources import IS_CPU_SHARE, IS_PERCENT
-from capcast.core.units import CORES, base_of
+from capcast.core.resources import IS_PERCENT
+from capcast.core.units import base_of
 from capcast.forecasting.horizon import Horizon, step_to_plan
-
-CPU_CORES = "cpu_cores"
-
-
-def placeable_metrics(history: History) -> list[str]:
-    """The history's metrics, and those that its percentages can be turned into."""
-    metrics = history.series["metric"].unique().sort().to_list()
-    return metrics + [CPU_CORES] * bool(_cpu_shares(history) and CPU_CORES not in metrics)
-
-
-def unit_of(history: History, metric: str) -> str | None:
-    """The unit that most of a metric's series have, of those that are not percentages."""
-    units = history.series.filter(~IS_PERCENT, metric=metric)["unit"].drop_nulls()
-    if len(units):
-        return units.mode().sort()[0]
-    return CORES if metric == CPU_CORES else None
-
-
-def is_percent(history: History, metric: str) -> bool:
-    return history.series.filter(~IS_PERCENT, metric=metric).is_empty()
 
 
 def horizon_for(history: History, metrics: Collection[str], length: Duration) -> Horizon:
     """By the hour or the samples' own longer step; moments fill in what lies within a step."""
-    named = history.series["metric"].is_in([*metrics, *_cpu_shares(history)]).to_numpy()
+    named = history.series["metric"].is_in([*metrics, *cpu_shares(history)]).to_numpy()
     return Horizon.of(history.end, length, max(step_to_plan(history.steps[named], length), HOUR))
 
 
@@ -44,7 +25,7 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
     `series` is a row of the history, and `scale` turns its numbers into the metric's unit.
     """
     sources = [(metric, metric) for metric in metrics]
-    sources += [(CPU_CORES, share) for share in _cpu_shares(history) if CPU_CORES in metrics]
+    sources += [(CPU_CORES, share) for share in cpu_shares(history) if CPU_CORES in metrics]
     found = (
         history.series.with_row_index("series")
         .select("series", "host", "unit", source="metric", percent=IS_PERCENT)
@@ -58,12 +39,6 @@ def additive_series(history: History, metrics: Mapping[str, str | None]) -> pl.D
     kinds = kinds.with_columns(scale=pl.Series(scales, dtype=pl.Float64))
     found = found.join(kinds, ["metric", "unit"], how="left", nulls_equal=True)
     return found.drop("unit").sort("series")
-
-
-def _cpu_shares(history: History) -> list[str]:
-    """Metrics such as `cpu` or `CPU usage %`, which a number of cores turns into an amount."""
-    shares = history.series.filter(IS_CPU_SHARE)
-    return shares["metric"].unique().sort().to_list()
 
 
 def _scale(metric: str, unit: str | None, wanted: str | None) -> float:

@@ -3,32 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from capcast.core.arrays import Floats
 from capcast.core.errors import CapcastError
+from capcast.core.estate import Declared, Hosts
 from capcast.monotone.response import Response
-
-LOWEST_RISK, HIGHEST_RISK = 0.0001, 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Hosts:
-    names: tuple[str, ...]
-    metrics: Mapping[str, str | None]  # the unit of each
-    capacity: Floats  # [host, metric]
-    target: Floats  # [host, metric]: the share of capacity above which a host is overloaded
-    cost: Floats | None = None  # None counts hosts
-
-
-@dataclass(frozen=True, kw_only=True)
-class Declared:
-    """What the history cannot say about a workload."""
-
-    like: str | None = None
-    times: float = 1
-    sizes: Mapping[str, float] = field(default_factory=dict)
-    pin: str | None = None
-    apart: tuple[str, ...] = ()
-    together: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,11 +50,3 @@ class Request:
         """Of each metric, then of each guideline's response."""
         responses = {g.name: g.response.observations.unit or None for g in self.guidelines}
         return frozendict(self.metrics) | responses
-
-
-def check_risk(risk: float) -> None:
-    if not LOWEST_RISK <= risk <= HIGHEST_RISK:
-        raise CapcastError(
-            f"--risk is the share of time that may be overloaded, from {LOWEST_RISK} to "
-            f"{HIGHEST_RISK}, not {risk:g}; 0.001 is ten minutes a week"
-        )

@@ -6,7 +6,8 @@ import numpy as np
 
 from capcast.core.arrays import Ints
 from capcast.core.errors import CapcastError, unknown_name
-from capcast.placement.request import Declared, Request
+from capcast.core.estate import Declared
+from capcast.placement.request import Request
 from capcast.placement.solver.problem import NONE
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import polars as pl
 
 from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.estate import Declared
 from capcast.core.history import History
 from capcast.core.units import format_quantity
 from capcast.core.wording import some_of
@@ -13,7 +14,6 @@ from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
 from capcast.placement.metrics import additive_series
-from capcast.placement.request import Declared
 
 _CURE = "declare its size with --workloads"
 

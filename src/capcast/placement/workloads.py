@@ -9,13 +9,13 @@ import numpy as np
 
 from capcast.core.arrays import Floats, Ints, Singles
 from capcast.core.errors import CapcastError
+from capcast.core.estate import Declared
 from capcast.core.history import History
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.sampling.times import SampledTimes, Sampler
-from capcast.placement.request import Declared
 from capcast.placement.solver.problem import NONE
 from capcast.placement.uses import assumptions, uses_of
 from capcast.runtime.threads import in_parallel

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
 
 import polars as pl
 
 from capcast.core.durations import DAY, HOUR, format_duration
 from capcast.core.history import KEY
+from capcast.core.statuses import Snapshot
 from capcast.planning.plan import Plan
 from capcast.planning.sizing.dates import iso
 
@@ -19,26 +19,8 @@ _DATES = ("early", "likely")
 _NEAR = 3 * DAY  # up to this horizon an hour's move counts; beyond it, a day's
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """As much of a plan as its JSON keeps and a comparison needs."""
-
-    series: pl.DataFrame  # host, metric, status, and `early` and `likely` as ISO text
-    start: datetime | None = None
-    horizon: str | None = None
-    risk: float | None = None
-    target: float | None = None
-
-    @classmethod
-    def of(cls, plan: Plan) -> Self:
-        dates = {name: iso(pl.col(name), plan.table) for name in _DATES}
-        length = format_duration(plan.basis.horizon.length)
-        series = plan.table.select(*KEY, "status", **dates)
-        return cls(series, plan.start, length, plan.basis.settings.risk, plan.basis.settings.target)
-
-
 @dataclass(frozen=True)
-class Change:
+class StatusChange:
     host: str
     metric: str
     kind: str
@@ -52,7 +34,7 @@ class Change:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Changes:
-    table: pl.DataFrame  # a row a `Change`, the worst first
+    table: pl.DataFrame  # a row a `StatusChange`, the worst first
     since: datetime | None
     notes: tuple[str, ...]
 
@@ -67,17 +49,24 @@ class Changes:
     def counts(self) -> dict[str, int]:
         return {kind: int((self.table["kind"] == kind).sum()) for kind in KINDS}
 
-    def having(self, *kinds: str) -> list[Change]:
+    def having(self, *kinds: str) -> list[StatusChange]:
         """Those of some kinds; all if none is named."""
         rows = self.table.filter(pl.col("kind").is_in(kinds or KINDS))
-        return [Change(*row) for row in rows.iter_rows()]
+        return [StatusChange(*row) for row in rows.iter_rows()]
 
     def to_frame(self) -> pl.DataFrame:
         return self.table
 
 
+def snapshot_of(plan: Plan) -> Snapshot:
+    dates = {name: iso(pl.col(name), plan.table) for name in _DATES}
+    series, settings = plan.table.select(*KEY, "status", **dates), plan.basis.settings
+    length = format_duration(plan.basis.horizon.length)
+    return Snapshot(series, plan.start, length, settings.risk, settings.target)
+
+
 def changes_since(earlier: Snapshot, plan: Plan) -> Changes:
-    now = Snapshot.of(plan)
+    now = snapshot_of(plan)
     pairs = now.series.join(earlier.series, KEY, "full", suffix="_before", coalesce=True)
     is_likely = pl.col("likely").is_not_null() | pl.col("likely_before").is_not_null()
 

@@ -1,7 +1,7 @@
 """What runs out, when, and how much is needed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -9,35 +9,30 @@ import polars as pl
 
 from capcast.core.clock import shared_zone, to_datetime
 from capcast.core.durations import format_duration
-from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
+from capcast.core.statuses import STATUSES, known_statuses
 from capcast.core.unit_columns import bases
 from capcast.core.units import PERCENT
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.planning.purchasing.orders import Order, Price, Saving, orders_for, savings_for
+from capcast.planning.purchasing.orders import Order, Saving, orders_for, savings_for
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.scenarios.scenario import Link
-from capcast.planning.settings import Settings
-from capcast.planning.sizing.outcomes import STATUSES
+from capcast.settings.plan import PlanSpec
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Basis:
     """What a plan was made from and asked for."""
 
+    settings: PlanSpec  # with its table of limits read
     sources: tuple[str, ...]
+    files: frozendict[str, str]  # of settings, by their option
     first: int  # the instant of the earliest sample
     horizon: Horizon
-    model: str
-    method: Model  # the model itself, not yet calibrated, so that it can be tried at past dates
-    settings: Settings
-    pool_by: str | None = None
-    spare: int = 0
+    method: Model  # not yet calibrated, so that it can be tried at past dates
     links: tuple[Link, ...] = ()
-    prices: tuple[Price, ...] = ()
-    currency: str = ""
-    files: Mapping[str, str] = field(default_factory=dict)  # of settings, by their option
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ class Plan:
     outcomes: pl.DataFrame  # as `planning.outcomes` gives them, in any order
     basis: Basis
     forecaster: Callable[[pl.DataFrame], Forecast]  # from a table of host and metric
-    scenarios: Mapping[str, Plan] = field(default_factory=dict)
+    scenarios: Mapping[str, Plan] = frozendict()
     changes: tuple[str, ...] = ()  # what a scenario supposes
     notes: tuple[str, ...] = ()
 
@@ -137,11 +132,11 @@ class Plan:
 
     @cached_property
     def orders(self) -> tuple[Order, ...]:
-        return orders_for(self.table, self.basis.prices, self.basis.horizon)
+        return orders_for(self.table, self.basis.settings.prices, self.basis.horizon)
 
     @cached_property
     def savings(self) -> tuple[Saving, ...]:
-        return savings_for(self.table, self.basis.prices)
+        return savings_for(self.table, self.basis.settings.prices)
 
     @property
     def cost(self) -> float:
@@ -160,14 +155,7 @@ class Plan:
 
     def _rows(self, keys: Sequence[tuple[str, str]]) -> pl.DataFrame:
         wanted = pl.DataFrame(keys, schema=KEY, orient="row")
-        for host, metric in wanted.join(self.outcomes, KEY, "anti").iter_rows():
+        if missing := wanted.join(self.outcomes, KEY, "anti").rows():
+            host, metric = missing[0]
             raise CapcastError(f"the plan has no series {metric!r} of {host!r}")
         return self.outcomes.join(wanted, KEY, "semi")
-
-
-def known_statuses(names: Sequence[str]) -> list[str]:
-    statuses = [name.strip().lower().replace("-", "_") for name in names]
-    for status in statuses:
-        if status not in STATUSES:
-            raise unknown_name("status", status, STATUSES)
-    return statuses

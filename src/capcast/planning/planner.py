@@ -34,7 +34,7 @@ def make_plan(
         if progress:
             progress(done, len(scenarios))
         beside[scenario.name] = _under(scenario, plan, case, learned)
-    return replace(plan, scenarios=beside, notes=tuple(_price_notes(plan)))
+    return replace(plan, scenarios=frozendict(beside), notes=tuple(_price_notes(plan)))
 
 
 def _under(scenario: Scenario, baseline: Plan, case: Case, learned: Learned) -> Plan:
@@ -74,7 +74,7 @@ def _scenario_notes(scenario: Scenario, plan: Plan) -> Iterator[str]:
 
 
 def _price_notes(plan: Plan) -> Iterator[str]:
-    prices = plan.basis.prices
+    prices = plan.basis.settings.prices
     for price in prices:
         if price.lead_time >= plan.basis.horizon.length:
             wait = format_duration(price.lead_time)

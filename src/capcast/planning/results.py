@@ -8,6 +8,7 @@ from typing import Any, Self, overload
 import polars as pl
 
 from capcast.core.clock import time_column, to_datetime
+from capcast.core.wording import first_few
 from capcast.planning.sizing.outcomes import DATES
 from capcast.planning.sizing.terms import LABEL
 
@@ -83,8 +84,8 @@ class SeriesPlans(Sequence[SeriesPlan]):
         return map(SeriesPlan.of, self.table.iter_rows(named=True))
 
     def __repr__(self) -> str:
-        names = [f"{each.host} {each.metric}" for each in self[:5]] + ["..."] * (len(self) > 5)
-        return f"<{len(self):,} series{': ' if names else ''}{', '.join(names)}>"
+        names = first_few((f"{each.host} {each.metric}" for each in self[:6]), 5)
+        return f"<{len(self):,} series{': ' if names else ''}{names}>"
 
     def to_frame(self) -> pl.DataFrame:
         """A row a series, with the dates as `run_out_early` and so on, and then the labels."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from capcast.core.durations import format_duration
 from capcast.core.units import PERCENT, format_quantity
 from capcast.core.wording import counted
-from capcast.planning.changes import Change, Changes
+from capcast.planning.changes import Changes, StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.sizing.terms import CPU_PERCENTILE
@@ -49,9 +49,9 @@ class PlanWords:
             parts.append(f"for percentile {settings.percentile:g}")
         elif not settings.percentile and CPU_PERCENTILE in plan.table["percentile"]:
             parts.append(f"for peaks (CPU: P{CPU_PERCENTILE:g})")
-        if plan.basis.pool_by:
-            parts.append(f"pooled by {plan.basis.pool_by}")
-        return ", ".join(parts) + (f" with {plan.basis.spare} spare" if plan.basis.spare else "")
+        if settings.pool_by:
+            parts.append(f"pooled by {settings.pool_by}")
+        return ", ".join(parts) + (f" with {settings.spare} spare" if settings.spare else "")
 
     def headline(self) -> str:
         plan, counts = self.plan, self.plan.counts
@@ -94,7 +94,7 @@ class PlanWords:
         return full_date(day) if self._length > timedelta(days=300) else f"{day.day} {day:%b}"
 
     def money(self, amount: float) -> str:
-        return money(amount) + f" {self.plan.basis.currency}".rstrip()
+        return money(amount) + f" {self.plan.basis.settings.currency}".rstrip()
 
     def amounts(self, which: str, *, ranked: bool = False) -> list[str]:
         """Each resource's `shortfall` or `surplus` over the whole fleet; if `ranked`, by share."""
@@ -103,7 +103,7 @@ class PlanWords:
             totals.sort(key=lambda pair: -pair[0] / pair[1].capacity)
         return [_amount_of(amount, t.unit, t.resource) for amount, t in totals if amount]
 
-    def change(self, change: Change) -> str:
+    def change(self, change: StatusChange) -> str:
         before, after = self.day(change.before), self.day(change.after)
         date = "likely" if change.date == "likely" else "as early as"
         was = f"was {STATUS[change.status_before]}" if change.status_before else "new in this plan"
@@ -145,7 +145,7 @@ def changes_summary(changes: Changes) -> str:
     return f"{changes_title(changes)}: {counts or 'no change in what is at risk, or when'}."
 
 
-def series_name(series: SeriesPlan | Change) -> str:
+def series_name(series: SeriesPlan | StatusChange) -> str:
     return f"{series.host} {series.metric}"
 
 

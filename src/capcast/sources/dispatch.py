@@ -14,12 +14,12 @@ from capcast.core.history import History, SeriesIndex
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.local import Local
 from capcast.runtime.runner import CannotRun, Runner
+from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
 from capcast.sources.files import File, Format
 from capcast.sources.layout.reading import read_frame, read_tables
 from capcast.sources.locations import is_url, paths_of
 from capcast.sources.notes import passed_over
-from capcast.sources.options import ReadOptions
 from capcast.sources.selection import select
 from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet
 from capcast.sources.strays import without_strays

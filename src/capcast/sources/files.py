@@ -18,8 +18,8 @@ lazy import chardet
 
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
+from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
-from capcast.sources.options import ReadOptions
 
 STDIN = "stdin"
 

@@ -16,8 +16,8 @@ from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
 from capcast.core.selectors import fitting, matching, parted
 from capcast.runtime.fleet import Fleet
+from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.room import measures_room
-from capcast.sources.options import ReadOptions
 
 _EARLIEST, _LATEST = datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinfo=UTC)
 

@@ -2,11 +2,11 @@ import polars as pl
 import pytest
 
 import capcast
-from capcast.api.reading import load_table
 from capcast.core.errors import CapcastError
+from capcast.settings.reading import ReadOptions
+from capcast.sources.inputs.tables import load_table
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables.loading import table_of
 
 

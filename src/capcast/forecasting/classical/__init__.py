@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from capcast.core.errors import CapcastError, unknown_name
-from capcast.forecasting.classical.options import ModelOptions, flag
 from capcast.forecasting.forecast import Model
+from capcast.settings.models import ModelOptions
+from capcast.settings.spec import flag
 lazy from capcast.forecasting.default.model import DefaultModel
 
-__all__ = ["BASELINE", "NAMES", "ModelOptions", "model_named", "models_named"]
+__all__ = ["BASELINE", "NAMES", "model_named", "models_named"]
 
 BASELINE = "seasonal-naive"
 

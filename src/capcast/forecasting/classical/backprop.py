@@ -10,12 +10,12 @@ import polars as pl
 from capcast.core.arrays import Floats, Ints
 from capcast.core.units import PERCENT
 from capcast.forecasting.classical import network
-from capcast.forecasting.classical.options import ModelOptions
 from capcast.forecasting.classical.residual_intervals import ResidualIntervals
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
+from capcast.settings.models import ModelOptions
 
 _CUT_OFFS = 16
 # The first of each is the paper's, and the default. Tuning tries them all.

@@ -13,11 +13,11 @@ from capcast.core.arrays import Floats
 from capcast.core.durations import Duration
 from capcast.core.errors import CapcastError
 from capcast.forecasting.classical.columns import in_window, spans_of
-from capcast.forecasting.classical.options import ModelOptions
 from capcast.forecasting.distributions import FromQuantiles
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, LOGITS, MEDIAN
+from capcast.settings.models import ModelOptions
 
 HUB_NAME = "amazon/chronos-2"
 

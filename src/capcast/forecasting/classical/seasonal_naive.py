@@ -8,11 +8,11 @@ import polars as pl
 from capcast.core.arrays import Floats, Ints
 from capcast.core.durations import DAY, WEEK
 from capcast.forecasting.classical.columns import spans_of
-from capcast.forecasting.classical.options import ModelOptions
 from capcast.forecasting.classical.residual_intervals import ResidualIntervals
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid
 from capcast.runtime.compiled import kernel
+from capcast.settings.models import ModelOptions
 
 _CUT_OFFS = 48
 _SPARE_STEPS = 3  # beyond one season, to measure errors on

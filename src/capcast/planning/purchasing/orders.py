@@ -1,55 +1,24 @@
 """What to order by which date, and what downsizing would save."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Self
 
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY, parse_duration, refuse_months_as_minutes
-from capcast.core.errors import CapcastError
+from capcast.core.durations import DAY
 from capcast.core.history import KEY
-from capcast.core.selectors import Selector, assignment
 from capcast.core.units import base_of, parse_quantity, parse_quantity_in
 from capcast.forecasting.demand import knots
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.dates import days
 from capcast.planning.sizing.sizes import capacity_for
+from capcast.settings.plan import Price
 
 ONE_ORDER_COVERS = 30 * DAY
 _MOST_UNITS = 1e15  # whole numbers must not overflow
 _PURCHASE = ["offer", "host", "serves"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Price:
-    """Something that can be bought. A server adds to several metrics at once."""
-
-    item: str
-    adds: tuple[tuple[Selector, str], ...]
-    price: float
-    lead_time: int = 0
-
-    def __post_init__(self) -> None:
-        if not self.adds or any(parse_quantity(size)[0] <= 0 for _, size in self.adds):
-            raise CapcastError(f"{self.item!r} must add some capacity, such as 500GiB of a disk")
-        if not 0 <= self.price < math.inf:
-            raise CapcastError(f"the price of {self.item!r} must be 0 or more, not {self.price:g}")
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        example = "METRIC=SIZE,PRICE,LEAD_TIME, such as disk:*=500GiB,120,6w"
-        series, terms = assignment(text, "--price", example)
-        try:
-            size, price, *wait = (part.strip() for part in terms.split(","))
-            (lead,), cost = wait or ["0"], float(price)
-        except ValueError:
-            raise CapcastError(f"--price {text!r}: write it as {example}") from None
-        item = f"{size} {series.metric.rstrip(':*')}"
-        return cls(item=item, adds=((series, size),), price=cost, lead_time=lead_time(lead))
 
 
 @dataclass(frozen=True)
@@ -71,11 +40,6 @@ class Saving:
     metric: str
     count: int
     amount: float
-
-
-def lead_time(text: str) -> int:
-    refuse_months_as_minutes(text, DAY)
-    return 0 if text.strip() in ("0", "0d") else parse_duration(text)
 
 
 def orders_for(rows: pl.DataFrame, prices: Sequence[Price], horizon: Horizon) -> tuple[Order, ...]:

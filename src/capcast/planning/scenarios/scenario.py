@@ -77,12 +77,6 @@ class Scenario:
             raise CapcastError(f"scenario {name!r} changes nothing; write it as {_EXAMPLE}")
         return cls(name, tuple(map(LoadChange.parse, parts)))
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """`[NAME: ]CHANGE[; CHANGE...]`"""
-        name, named, changes = text.partition(": ")
-        return cls.of(name, changes) if named and "=" not in name else cls.of(text, text)
-
 
 @dataclass(frozen=True)
 class Link:
@@ -90,15 +84,6 @@ class Link:
 
     relationship: Relationship
     host: str = "*"
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """`cpu_cores@web-*=users,-cache_hits`: it rises with users, and falls with cache hits."""
-        series, drivers = assignment(text, "--relationship", "cpu_cores=users,requests")
-        names = [name.strip() for name in drivers.split(",") if name.strip()]
-        rises = tuple(name for name in names if not name.startswith("-"))
-        falls = tuple(name[1:] for name in names if name.startswith("-"))
-        return cls(Relationship(series.metric, rises, falls), series.host)
 
     def __str__(self) -> str:
         return str(self.relationship) if self.host == "*" else f"{self.relationship} on {self.host}"

@@ -16,7 +16,6 @@ from capcast.planning.sizing.habits import habits, outlines
 from capcast.planning.sizing.reasons import reasons
 from capcast.planning.sizing.sizes import with_sizes
 
-STATUSES = ("over", "at_risk", "unknown", "ok", "no_limit")
 """The most urgent first."""
 DATES = ("early", "likely", "late")
 

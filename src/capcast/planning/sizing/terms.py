@@ -8,11 +8,10 @@ from capcast.core.resources import Resource
 from capcast.core.selectors import Selector
 from capcast.core.unit_columns import bases, quantities
 from capcast.core.units import BYTES, CORES, PERCENT, format_quantity, meant_for, parse_quantity
-from capcast.planning.settings import Rule, Settings
+from capcast.settings.sizing import SeriesRule, SizingSpec
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
 CPU_PERCENTILE = 99.0
-FOLDED_KEY = pl.col(KEY).str.to_lowercase()
 
 _IS_BINARY = pl.col("unit").str.contains("iB")  # so that a limit in GB means GiB
 _LEFT = r"^[^:]*((?i)(^|[^a-z])(free|idle|avail(able)?)|Free|Idle|Avail(able)?)([^a-z]|$)"
@@ -21,7 +20,7 @@ _ANOTHER_MULTIPLE = 500  # a limit this many times off its series is in other nu
 _TERMS = ["unit", "zone", "planned", "limit", "capacity", "size_unit", "risk", "percentile"]
 
 
-def terms_of(history: SeriesIndex, settings: Settings) -> pl.DataFrame:
+def terms_of(history: SeriesIndex, settings: SizingSpec) -> pl.DataFrame:
     """A row for each series.
 
     `limit` is in `unit` and has the target taken off. `capacity` is what there is today, in
@@ -62,7 +61,7 @@ def doubts_about(history: SeriesIndex) -> list[str]:
     return [f"No percentage passes 1. If they are fractions, give limits such as '{metric}=1'."]
 
 
-def _under_rule(terms: pl.DataFrame, rule: Rule) -> pl.DataFrame:
+def _under_rule(terms: pl.DataFrame, rule: SeriesRule) -> pl.DataFrame:
     numbers = {"risk": rule.risk, "percentile": rule.percentile, "target": rule.target}
     changes = {name: pl.lit(value) for name, value in numbers.items() if value is not None}
     if rule.limit is not None:
@@ -102,7 +101,7 @@ def _under_table(terms: pl.DataFrame, limits: pl.DataFrame) -> pl.DataFrame:
             "left",
             maintain_order="left",
         )["listed"]
-        for keys in (pl.col(KEY), FOLDED_KEY)
+        for keys in (pl.col(KEY), pl.col(KEY).str.to_lowercase())
     )
     found = pl.coalesce(exactly, loosely)
     applies = pl.when(found.is_not_null() & ~pl.col("for_host"))

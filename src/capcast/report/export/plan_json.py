@@ -58,21 +58,17 @@ def _series(table: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _settings(plan: Plan) -> dict[str, Any]:
     basis, settings = plan.basis, plan.basis.settings
-    rules = (
-        {name: value for name, value in vars(rule).items() if value is not None}
-        for rule in settings.rules
-    )
     return {
         "horizon": format_duration(basis.horizon.length),
         "step": format_duration(basis.horizon.step),
         "risk": settings.risk,
         "percentile": settings.percentile,
         "target": settings.target,
-        "model": basis.model,
+        "model": basis.method.name,
         **basis.files,
-        "rules": [rule | {"series": str(rule["series"])} for rule in rules if len(rule) > 1],
-        "pool_by": basis.pool_by,
-        "spare": basis.spare,
+        "rules": [rule.given | {"series": str(rule.series)} for rule in settings.rules],
+        "pool_by": settings.pool_by,
+        "spare": settings.spare,
         "relationships": [str(link) for link in basis.links],
         "prices": [
             {
@@ -81,7 +77,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
                 "price": price.price,
                 "lead_time": format_duration(price.lead_time),
             }
-            for price in basis.prices
+            for price in settings.prices
         ],
-        "currency": basis.currency,
+        "currency": settings.currency,
     }

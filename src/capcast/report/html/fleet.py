@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from capcast.core.clock import from_datetime
+from capcast.core.statuses import STATUSES
 from capcast.core.units import base_of
 from capcast.planning.results import SeriesPlan
-from capcast.planning.sizing.outcomes import STATUSES
 from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.text import clauses, percent
 from capcast.report.words import STATUS, PlanWords, chance, pool, series_name, size, use

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rich.console import ConsoleOptions
 from rich.text import Text
 
-from capcast.planning.changes import Change, Changes
+from capcast.planning.changes import Changes, StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.purchasing.orders import Order, Saving
 from capcast.planning.results import SeriesPlan, SeriesPlans
@@ -123,7 +123,7 @@ class PlanText:
         figures = use(series, series.recent_peak), use(series, series.demand)
         return _row(series, self._sparkline(series), *figures)
 
-    def _change(self, change: Change) -> Row:
+    def _change(self, change: StatusChange) -> Row:
         return Row(series_name(change), (words.CHANGE[change.kind],), self.say.change(change))
 
     def _order(self, order: Order) -> Row:

@@ -9,13 +9,13 @@ import polars as pl
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File
 from capcast.sources.layout.harmony import harmonised
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
 from capcast.sources.layout.times import with_times_in_rows
 from capcast.sources.notes import passed_over
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.loading import table_of, tables_in
 from capcast.sources.tables.table import NotHistory, Table

@@ -7,8 +7,8 @@ from typing import Self
 
 import polars as pl
 
+from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.times import time_columns
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.table import NotHistory, Table
 

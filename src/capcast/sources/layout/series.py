@@ -15,13 +15,13 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import FACTS, KEY, History
 from capcast.core.runs import ranks, run_starts, stable_order, take_runs
 from capcast.core.units import unit_named
+from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
 from capcast.sources.layout.hosts import hosts_of
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.room import capacity_in, with_capacities, with_leftovers_as_use
 from capcast.sources.layout.skipping import noting_repeats, noting_unreadable, without_unplaced
 from capcast.sources.layout.times import instants_of
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import MISSING, parse_numbers
 from capcast.sources.tables.table import Table

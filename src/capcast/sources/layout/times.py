@@ -9,7 +9,7 @@ import polars as pl
 from capcast.core.durations import MINUTE
 from capcast.core.errors import CapcastError
 from capcast.core.times import parse_clocks, within_years
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.table import EPOCH, NotHistory, Table
 from capcast.sources.tables.zones import localise, zone_named, zones_of

@@ -11,7 +11,7 @@ from typing import Self
 from urllib.parse import quote_plus
 
 from capcast.core.errors import CapcastError, unreadable
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.address import Address
 
 # Thanos and VictoriaMetrics would otherwise answer in part, and the latter at shifted times.

@@ -13,7 +13,8 @@ from capcast.core.clock import from_datetime, to_datetime
 from capcast.core.durations import MINUTE, SECOND, format_duration, parse_duration
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
-from capcast.sources.options import ReadOptions
+from capcast.core.selectors import matching
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.access import pairs
 from capcast.sources.prometheus.discovery import Discovery, Preset
 from capcast.sources.prometheus.kubernetes import KUBERNETES
@@ -22,7 +23,7 @@ from capcast.sources.prometheus.nodes import NODES
 from capcast.sources.prometheus.promql import equals, one_of, steps_within
 from capcast.sources.prometheus.queries import parse_queries, read_query
 from capcast.sources.prometheus.server import Server, show_time
-from capcast.sources.selection import matching, parse_moment, since
+from capcast.sources.selection import parse_moment, since
 
 PRESETS = {"node": NODES, "kubernetes": KUBERNETES}
 MOST_STEPS = 1_000_000

@@ -5,7 +5,7 @@ from multiprocessing.pool import ThreadPool
 
 from capcast.core.clock import to_datetime
 from capcast.core.errors import CapcastError
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.client import Client, QueryTooLarge

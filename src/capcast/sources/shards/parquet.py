@@ -13,11 +13,11 @@ from capcast.core.history import History
 from capcast.core.wording import and_more
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Runner, Task
+from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.harmony import folded, harmonised
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
 from capcast.sources.layout.times import with_times_in_rows
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.loading import PARQUET, refusing_damage, table_of, with_partitions
 from capcast.sources.tables.table import Table

@@ -6,7 +6,7 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Runner, Task
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.promql import chunks
 from capcast.sources.prometheus.reading import list_shards, read_server
 

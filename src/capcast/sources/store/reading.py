@@ -14,10 +14,11 @@ from capcast.core.clock import from_datetime
 from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError, unreadable
 from capcast.core.history import KEY, History, with_facts
+from capcast.core.selectors import matching
+from capcast.settings.reading import ReadOptions
 from capcast.sources.notes import damage_notes
-from capcast.sources.options import ReadOptions
 from capcast.sources.pieces import join_pieces
-from capcast.sources.selection import matching, since
+from capcast.sources.selection import since
 from capcast.sources.store.journal import decode
 from capcast.sources.store.layout import Store
 

@@ -11,9 +11,9 @@ import polars as pl
 import polars.selectors as cs
 
 from capcast.core.errors import CapcastError
+from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
 from capcast.sources.files import File
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.delimited import read_delimited
 from capcast.sources.tables.numbers import decimal_mark

@@ -9,7 +9,7 @@ import polars.selectors as cs
 from capcast.core.errors import CapcastError
 from capcast.core.times import parse_times
 from capcast.core.unit_columns import bases
-from capcast.sources.options import ReadOptions
+from capcast.settings.reading import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers
 from capcast.sources.tables.table import EPOCH, Table

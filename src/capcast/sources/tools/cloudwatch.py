@@ -12,8 +12,8 @@ import polars as pl
 from capcast.core.clock import Times
 from capcast.core.times import parse_times
 from capcast.core.units import BYTES, PERCENT
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
-from capcast.sources.options import ReadOptions
 from capcast.sources.tools.documents import documents, expecting, is_json_with
 from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
 from capcast.sources.tools.timeline import Timeline

@@ -11,9 +11,9 @@ import numpy as np
 
 from capcast.core.history import History
 from capcast.core.units import BYTES, PERCENT, base_of
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.layout.reading import read_tables
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables.names import plain, split_unit
 from capcast.sources.tools.pieces import Piece, Values, assemble, pieces_of, values_at
 from capcast.sources.tools.timeline import Timeline

@@ -11,9 +11,9 @@ import polars as pl
 
 from capcast.core.durations import MINUTE
 from capcast.core.times import parse_times
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format, stem
 from capcast.sources.notes import damage_notes
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables.zones import zone_for_offset
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.pieces import Piece, Values, each_file

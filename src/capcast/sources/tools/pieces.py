@@ -13,10 +13,10 @@ from capcast.core.clock import Times
 from capcast.core.durations import DAY, MINUTE
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File
 from capcast.sources.layout.hosts import NAMINGS
 from capcast.sources.notes import no_samples
-from capcast.sources.options import ReadOptions
 from capcast.sources.tables.zones import localise
 
 type Values = NDArray[np.float64]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from capcast.core.history import History
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.layout.hosts import undated
 from capcast.sources.notes import no_samples
-from capcast.sources.options import ReadOptions
 from capcast.sources.prometheus.matrix import TimeSeries, parse_reply
 from capcast.sources.prometheus.naming import to_history
 from capcast.sources.tools.documents import documents, is_json_with

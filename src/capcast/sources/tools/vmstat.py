@@ -9,9 +9,9 @@ import polars as pl
 from capcast.core.arrays import Rows
 from capcast.core.clock import Times
 from capcast.core.durations import SECOND
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes, impossible_notes
-from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import Cells, groups, lines_of
 from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
 from capcast.sources.tools.timeline import Timeline, adds_up

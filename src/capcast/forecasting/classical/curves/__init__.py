@@ -10,7 +10,7 @@ from capcast.forecasting.classical.curves.shapes import (
     Shape,
     Spline,
 )
-from capcast.forecasting.classical.options import ModelOptions
+from capcast.settings.models import ModelOptions
 
 
 def build(name: str, options: ModelOptions) -> Curve:

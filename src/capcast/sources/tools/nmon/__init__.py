@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from capcast.core.history import History
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import impossible_notes
-from capcast.sources.options import ReadOptions
 from capcast.sources.tools.nmon.filesystems import disks
 from capcast.sources.tools.nmon.runs import OPENING, NmonSection, Run, read_runs
 from capcast.sources.tools.pieces import Piece, Values, assemble, values_at

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from capcast.core.history import History
+from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
-from capcast.sources.options import ReadOptions
 from capcast.sources.tools.cells import with_plain_spaces
 from capcast.sources.tools.documents import is_json_with
 from capcast.sources.tools.pieces import assemble

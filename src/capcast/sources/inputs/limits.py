@@ -5,13 +5,13 @@ from typing import Self
 
 import polars as pl
 
-from capcast.api.reading import Source, load_table
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.core.selectors import Selector
 from capcast.core.units import unit_named
-from capcast.planning.settings import Rule
-from capcast.planning.sizing.terms import FOLDED_KEY
+from capcast.settings.sizing import SeriesRule
+from capcast.settings.values import Source
+from capcast.sources.inputs.tables import load_table
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
 
@@ -20,7 +20,7 @@ from capcast.sources.tables.table import Table
 class Limits:
     name: str
     exact: pl.DataFrame  # host, metric, limit, unit
-    rules: tuple[Rule, ...]  # from the rows that hold a pattern
+    rules: tuple[SeriesRule, ...]  # from the rows that hold a pattern
 
     @classmethod
     def read(cls, source: Source) -> Self:
@@ -41,9 +41,9 @@ class Limits:
         if column := table.find("unit"):
             rows = rows.with_columns(pl.col("unit").fill_null(_units(table.frame[column])))
         rows = rows.drop_nulls("limit").unique(maintain_order=True)
-        for row in rows.filter(pl.any_horizontal(pl.col(KEY).is_null())).iter_rows():
+        if len(nameless := rows.filter(pl.any_horizontal(pl.col(KEY).is_null()))["limit"]):
             raise CapcastError(
-                f"{table.name}: the limit {row[2]:g} lacks its host or metric; write * for all"
+                f"{table.name}: the limit {nameless[0]:g} lacks its host or metric; write * for all"
             )
         for problem, wrong in (
             (
@@ -52,18 +52,20 @@ class Limits:
             ),
             ("two different limits", pl.struct(KEY).is_duplicated()),
         ):
-            for key in rows.filter(wrong).select(KEY).iter_rows():
-                raise CapcastError(f"{table.name}: {' '.join(key)} has {problem}; correct its row")
-        is_pattern = pl.any_horizontal(pl.col(KEY).str.contains(r"[*?]"))
+            if keys := rows.filter(wrong).select(KEY).rows():
+                name = " ".join(keys[0])
+                raise CapcastError(f"{table.name}: {name} has {problem}; correct its row")
+        is_pattern = pl.any_horizontal(pl.col(KEY).str.contains(r"[*?\[]"))
         rules = tuple(
-            Rule(series=Selector(metric, host), limit=f"{value!r}{unit or ''}")
+            SeriesRule(series=Selector(metric, host), limit=f"{value!r}{unit or ''}")
             for host, metric, value, unit in rows.filter(is_pattern).iter_rows()
         )
         return cls(table.name, rows.filter(~is_pattern), rules)
 
     def notes(self, series: pl.DataFrame) -> list[str]:
         """Say which rows name no series. If none does, it is the wrong table."""
-        unused = self.exact.with_columns(FOLDED_KEY).join(series.select(FOLDED_KEY), KEY, "anti")
+        folded = pl.col(KEY).str.to_lowercase()
+        unused = self.exact.with_columns(folded).join(series.select(folded), KEY, "anti")
         idle = [rule.series for rule in self.rules if rule.series.missing_from(series)]
         rows = [*unused.select(KEY).iter_rows(), *((each.host, each.metric) for each in idle)]
         if not rows:

@@ -9,14 +9,14 @@ from itertools import chain
 
 import numpy as np
 
-from capcast.api.reading import Source, load_table
 from capcast.core.arrays import Floats, Mask
 from capcast.core.errors import CapcastError, unknown_name
+from capcast.core.estate import CPU_CORES, Declared, Hosts, is_percent, placeable_metrics, unit_of
 from capcast.core.history import History
 from capcast.core.units import PERCENT, base_of, convert, meant_for
-from capcast.placement.metrics import CPU_CORES, is_percent, placeable_metrics, unit_of
-from capcast.placement.request import Declared, Hosts
+from capcast.settings.values import Source
 from capcast.sources.files import File
+from capcast.sources.inputs.tables import load_table
 from capcast.sources.tables.names import split_unit, tidy
 from capcast.sources.tables.table import Table
 

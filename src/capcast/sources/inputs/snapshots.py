@@ -9,8 +9,7 @@ import polars as pl
 
 from capcast.core.errors import CapcastError, unreadable
 from capcast.core.history import KEY
-from capcast.planning.changes import Snapshot
-from capcast.planning.sizing.outcomes import STATUSES
+from capcast.core.statuses import STATUSES, Snapshot
 
 
 def read_snapshot(path: str | Path) -> Snapshot:
@@ -26,7 +25,7 @@ def read_snapshot(path: str | Path) -> Snapshot:
         RecursionError,
         pl.exceptions.PolarsError,
     ) as error:
-        cause = f" ({error})" * isinstance(error, ValueError)  # a syntax error's line, a bad date
+        cause = f" ({error})" if isinstance(error, ValueError) else ""  # bad syntax, or a bad date
         raise CapcastError(
             f"{path}: is not a plan's JSON{cause}; "
             "give a file that `capcast plan --out NAME.json` wrote"

@@ -1,0 +1,147 @@
+"""What `plan` can be asked."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+lazy from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+
+from capcast.core.durations import DAY, parse_duration, refuse_months_as_minutes
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import Selector, assignment
+from capcast.core.statuses import known_statuses
+from capcast.settings.models import ModelChoice, ModelOptions, horizon_option, model_option
+from capcast.settings.reading import cluster_option, report_option
+from capcast.settings.sizing import Series, Size, SizingSpec, further
+from capcast.settings.spec import REQUIRED, Spec, Unfit, option, output
+from capcast.settings.values import (
+    FileName,
+    Length,
+    NewFile,
+    Number,
+    Switch,
+    Text,
+    Texts,
+    Words,
+    entries,
+    must_be,
+    one_or_more,
+)
+
+type Money = Annotated[Number, Field(ge=0), must_be("a number, 0 or more")]
+type LeadTime = Annotated[int, PlainValidator(_lead_time)]
+type Additions = Annotated[tuple[tuple[Series, Size], ...], BeforeValidator(_additions)]
+type Prices = Annotated[tuple[Price, ...], entries(Price, "prices", Price.parse)]
+type Relationships = Annotated[
+    tuple[RelationshipSpec, ...], entries(RelationshipSpec, "relationships", RelationshipSpec.parse)
+]
+type Scenarios = Annotated[tuple[ScenarioSpec, ...], BeforeValidator(_scenarios)]
+type Statuses = Annotated[Words, AfterValidator(known_statuses)]
+
+
+class Price(Spec):
+    """Something that can be bought. A server adds to several metrics at once."""
+
+    item: Text = option(REQUIRED)
+    adds: Additions = option(REQUIRED)
+    price: Money = option(REQUIRED)
+    lead_time: LeadTime = 0
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        example = "METRIC=SIZE,PRICE,LEAD_TIME, such as disk:*=500GiB,120,6w"
+        series, terms = assignment(text, "--price", example)
+        size, *rest = (part.strip() for part in terms.split(","))
+        if len(rest) not in (1, 2):
+            raise CapcastError(f"--price {text!r}: write it as {example}")
+        typed: dict[str, Any] = dict(zip(("price", "lead_time"), rest, strict=False))
+        return cls(item=f"{size} {series.metric.rstrip(':*')}", adds=((series, size),), **typed)
+
+
+class RelationshipSpec(Spec):
+    """Which way a metric moves with its drivers, on some hosts."""
+
+    response: Text = option(REQUIRED)
+    rises_with: Texts = ()
+    falls_with: Texts = ()
+    host: Text = "*"
+
+    def check(self) -> None:
+        if not (self.rises_with or self.falls_with):
+            raise CapcastError(f"name what {self.response} follows, as rises_with or falls_with")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`cpu_cores@web-*=users,-cache_hits`: it rises with users, and falls with cache hits."""
+        series, drivers = assignment(text, "--relationship", "cpu_cores=users,requests")
+        names = [name.strip() for name in drivers.split(",") if name.strip()]
+        rises = tuple(name for name in names if not name.startswith("-"))
+        falls = tuple(name[1:] for name in names if name.startswith("-"))
+        return cls(response=series.metric, rises_with=rises, falls_with=falls, host=series.host)
+
+
+class ScenarioSpec(Spec):
+    """Changes as they were typed; `planning.scenarios` has their grammar."""
+
+    name: Text = option(REQUIRED)
+    changes: Texts = option(REQUIRED)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`[NAME: ]CHANGE[; CHANGE...]`"""
+        name, named, changes = text.partition(": ")
+        if named and "=" not in name:
+            return cls(name=name, changes=(changes,))
+        return cls(name=text, changes=(text,))
+
+
+class PlanSpec(SizingSpec):
+    shared: ClassVar[tuple[str, ...] | None] = None
+
+    horizon: Length = horizon_option("90d")
+    model: ModelChoice = model_option()
+    options: ModelOptions = option(ModelOptions())
+    scenarios: Scenarios = further(
+        (), "CHANGE", "Such as 'users=+40% from March'.", flags=("--scenario",), adds=True
+    )
+    relationships: Relationships = further(
+        (),
+        "METRIC=DRIVERS",
+        "What rises with what, as cpu_cores=users.",
+        flags=("--relationship",),
+        adds=True,
+    )
+    prices: Prices = further(
+        (), "METRIC=SIZE,PRICE,WAIT", "Such as disk:*=500GiB,120,6w.", flags=("--price",), adds=True
+    )
+    currency: Text = further("", "NAME", "Shown after costs, such as EUR.")
+    list_all: Switch = option(False, help="List every series.", flags=("--all",), in_python=False)
+    fail_on: Statuses = option(
+        (), "STATUSES", "Exit 3 if a series has one, as at_risk,unknown.", in_python=False
+    )
+    out: NewFile | None = output(
+        "FILE", "Write .json, .csv, .xlsx, .parquet, .md, .prom or Kubernetes .yaml."
+    )
+    report: NewFile | None = report_option()
+    previous: FileName | None = option(
+        None, "FILE.json", "An earlier plan, to say what has changed.", in_python=False
+    )
+    cluster: Any = cluster_option()
+
+
+def _lead_time(given: Any) -> int:
+    refuse_months_as_minutes(given, DAY)
+    return 0 if str(given).strip() in ("0", "0d") else parse_duration(given)
+
+
+def _additions(given: Any) -> Any:
+    if not (given and isinstance(given, Mapping | tuple)):
+        raise Unfit('a table of what it adds, such as { "disk:*" = "500GiB" }')
+    if isinstance(given, Mapping):
+        return [(Selector.parse(name), size) for name, size in given.items()]
+    return given
+
+
+def _scenarios(given: Any) -> list[Any]:
+    if isinstance(given, Mapping):
+        return [ScenarioSpec(name=name, changes=changes) for name, changes in given.items()]
+    return [ScenarioSpec.parse(s) if isinstance(s, str) else s for s in one_or_more(given)]
