@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint check-release
+.PHONY: demo test docs lint check-release
 
 demo: .venv/installed
 	@mkdir -p build
@@ -10,6 +10,10 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+# Bring the outputs that the manual shows up to date.
+docs: .venv/installed-dev
+	REFRESH_DOCS=1 $(BIN)/pytest -q tests/test_docs.py -k examples
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -38,6 +38,6 @@ def test_and_a_table_of_points():
     rows = pl.DataFrame({"memory (GB)": [1, 2, 3, 4], "paging": [9, 7, 4, 1]})
     seen = capcast.whatif(rows, "paging", falls_with="memory", method="regression").observations
     points = read_points(
-        pl.DataFrame({"memory": ["2GB", "512 MiB"]}), {"memory": seen.units["memory"]}
+        pl.DataFrame({"memory": ["2GB", "512 MiB"]}), {"memory (GB)": seen.units["memory (GB)"]}
     )
     assert points["memory (GB)"].tolist() == [2, 0.5]
