@@ -70,7 +70,7 @@ def as_now_printed(shown, printed):
 @pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_shown(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setenv("COLUMNS", "80")
     text = fresh = page.read_text(encoding="utf-8")
     names = {}
     for block in blocks(page):
