@@ -2,6 +2,7 @@
 
 lazy from capcast.api.backtesting import backtest
 lazy from capcast.api.collecting import collect
+lazy from capcast.api.committing import commit
 lazy from capcast.api.cpus import cpus
 lazy from capcast.api.forecasting import forecast
 lazy from capcast.api.placing import place
@@ -25,6 +26,7 @@ __all__ = [
     "backtest",
     "changes",
     "collect",
+    "commit",
     "compare_methods",
     "cpus",
     "forecast",

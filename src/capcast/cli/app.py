@@ -15,7 +15,7 @@ lazy from capcast.cli.console import say
 lazy from capcast.settings.spec import REQUIRED, flag, offer
 lazy from capcast.settings.verb import CONFIG, VerbSpec
 
-COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "backtest", "read", "collect")
+COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "commit", "backtest", "read", "collect")
 
 _ARGUMENTS = ("sources", "store")
 

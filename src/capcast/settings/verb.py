@@ -12,7 +12,7 @@ from capcast.settings.values import FileName, one_or_more
 lazy from capcast.settings.plan import PlanSpec
 
 CONFIG = "capcast.toml"
-TABLES = ("forecast", "whatif", "place", "cpus", "backtest", "collect")
+TABLES = ("forecast", "whatif", "place", "cpus", "backtest", "commit", "collect")
 
 
 @dataclass(frozen=True)

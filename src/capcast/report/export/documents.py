@@ -9,13 +9,14 @@ from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.placement.result import Placement
 from capcast.planning.cpus.imbalance import CpuPlan
+from capcast.planning.purchasing.commitments import CommitmentPlan
 from capcast.report.data import PlacementReport, PlanReport, ReportData, WhatIfReport
 from capcast.report.export import plan_json
 from capcast.report.export.files import Document, fields_of, records
 from capcast.report.terminal.placement import summary
 
 
-def document(result: ReportData | Placement | CpuPlan) -> Document:
+def document(result: ReportData | Placement | CpuPlan | CommitmentPlan) -> Document:
     match result:
         case PlanReport():
             return _plan(result)
@@ -27,6 +28,8 @@ def document(result: ReportData | Placement | CpuPlan) -> Document:
             return _placement(result)
         case CpuPlan():
             return _cpus(result)
+        case CommitmentPlan():
+            return _commitments(result)
         case Backtest():
             return _backtest(result)
 
@@ -97,6 +100,17 @@ def _cpus(plan: CpuPlan) -> Document:
             fields_of(split) | {"partitions": [fields_of(p, "cpuset") for p in split.partitions]}
             for split in plan.splits
         ],
+    }
+
+
+def _commitments(plan: CommitmentPlan) -> Document:
+    return {
+        "version": version("capcast"),
+        "sources": plan.sources,
+        "term": {"start": plan.start, "end": plan.end},
+        "settings": plan.settings.picked("discount", "rate", "currency"),
+        "notes": plan.notes,
+        "series": plan.series,
     }
 
 

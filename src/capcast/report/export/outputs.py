@@ -9,6 +9,7 @@ import polars as pl
 from capcast.core.wording import first_few
 from capcast.placement.result import Placement
 from capcast.planning.cpus.imbalance import CpuPlan
+from capcast.planning.purchasing.commitments import CommitmentPlan
 from capcast.report.blocks import Paragraph
 from capcast.report.data import PlanReport
 from capcast.report.export import markdown
@@ -29,7 +30,7 @@ _TICKET_ROWS = 50
 def write_result(result: Any, path: Path) -> None:
     """Any result with a `to_frame` can be a table. Some have more to say in some formats."""
     match result, path.suffix.lower():
-        case PlanReport() | Placement() | CpuPlan(), ".json":
+        case PlanReport() | Placement() | CpuPlan() | CommitmentPlan(), ".json":
             write_text(to_json(document(result)) + "\n", path)
         case PlanReport(plan), ".prom":
             write_metrics(plan, path)
