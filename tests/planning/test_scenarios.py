@@ -7,7 +7,6 @@ from fleets import NOW, history, samples
 
 import capcast
 from capcast import CapcastError, History
-from capcast.planning.scenarios.scenario import date_after
 
 HOURS = np.arange(-21 * 24, 0)
 rng = np.random.default_rng(0)
@@ -89,6 +88,7 @@ def test_a_driver_that_has_stopped_gives_no_verdict():
         ("users=2x", "Nothing with a limit follows users"),
         ("busy=2x from 2027-01-01", "after the horizon"),
         ("busy=2x from 2026-01-01", "has begun"),
+        ("busy=2x on 2026-01-01", "is over"),
     ],
 )
 def test_a_scenario_that_may_mislead_has_a_note(change, note):
@@ -111,10 +111,9 @@ def test_an_amount_goes_to_a_pool_once_or_to_each_member_that_is_named():
     [
         ("user=+5%", (), "did you mean 'users'"),
         ("users=+5%", "busy=user", "did you mean 'users'"),
-        ("users=40%", (), "start the change with"),
-        ("users=-140%", (), "more than 100%"),
-        ("users=+5% from 03/04/27", (), "day-first or month-first"),
-        ("users=+5% from 2026-06-10 by 2026-06-08", (), "before its start"),
+        ("retire b in July", (), "host"),
+        ("add 4 like a", (), "--pool-by LABEL or --hosts"),
+        ("add 4 hosts", (), "--hosts FILE"),
         ("users=+5%", ["busy=users", "users=busy"], "circle"),
     ],
 )
@@ -123,14 +122,114 @@ def test_a_faulty_scenario_is_refused(change, relationships, words):
         under(change, relationships)
 
 
+ANSWERS = ["host", "metric", "status", "demand", "breach_probability", "early", "likely", "size"]
+
+
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    "change", ["users=1x", "users=+0 from 2026-06-09", "busy=1x on 2026-06-10", "users=+0% a year"]
+)
+def test_a_scenario_that_changes_nothing_is_the_baseline(change):
+    baseline, scenario = under(change, limits={"busy": 70})
+    assert scenario.table[ANSWERS].equals(baseline.table[ANSWERS])
+    usual, same = (plan.forecast(("a", "busy")) for plan in (baseline, scenario))
+    np.testing.assert_allclose(same.quantiles(), usual.quantiles())
+    np.testing.assert_allclose(same.paths(20), usual.paths(20))
+
+
+def test_a_scenarios_paths_have_its_demand():
+    _, scenario = under("users=+50% from 2026-06-09")
+    forecast = scenario.forecast(("a", "busy"))
+    peaks = forecast.paths(400).max(2)
+    assert np.median(peaks) == pytest.approx(forecast.demand().size(0.5)[0], rel=0.05)
+
+
+def tier(*slopes, nightly=0.0, label=None):
+    """Hosts whose memory is 4.5 GiB and a slope for each user. Later hosts have fewer users."""
+    rng, tables = np.random.default_rng(1), []
+    for i, slope in enumerate(slopes):
+        users = 10 * USERS * (1 - 0.15 * (i % 4)) * rng.lognormal(0, 0.05, len(HOURS))
+        memory = 4.5 + slope * users + rng.normal(0, 0.1, len(HOURS)) + nightly * (HOURS % 24 == 18)
+        tables += [
+            samples(users, host=f"web-{i}", metric="users"),
+            samples(memory, host=f"web-{i}", metric="memory", capacity=32.0, unit="GiB"),
+        ]
+    return History.from_samples(pl.concat(tables, how="diagonal"))
+
+
+def effects(change, source, **options):
+    baseline, scenario = under(change, "memory=users", source, **options)
+    before, after = (p.outcomes.filter(metric="memory").sort("host") for p in (baseline, scenario))
+    return (after["demand"] - before["demand"]).to_numpy()
+
+
+def test_each_host_gains_the_true_effect_and_alike_hosts_gain_the_same():
+    gains = effects("users=+150", tier(*[0.006] * 3))
+    assert gains == pytest.approx(0.9, rel=0.03)
+    assert np.ptp(gains) < 0.01
+    assert np.all(np.diff(effects("users=+40%", tier(*[0.006] * 3))) < 0)
+
+
+def test_a_host_that_differs_keeps_its_own_fit():
+    assert effects("users=+100", tier(0.006, 0.006, 0.012, 0)) == pytest.approx(
+        [0.6, 0.6, 1.2, 0], abs=0.05
+    )
+
+
+def test_a_peak_that_a_nightly_job_sets_moves_only_with_the_nights_users():
+    source = tier(0.006, nightly=10)  # at night there are about 200 users, and 1,000 by day
+    assert effects("users=-50%", source) == pytest.approx(-0.6, abs=0.3)
+    assert effects("users=+50%", source) == pytest.approx(0.7, abs=0.4)
+    assert effects("users=4x", source) > 10
+
+
+def test_an_event_ends():
+    baseline, sale = under("users=3x on 2026-06-12")
+    usual, found = (p.forecast(("a", "users")).quantiles([0.5])[0, :, 0] for p in (baseline, sale))
+    assert np.flatnonzero(found > usual).tolist() == list(range(8 * 24, 9 * 24))
+    assert sale["a", "busy"].run_out.likely.date() == datetime(2026, 6, 12).date()
+
+
+def test_an_event_acts_on_the_peak_of_its_own_hours():
+    _, night = under("users=3x from 2026-06-12 17:00 for 2h")
+    assert night["a", "busy"].status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
     [
-        ("March", (2027, 3, 1)),
-        ("1 june", (2026, 6, 1)),
-        ("Jul 4, 2028", (2028, 7, 4)),
-        ("2026-09", (2026, 9, 1)),
+        ("used=+10% a week", 50 * 1.1**2),
+        ("used=+1 a day from 2026-06-08", 60),
+        ("used=+1 a day until 2026-06-06", 53),
+        ("used=-50%", 25),
+        ("used=-50% from 2026-06-10", 50),
+        ("used=-50% to 2026-06-10", 50),
+        ("retire h0", 0),
     ],
 )
-def test_dates_as_people_say_them(text, expected):
-    assert date_after(text, NOW) == datetime(*expected)
+def test_rates_compound_and_a_fall_counts_from_its_date(change, expected):
+    _, scenario = under(change, (), history(np.full(500, 50)), model="seasonal-naive")
+    assert scenario.series[0].demand == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("add 4 like h0 on 2026-06-10", 30 + 4 * 10),
+        ("add 4 like h2; add 2 like h2", 7 * 25),
+        ("retire h0", 25),
+        ("retire h[01]", 25),
+        ("retire web", 0),
+        ("retire h0; add 2 like h1", 3 * 20),
+    ],
+)
+def test_projects_change_a_pool_as_its_members_peak(change, expected):
+    day = HOURS % 24 < 12
+    web = history(10 * day, 20 * day, 25 * ~day, tier="web")
+    _, scenario = under(change, (), web, pool_by="tier", model="seasonal-naive")
+    assert scenario.series[0].demand == pytest.approx(expected, rel=0.02)
+
+
+def test_a_driver_that_never_varied_gives_no_verdict():
+    _, scenario = under("users=2x", source=fleet(users=np.full(len(HOURS), 9.0)))
+    assert scenario["a", "busy"].status == "unknown"
+    assert "has not varied" in scenario["a", "busy"].reason

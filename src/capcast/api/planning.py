@@ -37,7 +37,7 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     links = names.usable(spec.relationships, lambda link: [link.series, *link.drivers], _link)
     scenarios = names.usable(
         spec.scenarios,
-        lambda scenario: [change.series for change in scenario.changes],
+        lambda scenario: scenario.selectors,
         lambda typed: Scenario.of(typed.name, typed.changes),
     )
     settings = replace(settings, prices=names.usable(spec.prices, lambda price: dict(price.adds)))

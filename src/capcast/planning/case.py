@@ -1,5 +1,6 @@
 """All that is needed to plan some series."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -23,6 +24,8 @@ class Case:
     terms: pl.DataFrame  # a row for each series of the fleet
     horizon: Horizon
     model: Model
+    resum: Callable[[pl.Expr], History] | None = None
+    """Its pools summed again, with each member counted as often as an expression of `host` says."""
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         terms = self.terms[np.arange(len(self.fleet))[rows]]

@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from capcast.core.durations import format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
-from capcast.core.selectors import like
 from capcast.core.wording import and_more
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.purchasing.orders import priced
-from capcast.planning.scenarios.forecast import Learned, ScenarioForecast
-from capcast.planning.scenarios.scenario import LoadChange, Scenario
 from capcast.runtime.runner import Progress
+lazy from capcast.planning.scenarios.notes import check_projects, scenario_notes
+lazy from capcast.planning.scenarios.outcomes import ScenarioCase, scenario_outcomes
+lazy from capcast.planning.scenarios.scenario import Scenario
 
 
 def make_plan(
@@ -28,49 +26,24 @@ def make_plan(
             "does, or add a column of its capacity if it tells what is left"
         )
     plan = Plan(case.outcomes(progress), basis, case.forecast_of)
-    beside: dict[str, Plan] = {}
-    learned: Learned = {}
-    for done, scenario in enumerate(scenarios):
-        if progress:
-            progress(done, len(scenarios))
-        beside[scenario.name] = _under(scenario, plan, case, learned)
+    beside = _scenario_plans(plan, case, scenarios, progress) if scenarios else {}
     return replace(plan, scenarios=frozendict(beside), notes=tuple(_price_notes(plan)))
 
 
-def _under(scenario: Scenario, baseline: Plan, case: Case, learned: Learned) -> Plan:
-    for change in scenario.changes:
-        _refuse_part_of_a_pool(change, case.terms)
-    forecast = ScenarioForecast.of(case, scenario, baseline.basis.links, learned)
-    now = baseline.start.replace(tzinfo=None)
-    plan = Plan(
-        forecast.outcomes(baseline.outcomes),
-        baseline.basis,
-        forecast.of_series,
-        changes=tuple(change.describe(now) for change in scenario.changes),
-    )
-    return replace(plan, notes=tuple(_scenario_notes(scenario, plan)))
-
-
-def _refuse_part_of_a_pool(change: LoadChange, terms: pl.DataFrame) -> None:
-    series = change.series
-    is_part = series.members_matching.list.any() & ~series.matches_pools_too
-    for pool in terms.filter(like(pl.col("metric"), series.metric), is_part)["host"]:
-        raise CapcastError(
-            f"{series} is only part of the pool {pool!r}; change {series.metric}@{pool} instead"
-        )
-
-
-def _scenario_notes(scenario: Scenario, plan: Plan) -> Iterator[str]:
-    now, end = (moment.replace(tzinfo=None) for moment in (plan.start, plan.end))
-    starts = [change.dates(now)[0] for change in scenario.changes]
-    for start, change in zip(starts, plan.changes, strict=True):
-        if start >= end:
-            yield f"{change} is after the horizon; lengthen --horizon to see it."
-        elif start.date() < now.date():
-            yield f"{change} has begun; it is added to what the history already shows."
-    if min(starts) < end and plan.changed.table["limit"].is_null().all():
-        driver = scenario.changes[0].series.metric
-        yield f"Nothing with a limit follows {driver}; add --relationship RESOURCE={driver}."
+def _scenario_plans(
+    baseline: Plan, case: Case, scenarios: Sequence[Scenario], progress: Progress | None
+) -> dict[str, Plan]:
+    now, plans = baseline.start.replace(tzinfo=None), {}
+    for scenario in scenarios:
+        check_projects(scenario, case.terms)
+    cases = ScenarioCase.of_each(case, scenarios, baseline.basis.links, now)
+    tables = scenario_outcomes(cases, baseline.outcomes, progress)
+    for scenario, under, table in zip(scenarios, cases, tables, strict=True):
+        changes = tuple(change.describe(now) for change in scenario.changes)
+        plan = Plan(table, baseline.basis, under.forecast_of, changes=changes)
+        notes = scenario_notes(scenario, table, now, baseline.end.replace(tzinfo=None))
+        plans[scenario.name] = replace(plan, notes=tuple(notes))
+    return plans
 
 
 def _price_notes(plan: Plan) -> Iterator[str]:

@@ -1,97 +1,146 @@
-"""A series that follows its drivers: their possible futures, pushed through a monotone response."""
+"""What the history says of series that follow drivers."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
-lazy from scipy.ndimage import map_coordinates
-lazy from scipy.special import ndtr, ndtri
 
-from capcast.core.arrays import Floats
-from capcast.core.units import format_quantity
-from capcast.forecasting.distributions import FromQuantiles
-from capcast.forecasting.grid import Grid
-from capcast.forecasting.levels import LEVELS
-from capcast.monotone.methods import fit
-from capcast.monotone.observations import Observations
-from capcast.monotone.relationship import Relationship
-from capcast.monotone.response import Response
+from capcast.core.arrays import Floats, Mask, Rows
+from capcast.forecasting.eligibility import MIN_SAMPLES, skip_reasons
+from capcast.forecasting.grid import Grid, last_columns
+from capcast.planning.case import Case
+from capcast.planning.scenarios.curves import LoadCurves
+from capcast.planning.scenarios.links import Linked, map_with_drivers
 
-_SCORES = np.linspace(-4.5, 4.5, 19)  # of a normal distribution
-_NODES = {1: 128, 2: 32, 3: 12, 4: 7, 5: 5, 6: 4}  # along each of so many drivers
-_BEYOND = 0.05  # of a driver's observed range
+_STEPS = 6 * 7 * 24  # that a curve is fitted to
+_BUSIEST = 0.02  # of the steps
+_SAMPLED_HOSTS = 32
+_ARRAYS = ("seen", "tops", "shares", "gaps")
+_FULL = 0.98  # of a capacity; use that is held there hides what the load asked for
 
 
 @dataclass(frozen=True, eq=False)
-class Follower:
-    response: Response
-    surprises: Grid  # how far it lay from the response in each past step
+class Followers:
+    """A series' peak is in one of two *moments*: at its own busiest, or at its drivers' busiest.
+
+    They differ where, say, a nightly job sets the peak. Either may set it after a change of load.
+    """
+
+    linked: Linked
+    curves: LoadCurves
+    seen: Floats  # [series, driver, 2]: the lightest and the heaviest load
+    tops: Floats  # [series, 1 + driver]: its use at its busiest, and each driver at its own
+    shares: Floats  # [series, driver, moment]: each driver, as a share of its top
+    gaps: Floats  # [series, moment]: how far its use is under its top
+    failures: pl.Series  # why the effect on a series cannot be told
 
     @classmethod
-    def of(cls, past: Grid, row: int, drivers: tuple[int, ...], relationship: Relationship) -> Self:
-        """Learn from the same steps' peaks as the drivers are forecast in."""
-        own = past.take(slice(row, row + 1))
-        table = pl.DataFrame(past.values[[*drivers, row]].T, relationship.columns, orient="row")
-        times = pl.Series("\0time", np.arange(table.height) * past.horizon.step)
-        table = table.with_columns(times.cast(pl.Datetime("us")))
-        seen = Observations.of_table(
-            table, relationship, units={relationship.response: own.series["unit"][0]}
+    def learn(cls, case: Case, linked: Linked) -> Self:
+        """Each host is fitted alone, and then takes the fit of all if that explains it as well."""
+        common = None
+        if len(linked.rows) > 1:
+            spread = np.linspace(0, len(linked.rows) - 1, _SAMPLED_HOSTS).astype(np.int64)
+            sample = linked.take(np.unique(spread))
+            rows = np.union1d(sample.rows, sample.drivers)
+            load, use = _observed(_past(case.take(rows)), sample.within(rows))
+            common = LoadCurves.fit(load, use, linked.relationship.signs > 0, together=True)
+        work = partial(cls._learn_batch, linked, common)
+        parts = [part for part in map_with_drivers(work, case, linked.rows, [linked]) if part]
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
+        curves = LoadCurves.join([part.curves for part in parts])
+        joined = cls(linked, curves, failures=pl.concat(p.failures for p in parts), **arrays)
+        order = np.concatenate([part.linked.rows for part in parts]).argsort()
+        return replace(joined.take(order), linked=linked)
+
+    def take(self, series: Rows) -> Self:
+        arrays = {name: getattr(self, name)[series] for name in (*_ARRAYS, "failures")}
+        return type(self)(self.linked.take(series), self.curves.take(series), **arrays)
+
+    def within(self, rows: Rows) -> Self:
+        """Those among `rows` that have their drivers there, numbered as in a case of just those."""
+        has_all = np.isin(np.c_[self.linked.rows, self.linked.drivers], rows).all(1)
+        some = self.take(np.flatnonzero(has_all))
+        return replace(some, linked=some.linked.within(rows))
+
+    def effect(self, before: Floats, after: Floats) -> Floats:
+        """[likely, error below or above, series, ...], from `drivers[series, driver, ...]`."""
+        signs, shape = self.linked.relationship.signs[:, None], before.shape
+        start, end = (drivers.reshape(*shape[:2], -1) * signs for drivers in (before, after))
+        return np.reshape(self.curves.effect(start, end, self.seen), (3, len(before), *shape[2:]))
+
+    def effect_on_peak(self, before: Floats, after: Floats, added: Floats) -> Floats:
+        """The same for peaks. `added` is what a driver gains even when it would be 0."""
+        found = []
+        for moment in range(2):
+            shares = self.shares[:, :, moment, None, None]
+            effect = self.effect(shares * before, added + shares * (after - added))
+            effect[0] -= self.gaps[:, moment, None, None]
+            found.append(effect)
+        return np.where(found[1][0] > found[0][0], found[1], found[0])
+
+    @classmethod
+    def _learn_batch(
+        cls, linked: Linked, common: LoadCurves | None, part: Case, rows: Rows, own: Rows
+    ) -> Self | None:
+        linked, past = linked.take(np.isin(linked.rows, own)), _past(part)
+        if not len(linked.rows):
+            return None
+        here, signs = linked.within(rows), linked.relationship.signs
+        load, use = _observed(past, here)
+        curves = LoadCurves.fit(load, use, signs > 0)
+        if common:
+            curves = curves.sharing(common, load, use)
+
+        known = np.isfinite(use)
+        seen = np.stack([load.min(2), load.max(2)], axis=2)
+        both = np.concatenate([np.nan_to_num(use)[:, None], load * signs[:, None]], axis=1)
+        tops = np.stack([busiest(each, each, known) for each in both.swapaxes(0, 1)], axis=1)
+        moments = np.stack(
+            [busiest(both, by[:, None], known[:, None]) for by in (use, curves.heights(load))], 2
         )
-        response = fit(seen).uncapped
-        low, middle, high = response.quantiles(seen.points, [0.1, 0.5, 0.9]).T
-        surprises = np.full_like(own.values, np.nan)
-        spread = np.maximum(high - low, 1e-12)
-        surprises[0, seen.origins["row"].to_numpy() - 1] = (seen.values - middle) / spread
-        return cls(response, replace(own, values=surprises))
-
-    def paths(self, drivers: Floats, seed: int) -> Floats:
-        """[path, step], from `drivers[driver, path, step]`.
-
-        Its own scatter comes and goes as it did in the past. What the response adds to that beyond
-        the observed load is doubt about the curve, which stays with a path from start to end.
-        """
-        _, count, steps = drivers.shape
-        normal = np.broadcast_to(ndtri(LEVELS), (1, steps, len(LEVELS)))
-        scatter = FromQuantiles(self.surprises, lambda _: normal).paths(slice(0, 1), count, seed)[0]
-        doubt = ndtri((np.random.default_rng([seed, 1]).permutation(count) + 0.5) / count)[:, None]
-
-        axes = [_axis(values, _NODES.get(len(drivers), 2)) for values in drivers]
-        table, lasting = self._tabulated(axes)
-        places = [
-            np.interp(v, axis, range(len(axis))) for v, axis in zip(drivers, axes, strict=True)
-        ]
-        share = map_coordinates(lasting, places, order=1, mode="nearest").clip(0, 1)
-        scores = np.sqrt(1 - share) * scatter + np.sqrt(share) * doubt
-        rank = (scores - _SCORES[0]) / (_SCORES[1] - _SCORES[0])
-        return map_coordinates(table, [*places, rank], order=1, mode="nearest")
-
-    def overreach(self, drivers: Floats) -> str | None:
-        """In words, the first driver whose likely peak is well beyond any that was seen."""
-        seen = self.response.observations
-        signs = seen.relationship.signs
-        peaks = np.median((drivers * signs[:, None, None]).max(2), axis=1)
-        edges = seen.load.max(0)
-        for i in np.flatnonzero(peaks > edges + _BEYOND * np.ptp(seen.load, axis=0)):
-            peak, edge = (format_quantity(signs[i] * load[i], None) for load in (peaks, edges))
-            return f"extrapolated to {self.response.drivers[i]} of {peak}, seen to {edge}"
-        return None
-
-    def _tabulated(self, axes: list[Floats]) -> tuple[Floats, Floats]:
-        """The response at every node and score, and the share of its variance that is doubt."""
-        shape, seen = [len(axis) for axis in axes], self.response.observations.points
-        nodes = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes))
-        there, inside = (
-            np.diff(self.response.quantiles(points, [0.1, 0.9]))[:, 0]
-            for points in (nodes, nodes.clip(seen.min(0), seen.max(0)))
+        shares = np.divide(
+            moments, tops[..., None], np.ones_like(moments), where=tops[..., None] > 0
         )
-        lasting = 1 - np.divide(inside, there, out=np.ones(len(nodes)), where=there > inside) ** 2
-        table = self.response.quantiles(nodes, ndtr(_SCORES))
-        return table.reshape(*shape, -1), lasting.reshape(shape)
+        gaps = (moments[:, 0, :1] - moments[:, 0]).clip(0)
+        failures = _failures(part, here, known.sum(1), seen)
+        return cls(linked, curves, seen, tops, shares[:, 1:], gaps, failures)
 
 
-def _axis(values: Floats, nodes: int) -> Floats:
-    """Nodes evenly over most of the values, and ever wider apart out to the highest."""
-    low, most, high = values.min(), np.quantile(values[:32], 0.99), values.max()
-    tail = np.linspace(0, 1, nodes // 4 + 2)[1:] ** 2
-    return np.unique(np.r_[np.linspace(low, most, nodes - len(tail)), most + (high - most) * tail])
+def busiest(values: Floats, by: Floats, known: Mask) -> Floats:
+    """The mean of `values[..., step]` over the known steps in which `by` is highest."""
+    ranked = np.where(known, by, -np.inf)
+    count = np.ceil(_BUSIEST * known.sum(-1, keepdims=True)).astype(np.int64).clip(1)
+    chosen = ranked >= np.take_along_axis(np.sort(ranked), -count, -1)
+    return np.where(chosen & known, values, 0).sum(-1) / chosen.sum(-1)
+
+
+def _past(case: Case) -> Grid:
+    return Grid.of(case.fleet.whole(), case.horizon)
+
+
+def _observed(past: Grid, linked: Linked) -> tuple[Floats, Floats]:
+    """`load[series, driver, step]` and `use[series, step]`, which is NaN if either is unknown."""
+    recent = last_columns(past.values, _STEPS)
+    load, use = recent[linked.drivers] * linked.relationship.signs[:, None], recent[linked.rows]
+    has_room = use < _FULL * past.ceilings[linked.rows, None]
+    known = has_room & np.isfinite(load).all(1)
+    # A step that is left out repeats a known load, so that it widens no range.
+    stand_in = np.nan_to_num(np.take_along_axis(load, known.argmax(1)[:, None, None], 2))
+    return np.where(known[:, None], load, stand_in), np.where(known, use, np.nan)
+
+
+def _failures(case: Case, linked: Linked, counts: Rows, seen: Floats) -> pl.Series:
+    unfit = skip_reasons(case.fleet, case.horizon)
+    drivers = list(enumerate(linked.relationship.drivers))
+    reasons = [f"its driver {name}: " + pl.lit(unfit[linked.drivers[:, i]]) for i, name in drivers]
+    few = f"needs {MIN_SAMPLES} steps below its capacity in which its drivers are known"
+    reasons.append(pl.when(pl.Series(counts < MIN_SAMPLES)).then(pl.lit(few)))
+    reasons += [
+        pl.when(pl.Series(seen[:, i, 0] == seen[:, i, 1])).then(
+            pl.lit(f"its driver {name} has not varied, so its effect is unknown")
+        )
+        for i, name in drivers
+    ]
+    return pl.select(failure=pl.coalesce(reasons)).to_series()

@@ -1,178 +1,158 @@
-"""A scenario's future: its changes, carried from drivers to all that follows them."""
+"""A scenario's forecast: the baseline's one distribution, with the scenario's effect added."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
+lazy from scipy.special import ndtri
 
-from capcast.core.arrays import Floats, Ints
-from capcast.core.errors import CapcastError
-from capcast.core.history import KEY
-from capcast.forecasting.demand import knots
-from capcast.forecasting.distributions import Distribution, FromPaths
-from capcast.forecasting.eligibility import skip_reasons
+from capcast.core.arrays import Floats, Ints, Rows
+from capcast.core.clock import Times
+from capcast.core.durations import WEEK
+from capcast.forecasting.demand import Demand
 from capcast.forecasting.forecast import Forecast
-from capcast.planning.case import Case
-from capcast.planning.scenarios.following import Follower
-from capcast.planning.scenarios.influence import Influence, Reach, influences, reaches, with_drivers
-from capcast.planning.scenarios.scenario import Link, Scenario
-from capcast.planning.sizing.outcomes import DATES, outcomes
-from capcast.runtime.fleet import Fleet
-from capcast.runtime.threads import in_parallel
+from capcast.forecasting.levels import LEVELS, MEDIAN
+from capcast.forecasting.sampling.paths import generators
+from capcast.planning.scenarios.following import Followers
+from capcast.planning.scenarios.influence import Doubt, Influence
 
-_GLANCE = 16  # paths that tell how far the drivers go
-
-type Learned = dict[tuple[str, ...], Follower]
-"""By host and metric. A plan's scenarios share it, so that each response is fitted once."""
+_LONGEST_EVENT = 4 * WEEK  # a longer one is taken to hold the highest peak so far
 
 
-@dataclass(frozen=True, eq=False)
-class ScenarioForecast:
-    """Rows are those of `case`, which holds only what the scenario bears on, and their drivers."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScenarioForecast(Forecast):
+    """The series at `rows` of a baseline, which also has their drivers."""
 
-    case: Case
-    influences: dict[int, Influence]
-    reaches: dict[int, Reach]
-    learned: Learned
+    baseline: Forecast
+    influence: Influence
+    rows: Rows
+    settled: Demand | None = None  # `changed`'s answer at a plan's percentiles, if it is known
 
     @classmethod
-    def of(cls, case: Case, scenario: Scenario, links: Sequence[Link], learned: Learned) -> Self:
-        found = influences(case, scenario, links)
-        part = case.take(np.array(with_drivers(found, reaches(found)), dtype=np.int64))
-        part = replace(part, fleet=Fleet.of(part.fleet.whole()))
-        found = influences(part, scenario, links, among=case.terms)
-        return cls(part, found, reaches(found), learned)
-
-    def outcomes(self, baseline: pl.DataFrame) -> pl.DataFrame:
-        """The baseline's rows, with those that the scenario bears on worked out again."""
-        rows = [row for row in self.case.terms["planned"].arg_true() if row in self.reaches]
-        if not rows:
-            return baseline
-        forecast = self._forecast(rows)
-        beyond = pl.Series([self._overreach(row) for row in rows], dtype=pl.String)
-        cause = pl.Series([self.reaches[row].cause for row in rows])
-        reason = pl.concat_str(cause, beyond, separator="; ", ignore_nulls=True)
-        starts = np.array([self.reaches[row].start for row in rows])
-        changed = (
-            outcomes(forecast, self.case.terms[rows])
-            .join(
-                baseline.select(*KEY, *DATES), KEY, "left", suffix="_usual", maintain_order="left"
-            )
-            .with_columns(
-                *_dates_at_change(forecast, starts),
-                changed=True,
-                extrapolated=beyond.is_not_null(),
-                reason=pl.when(status="unknown").then("reason").otherwise(reason),
-            )
+    def of(cls, baseline: Forecast, influence: Influence, rows: Rows) -> Self:
+        failures = baseline.failures.clone()
+        for each in influence.followers:
+            inherited = (pl.lit(failures[drivers]) for drivers in each.linked.drivers.T)
+            own = pl.coalesce(failures[each.linked.rows], each.failures, *inherited)
+            failures.scatter(each.linked.rows, pl.select(own).to_series())
+        return cls(
+            baseline.model,
+            baseline.past.take(rows),
+            baseline.distribution,
+            failures[rows].to_frame(),
+            baseline=baseline,
+            influence=influence,
+            rows=rows,
         )
-        return pl.concat([baseline.join(changed, KEY, "anti"), changed.select(baseline.columns)])
 
-    def of_series(self, keys: pl.DataFrame) -> Forecast:
-        """Of those among `keys` that the scenario bears on."""
-        rows = self.case.terms.with_row_index().join(keys, KEY, "semi")["index"].sort()
-        return self._forecast([row for row in rows if row in self.reaches])
+    def quantiles(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
+        usual, clock = self.baseline.quantiles([*levels, 0.5]), self._clock(np.arange(self.steps))
+        doubt = _across_levels(np.array([*levels, 0.5]), -1)
+        changed = self.influence.carry(usual, clock, doubt, peaks=False)[..., :-1]
+        return np.minimum(self._own(changed), self.past.ceilings[:, None, None])
+
+    def paths(self, count: int = 200, *, seed: int = 0) -> Floats:
+        """Doubt about a curve stays with a path from start to end."""
+
+        def doubt(followers: Followers, usual: Floats, effect: Floats) -> Floats:
+            series = self.baseline.series[followers.linked.rows]
+            luck = np.array([chance.permutation(count) for chance in generators(series, seed)])
+            scores = ndtri((luck[:, None] + 0.5) / count)
+            likely, below, above = effect
+            drawn = likely + scores * np.where(scores < 0, below, above)
+            return usual + np.where(drawn * np.sign(likely) > 0, drawn, 0)
+
+        usual, clock = self.baseline.paths(count, seed=seed).mT, self._clock(np.arange(self.steps))
+        return self._own(self.influence.carry(usual, clock, doubt, peaks=False)).mT
+
+    def demand(self, percentile: ArrayLike = 100) -> Demand:
+        percentiles = np.full(len(self.baseline.past), 100.0)
+        percentiles[self.rows] = percentile
+        demand = self.settled or self.changed(self.baseline.demand(percentiles))
+        return replace(demand, quantiles=self._own(demand.quantiles))
+
+    def changed(self, demand: Demand) -> Demand:
+        """The baseline's demand under the scenario, with knots on both sides of each change."""
+        knots = np.union1d(demand.knots, self._marks)
+        usual = _between(demand.quantiles, demand.knots, knots)
+        peaks = usual.copy()  # what each knot's change acts on: in an event, the event's own peak
+        for first, end in sorted(self._events, key=lambda steps: steps[0] - steps[1]):
+            during = (first < knots) & (knots <= end)
+            peaks[:, during] = np.minimum(usual[:, during], self._peak(demand, first, end)[:, None])
+        doubt, clock = _across_levels(LEVELS, MEDIAN), self._clock(knots - 1)
+        changed = self.influence.carry(peaks, clock, doubt, peaks=True)
+        needed = np.where(changed >= peaks, np.maximum(usual, changed), usual + changed - peaks)
+        needed = np.maximum.accumulate(np.maximum.accumulate(needed, axis=1), axis=2)
+        return replace(demand, knots=knots, quantiles=needed)
+
+    def _own(self, values: Floats) -> Floats:
+        return np.where(
+            self.failures.is_null().to_numpy()[:, None, None], values[self.rows], np.nan
+        )
+
+    def _clock(self, steps: Ints) -> Times:
+        """[baseline's series, step]: the last moment of each step, on the series' own clock."""
+        return self.baseline.past.origins[:, None] + (steps + 1) * self.past.horizon.step - 1
+
+    def _steps_before(self, moment: datetime) -> Ints:
+        """How many whole steps pass before it, on each clock that the series have."""
+        since = np.datetime64(moment, "us").astype(np.int64) - np.unique(self.baseline.past.origins)
+        return (since // self.past.horizon.step).clip(0, self.steps)
 
     @cached_property
-    def _baseline(self) -> Forecast:
-        return self.case.forecast()
+    def _marks(self) -> Ints:
+        moments = [m for shift in self.influence.shifts for m in vars(shift.dates).values() if m]
+        steps = np.concatenate([np.arange(0), *map(self._steps_before, moments)])
+        return np.r_[steps, steps + 1].clip(1, self.steps)
 
-    @cached_property
-    def _followers(self) -> dict[int, Follower | str]:
-        """For each series that follows a changed driver: how, or why that cannot be told."""
-        rows, past = [row for row in self.reaches if self.reaches[row].follows], self._baseline.past
-        unfit = skip_reasons(self.case.fleet, self.case.horizon).fill_null(self._baseline.failures)
+    @property
+    def _events(self) -> set[tuple[int, int]]:
+        """The first step and the end of each short change."""
+        spans = {
+            (int(self._steps_before(dates.start).min()), int(self._steps_before(dates.end).max()))
+            for dates in (shift.dates for shift in self.influence.shifts if shift.change.passes)
+            if dates.end
+        }
+        step = self.past.horizon.step
+        return {(first, end) for first, end in spans if 0 < (end - first) * step <= _LONGEST_EVENT}
 
-        def learn(part: slice) -> Follower | str:
-            row = rows[part.start]
-            link, drivers = self.influences[row].relationship, self.influences[row].drivers
-            assert link
-            for name, driver in zip(link.drivers, drivers, strict=True):
-                if unfit[driver]:
-                    return f"its driver {name}: {unfit[driver]}"
-            key = past.series.select(KEY).row(row)
-            try:
-                if key not in self.learned:
-                    self.learned[key] = Follower.of(past, row, drivers, link)
-            except CapcastError as error:
-                return str(error)
-            return self.learned[key]
+    def _peak(self, demand: Demand, first: int, end: int) -> Floats:
+        """[series, level] of the peak of some steps, which is above that of the highest of them.
 
-        return dict(zip(rows, in_parallel(learn, len(rows), 1), strict=True))
-
-    def _failure(self, row: int) -> str | None:
-        follower = self._followers.get(row)
-        if isinstance(follower, Follower):
-            return next(filter(None, map(self._failure, self.influences[row].drivers)), None)
-        return follower or self._baseline.failures[row]
-
-    def _forecast(self, rows: list[int]) -> Forecast:
-        failures = pl.Series("failure", [self._failure(row) for row in rows], pl.String)
-        usual = self.case.take(np.array(rows, dtype=np.int64)).forecast()
-
-        def draw(part: slice, count: int, seed: int) -> Floats:
-            drawn = np.zeros((len(rows[part]), count, usual.steps))
-            for i, (row, failure) in enumerate(zip(rows[part], failures[part], strict=True)):
-                drawn[i] = 0 if failure else self._paths(row, count, seed)
-            return drawn
-
-        effects = [(self.influences[row], self.reaches[row]) for row in rows]
-        distribution = _BesideBaseline(draw, usual.distribution, effects)
-        return Forecast(usual.model, usual.past, distribution, failures.to_frame())
-
-    def _paths(self, row: int, count: int, seed: int) -> Floats:
-        follower = self._followers.get(row)
-        if isinstance(follower, Follower):
-            drawn = follower.paths(self._drivers(row, count, seed), seed)
-        else:
-            drawn = self._baseline.distribution.paths(slice(row, row + 1), count, seed)[0]
-        for shift in self.influences[row].shifts if row in self.influences else ():
-            drawn = shift.applied(drawn, np.arange(drawn.shape[1]) + 1)
-        return np.maximum(drawn, self._baseline.past.floors[row])
-
-    def _drivers(self, row: int, count: int, seed: int) -> Floats:
-        return np.stack([self._paths(each, count, seed) for each in self.influences[row].drivers])
-
-    def _overreach(self, row: int) -> str | None:
-        follower = self._followers.get(row)
-        if not isinstance(follower, Follower) or self._failure(row):
-            return None
-        return follower.overreach(self._drivers(row, _GLANCE, 0))
+        The margin is taken from as many steps at the start, whose peak the baseline states.
+        """
+        count = end - first
+        steps = self.baseline.quantiles(list(LEVELS))[:, np.r_[:count, first:end]]
+        opening = _between(demand.quantiles, demand.knots, np.array([count]))[:, 0]
+        return steps[:, count:].max(1) + (opening - steps[:, :count].max(1)).clip(0)
 
 
-@dataclass(frozen=True, eq=False)
-class _BesideBaseline(FromPaths):
-    """Demand is the baseline's until the change, and then moves only the way that load does."""
+def _across_levels(levels: Floats, median: int) -> Doubt:
+    """Doubt about a curve is independent of the baseline's, so the two add as variances do."""
 
-    baseline: Distribution
-    effects: list[tuple[Influence, Reach]]
+    def doubt(followers: Followers, usual: Floats, effect: Floats) -> Floats:
+        scores, (likely, below, above) = ndtri(levels), effect
+        # A series may be high for reasons of its own, so less load saves no more at high levels.
+        likely = np.where(
+            scores > 0, np.maximum(likely, likely[..., median, None].clip(max=0)), likely
+        )
+        changed = usual + likely
+        spread = np.abs(changed - changed[..., median, None])
+        error = scores * np.where(scores < 0, below, above)
+        moved = likely + np.sign(scores) * (np.hypot(spread, error) - spread)
+        return usual + np.where(moved * np.sign(likely) > 0, moved, 0)
 
-    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        highs = self.baseline.peak_quantiles(rows, knots, ranks).copy()
-        for i, (influence, reach) in enumerate(self.effects[rows]):
-            usual = own = highs[i]
-            if reach.follows:
-                row = rows.start + i
-                own = super().peak_quantiles(slice(row, row + 1), knots, ranks[i : i + 1])[0]
-            else:  # a series that is changed directly keeps its model's own idea of its highs
-                for shift in influence.shifts:
-                    own = shift.applied(own, knots[:, None])
-            opposed = (own - usual) * reach.direction < 0
-            highs[i] = np.where(opposed | (knots <= reach.start)[:, None], usual, own)
-        return highs
+    return doubt
 
 
-def _dates_at_change(forecast: Forecast, starts: Ints) -> list[pl.Expr]:
-    """Dates are read between knots, so one in the same stretch as a change is the change's."""
-    ends = knots(forecast.steps)
-    around = np.c_[starts, ends[np.searchsorted(ends, starts, side="right")]]
-    begins, next_knot = map(pl.Series, forecast.past.instants(around).T)
-    return [
-        pl.when(pl.col(name) < next_knot)
-        .then(pl.min_horizontal(begins, f"{name}_usual"))
-        .otherwise(name)
-        .alias(name)
-        for name in DATES
-    ]
+def _between(values: Floats, knots: Ints, wanted: Ints) -> Floats:
+    """`values[series, knot, level]` at other knots, along straight lines."""
+    place = np.interp(wanted, knots, np.arange(len(knots)))
+    below = place.astype(np.int64)
+    low, high = values[:, below], values[:, np.minimum(below + 1, len(knots) - 1)]
+    return low + (place - below)[:, None] * (high - low)

@@ -1,132 +1,184 @@
-"""Which series a scenario bears on: those it changes, and those that follow them."""
+"""What a scenario does to each series: directly, through its drivers, and through projects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from graphlib import CycleError, TopologicalSorter
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Self
 
+import numpy as np
 import polars as pl
 
-from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import from_datetime, to_datetime
+from capcast.core.arrays import Floats, Mask, Rows
+from capcast.core.clock import Times
+from capcast.core.durations import MICROSECOND
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import like
 from capcast.core.units import parse_quantity_in
-from capcast.monotone.relationship import Relationship
 from capcast.planning.case import Case
-from capcast.planning.scenarios.scenario import Link, LoadChange, Scenario
+from capcast.planning.scenarios.changes import AddWorkloads, Change, LoadChange, RetireWorkloads
+from capcast.planning.scenarios.following import Followers
+from capcast.planning.scenarios.period import Dates, Moments
+from capcast.planning.scenarios.projects import project_shares
+
+_RECENT_DAYS = 28
+
+type Doubt = Callable[[Followers, Floats, Floats], Floats]
+"""The use of followers, from their usual use and an effect with its two standard errors."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shift:
-    """A change to one series, in its own unit and in steps of the horizon."""
+    """One change, with its amount for each row that it applies to directly.
 
-    change: LoadChange
-    extra: float
-    start: int
-    end: int
+    For a change of load that is the extra use, in the row's own unit. For a project it is the
+    share by which the row grows.
+    """
 
-    def applied(self, use: Floats, after_steps: Ints) -> Floats:
-        done = ((after_steps - self.start) / max(self.end - self.start, 1)).clip(0, 1)
-        return use + done * ((self.change.factor - 1) * use + self.extra)
+    change: Change
+    dates: Dates
+    rows: Rows
+    amounts: Floats
+
+    def within(self, rows: Rows) -> Self:
+        kept = np.isin(self.rows, rows)
+        return replace(self, rows=rows.searchsorted(self.rows[kept]), amounts=self.amounts[kept])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Influence:
-    """What bears on one series directly."""
+    """Rows are those of one case. `followers` come after their drivers."""
 
-    shifts: tuple[Shift, ...] = ()
-    relationship: Relationship | None = None
-    drivers: tuple[int, ...] = ()  # rows, in the relationship's order
+    count: int
+    shifts: tuple[Shift, ...]
+    followers: tuple[Followers, ...] = ()
 
-
-@dataclass(frozen=True)
-class Reach:
-    """What a scenario does to one series in the end."""
-
-    start: int  # the first step that differs from the baseline
-    direction: int  # 1 if it can only rise, -1 if only fall, otherwise 0
-    follows: bool  # whether a driver of its has changed
-    cause: str
-
-
-def influences(
-    case: Case, scenario: Scenario, links: Sequence[Link], among: pl.DataFrame | None = None
-) -> dict[int, Influence]:
-    """By row. A driver that a host lacks is taken from the only host `among` all that has it."""
-    terms = case.terms.with_row_index("row")
-    found: dict[int, Influence] = {}
-    for link in links:
-        for row, *drivers in _linked(terms, link, case.terms if among is None else among):
-            found[row] = Influence((), link.relationship, tuple(drivers))
-    for change in scenario.changes:
-        for row, shift in _shifts(case, terms, change):
-            known = found.get(row, Influence())
-            found[row] = replace(known, shifts=(*known.shifts, shift))
-    return found
-
-
-def reaches(found: dict[int, Influence]) -> dict[int, Reach]:
-    try:
-        order = list(TopologicalSorter({r: i.drivers for r, i in found.items()}).static_order())
-    except CycleError as error:
-        circle = " and ".join(dict.fromkeys(str(found[row].relationship) for row in error.args[1]))
-        raise CapcastError(f"relationships go round in a circle: {circle}; drop one") from None
-    reached: dict[int, Reach] = {}
-    for row in order:
-        if row in found and (reach := _reach(found[row], reached)):
-            reached[row] = reach
-    return reached
-
-
-def with_drivers(found: dict[int, Influence], reached: dict[int, Reach]) -> list[int]:
-    drivers = (d for row, reach in reached.items() if reach.follows for d in found[row].drivers)
-    return sorted({*reached, *drivers})
-
-
-def _reach(influence: Influence, reached: dict[int, Reach]) -> Reach | None:
-    effects = [(shift.start, shift.change.direction) for shift in influence.shifts]
-    causes = [f"changed by {shift.change.amount}" for shift in influence.shifts]
-    follows = any(driver in reached for driver in influence.drivers)
-    if follows and (link := influence.relationship):
-        named = list(zip(influence.drivers, link.drivers, link.signs, strict=True))
-        effects += [
-            (reached[row].start, reached[row].direction * int(sign))
-            for row, _, sign in named
-            if row in reached
+    @classmethod
+    def of(cls, case: Case, changes: Sequence[Change], now: datetime) -> Self:
+        """The direct part. Changes that begin after the horizon are left out."""
+        end = now + case.horizon.length * MICROSECOND
+        dates = {each: _in_steps(each, now, case.horizon.step * MICROSECOND) for each in changes}
+        coming = [
+            each for each in changes if dates[each].start < end and (dates[each].end or end) > now
         ]
-        causes.append("follows " + ", ".join(name for row, name, _ in named if row in reached))
-        causes += [f"{name} unchanged" for row, name, _ in named if row not in reached]
-    if not effects:
-        return None
-    starts, directions = zip(*effects, strict=True)
-    direction = directions[0] if len(set(directions)) == 1 else 0
-    return Reach(min(starts), direction, follows, ", ".join(causes))
+        loads = [each for each in coming if isinstance(each, LoadChange)]
+        projects = [each for each in coming if isinstance(each, AddWorkloads | RetireWorkloads)]
+        projects.sort(key=lambda each: dates[each].start)
+        amounts = [*(_extras(case, each) for each in loads), *project_shares(case, projects)]
+        shifts = (
+            Shift(each, dates[each], *found)
+            for each, found in zip([*loads, *projects], amounts, strict=True)
+        )
+        return cls(len(case.fleet), tuple(shifts))
+
+    def within(self, rows: Rows) -> Self:
+        shifts = (shift.within(rows) for shift in self.shifts)
+        followers = (each.within(rows) for each in self.followers)
+        return type(self)(len(rows), (*shifts,), (*(f for f in followers if len(f.linked.rows)),))
+
+    @cached_property
+    def loaded(self) -> Mask:
+        """The rows whose load changes, directly or through a driver."""
+        found = np.zeros(self.count, bool)
+        for rows in (
+            *(shift.rows for shift in self.shifts if isinstance(shift.change, LoadChange)),
+            *(each.linked.rows for each in self.followers),
+        ):
+            found[rows] = True
+        return found
+
+    @cached_property
+    def reached(self) -> Rows:
+        return np.unique(
+            np.concatenate([np.flatnonzero(self.loaded), *(s.rows for s in self.shifts)])
+        )
+
+    def without_projects(self) -> Self:
+        return replace(
+            self, shifts=(*(s for s in self.shifts if isinstance(s.change, LoadChange)),)
+        )
+
+    def carry(self, usual: Floats, clock: Times, doubt: Doubt, *, peaks: bool) -> Floats:
+        """Use under the scenario, from `usual[row, time, any]` at the times `clock[row, time]`."""
+        changed, added = usual.astype(float), np.zeros((*clock.shape, 1))
+        times, waiting = clock.astype("datetime64[us]")[..., None], np.ones(self.count, bool)
+        for each in self.followers:
+            waiting[each.linked.rows] = False
+        self._shift((changed, added), times, waiting)
+        for each in self.followers:
+            rows, drivers = each.linked.rows, each.linked.drivers
+            if peaks:
+                effect = each.effect_on_peak(usual[drivers], changed[drivers], added[drivers])
+                added[rows] = each.effect(np.zeros_like(added[drivers]), added[drivers])[0]
+            else:
+                effect = each.effect(usual[drivers], changed[drivers])
+            changed[rows] = doubt(each, usual[rows], effect)
+            self._shift((changed, added), times, np.isin(np.arange(self.count), rows))
+
+        growth = np.ones(added.shape)
+        for shift in self.shifts:
+            if not isinstance(shift.change, LoadChange):
+                share = shift.dates.share(times[shift.rows])
+                growth[shift.rows] += share * shift.amounts[:, None, None]
+        return np.maximum(changed * growth.clip(0), np.minimum(usual, 0))
+
+    def causes(self) -> pl.Series:
+        """Why each row differs from the baseline, in words."""
+        words = []
+        for each in self.followers:
+            rows, names = each.linked.rows, each.linked.relationship.drivers
+            moved = self.loaded[each.linked.drivers].T
+            follows = _listed(
+                [self._on(rows[m], name) for m, name in zip(moved, names, strict=True)]
+            )
+            words.append("follows " + pl.when(follows != "").then(follows))
+            words += [
+                self._on(rows[~m], f"{n} unchanged") for m, n in zip(moved, names, strict=True)
+            ]
+        for shift in self.shifts:
+            change = shift.change
+            text = f"changed by {change.amount}" if isinstance(change, LoadChange) else change.text
+            words.append(self._on(shift.rows, text))
+        return pl.select(cause=_listed(words)).to_series()
+
+    def _on(self, rows: Rows, text: str) -> pl.Expr:
+        return pl.when(pl.Series(np.isin(np.arange(self.count), rows))).then(pl.lit(text))
+
+    def _shift(self, uses: tuple[Floats, ...], times: Moments, chosen: Mask) -> None:
+        for shift in self.shifts:
+            if isinstance(shift.change, LoadChange):
+                rows, extras = shift.rows[chosen[shift.rows]], shift.amounts[chosen[shift.rows]]
+                factors, repeats = shift.change.progress(shift.dates, times[rows])
+                for use in uses:
+                    use[rows] = factors * use[rows] + repeats * extras[:, None, None]
 
 
-def _linked(terms: pl.DataFrame, link: Link, among: pl.DataFrame) -> Iterable[tuple[int, ...]]:
-    """The row of each response that has all its drivers, followed by theirs."""
-    rows = terms.filter(link.series.matches_pools_too).select("host", "row")
-    for number, name in enumerate(link.relationship.drivers):
-        is_driver, column = like(pl.col("metric"), name), f"driver {number}"
-        drivers = terms.filter(is_driver).select("host", pl.col("row").alias(column))
-        if among.filter(is_driver).height == 1:
-            rows = rows.join(drivers.drop("host"), how="cross")
-        else:
-            rows = rows.join(drivers, "host")
-    return rows.drop("host").sort("row").iter_rows()
+def _in_steps(change: Change, now: datetime, step: timedelta) -> Dates:
+    """What builds up does so from now at the earliest. An event lasts to the end of its step."""
+    dates = change.period.on(now)
+    end = dates.end and dates.end + (datetime.min - dates.end) % min(step, timedelta(days=1))
+    if dates.complete > now or (isinstance(change, LoadChange) and change.per):
+        return Dates(max(dates.start, now), max(dates.complete, now), end)
+    begun = now - timedelta(days=1)  # on the clock of every zone
+    return Dates(begun, begun, end)
 
 
-def _shifts(case: Case, terms: pl.DataFrame, change: LoadChange) -> Iterable[tuple[int, Shift]]:
-    horizon, series = case.horizon, change.series
+def _listed(words: list[pl.Expr]) -> pl.Expr:
+    return pl.concat_str(words, separator=", ", ignore_nulls=True)
+
+
+def _extras(case: Case, change: LoadChange) -> tuple[Rows, Floats]:
+    """The rows that a change applies to, and what it adds to each."""
+    terms = case.terms.with_row_index("row")
+    series = change.series
+    is_part = series.members_matching.list.any() & ~series.matches_pools_too
+    if len(pools := terms.filter(like(pl.col("metric"), series.metric), is_part)["host"]):
+        raise CapcastError(
+            f"{series} is only part of the pool {pools[0]!r}; change {series.metric}@{pools[0]}"
+        )
     # A pattern of hosts adds its amount to each member of a pool.
     hosts = pl.when(series.matches).then(1).otherwise(pl.col("members").list.len())
-    rows = terms.filter(series.matches_pools_too).select("row", "zone", "unit", hosts=hosts)
-    for (zone, unit, count), alike in rows.group_by("zone", "unit", "hosts", maintain_order=True):
-        now = to_datetime(horizon.start, zone).replace(tzinfo=None)
-        start, end = (
-            max((from_datetime(date, zone) - horizon.start) // horizon.step, 0)
-            for date in change.dates(now)
-        )
-        if start < horizon.steps:
-            shift = Shift(change, count * parse_quantity_in(change.extra, unit), start, end)
-            yield from ((row, shift) for row in alike["row"])
+    rows = terms.filter(series.matches_pools_too).select("row", "unit", hosts=hosts)
+    each = {unit: parse_quantity_in(change.extra, unit) for unit in rows["unit"].unique()}
+    extras = np.array([each[unit] for unit in rows["unit"]]) * rows["hosts"].to_numpy()
+    return rows["row"].to_numpy().astype(np.int64), extras

@@ -1,0 +1,44 @@
+"""What to tell a planner whose scenario may not do what was meant."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import polars as pl
+
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import fitting
+from capcast.planning.scenarios.changes import AddHosts, AddWorkloads, LoadChange, RetireHosts
+from capcast.planning.scenarios.scenario import Scenario
+
+
+def check_projects(scenario: Scenario, terms: pl.DataFrame) -> None:
+    """Without clusters of hosts, new workloads need a pool to join."""
+    members = terms["members"].explode().drop_nulls().unique().sort()
+    for change in scenario.changes:
+        if isinstance(change, AddHosts | RetireHosts):
+            raise CapcastError(f"{change.text!r} needs the hosts; pass --hosts FILE")
+        if isinstance(change, AddWorkloads):
+            if not (alike := fitting(members, change.like)):
+                raise CapcastError(
+                    f"{change.text!r}: new workloads join the pool or cluster of {change.like},"
+                    " and it is in none; pass --pool-by LABEL or --hosts FILE"
+                )
+            if len(alike) > 1:
+                raise CapcastError(f"{change.text!r}: name one workload, such as {alike[0]}")
+
+
+def scenario_notes(
+    scenario: Scenario, outcomes: pl.DataFrame, now: datetime, end: datetime
+) -> Iterator[str]:
+    for change in scenario.changes:
+        dates, words = change.period.on(now), change.describe(now)
+        if dates.start >= end:
+            yield f"{words} is after the horizon; lengthen --horizon to see it."
+        elif dates.end and dates.end <= now:
+            yield f"{words} is over, and changes nothing."
+        elif dates.start.date() < now.date():
+            yield f"{words} has begun; it is added to what the history already shows."
+    limits, loads = outcomes.filter("changed")["limit"], scenario.having(LoadChange)
+    if loads and loads[0].period.on(now).start < end and limits.is_null().all():
+        driver = loads[0].series.metric
+        yield f"Nothing with a limit follows {driver}; add --relationship RESOURCE={driver}."
