@@ -8,7 +8,7 @@ lazy from capcast.api.forecasting import forecast
 lazy from capcast.api.placing import place
 lazy from capcast.api.planning import plan
 lazy from capcast.api.reading import read
-lazy from capcast.api.reporting import changes, save
+lazy from capcast.api.reporting import changes, review, save
 lazy from capcast.api.whatif import compare_methods, suggest_drivers, whatif
 lazy from capcast.core.errors import CapcastError
 lazy from capcast.core.history import History
@@ -34,6 +34,7 @@ __all__ = [
     "plan",
     "plot",
     "read",
+    "review",
     "save",
     "suggest_drivers",
     "whatif",

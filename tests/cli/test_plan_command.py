@@ -23,7 +23,7 @@ def test_the_example_fleet_reads_well_at_80_columns(cli, monkeypatch):
     lines = done.stdout.splitlines()
     assert done.returncode == 0
     assert max(map(len, lines)) <= 80
-    assert done.stdout.index("db-1 disk:/data") < done.stdout.index("wiki-1 memory")
+    assert done.stdout.index("1. db-1") < done.stdout.index(". wiki-1")
     assert "GiB a day" in done.stdout
 
 
@@ -33,14 +33,15 @@ def test_a_large_fleet_fits_a_few_screens_unless_all_is_asked_for(cli):
     ]
     pl.concat(tables).write_parquet("many.parquet")
     words = ("plan", "many.parquet", "--limit", "used=75", "--horizon", "30d")
-    assert "85 more" in cli(*words).stdout
+    assert "90 more" in cli(*words).stdout
     assert cli(*words, "--all").stdout.count("long-name-" * 16) >= 100
 
 
 def test_the_json_holds_the_plan_and_how_it_was_made(cli, usage):
     done = cli("plan", usage, "--limit", "used=90", "--risk", "10%", "--out", "plan.json")
     plan = json.loads(Path("plan.json").read_text())
-    assert (done.returncode, done.stdout) == (0, "")
+    assert done.returncode == 0
+    assert "2 machines: 1 at risk, 1 fine" in done.stdout
     assert [row["status"] for row in plan["series"]] == ["at_risk", "ok"]
     assert plan["series"][0]["run_out"]["likely"].startswith("2026-07")
     assert plan["series"][1]["run_out"] == {"early": None, "likely": None, "late": None}

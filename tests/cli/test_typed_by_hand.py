@@ -79,7 +79,7 @@ def test_limits_keep_to_their_hosts_under_any_heading(run, column):
 def test_what_may_be_meant_otherwise_is_said(run, command, lines, status, told):
     result = run(command, lines)
     assert result.returncode == status
-    assert told in " ".join(result.stderr.split())
+    assert told in " ".join((result.stderr + result.stdout).split())
 
 
 def test_a_group_is_the_same_in_any_letter_case(run):

@@ -55,7 +55,7 @@ def test_on_steady_noise_the_risk_is_near_the_promise_and_headroom_sits_idle():
 
 def test_rules_that_look_only_back_run_out_under_growth():
     sizes = record(*10 + HOURS / 5 + NOISE[:5]).sizes()
-    assert sizes["ran_out_share"].to_list() == pytest.approx([0, 1, 1], abs=0.2)
+    assert sizes["ran_out_share"].to_list() == pytest.approx([0, 1, 1, 1], abs=0.2)
 
 
 def test_alarms_are_told_apart():

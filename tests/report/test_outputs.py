@@ -63,7 +63,7 @@ def test_a_ticket_lists_what_needs_action(tmp_path):
     text = capcast.save(small_plan(), tmp_path / "p.md", previous=small_plan()).read_text()
     assert text.startswith("# Capacity plan: full disk is at its limit now\n")
     titles = [title.partition(",")[0] for title in re.findall(r"^## (.*)", text, re.M)]
-    assert titles == ["Running out", "To order", "Cannot tell", "Room to give back", "To save"]
+    assert titles == ["What to do", "To order", "Cannot tell"]
     assert "**Scenario More: " in text
     assert "no change in what is at risk" in text
 
@@ -74,12 +74,12 @@ def test_markdown_renders_hostile_names_as_text(tmp_path):
     parts = [part for token in tokens for part in token.children or ()]
     assert {part.type for part in parts} == {"text", "strong_open", "strong_close"}
     cells = {part.content.replace("\u2060", "") for part in parts}
-    assert {f"{printable(host)} {HOSTILE[1]}" for host in HOSTILE} <= cells
+    assert {printable(host) for host in HOSTILE} <= {cell.partition(". ")[2] for cell in cells}
 
 
 def test_a_workbook_has_typed_sheets(tmp_path):
     sheets = pl.read_excel(capcast.save(small_plan(), tmp_path / "p.xlsx"), sheet_id=0)
-    assert list(sheets) == ["Series", "Orders", "Savings", "Totals", "Scenarios"]
+    assert list(sheets) == ["Series", "Actions", "Orders", "Savings", "Totals", "Scenarios"]
     series, frame = sheets["Series"], small_plan().to_frame()
     assert series["demand"].to_list() == pytest.approx(frame["demand"].to_list())
     assert series["run_out_likely"].to_list() == frame["run_out_likely"].to_list()

@@ -25,11 +25,12 @@ def usage(tmp_path):
 def test_the_page_holds_the_same_document_as_the_json(cli, usage, tmp_path):
     assert cli("plan", *usage, "--out", "old.json").returncode == 0
     done = cli("plan", *usage, "--previous", "old.json", "--out", "p.json", "--report", "p.html")
-    assert (done.returncode, done.stdout) == (0, "")
+    assert done.returncode == 0
+    assert "What to do" in done.stdout
     document = json.loads((tmp_path / "p.json").read_text())
     assert blocks(tmp_path / "p.html")["document"] == document
     record, shown = document["track_record"], markup(tmp_path / "p.html")
-    assert [rule["rule"] for rule in record["sizes"]] == ["capcast", "KRR", "VPA"]
+    assert [rule["rule"] for rule in record["sizes"]] == ["capcast", "KRR", "VPA", "peak plus 20%"]
     assert f"{record['sizes'][0]['ran_out']} of {record['sizes'][0]['decisions']} sizes" in shown
     assert "capcast plan usage.csv --horizon 7d --previous old.json<" in shown
     assert "7 May 2026, 00:00 to 4 Jun 2026" in shown
@@ -54,7 +55,11 @@ def test_a_short_history_says_so_and_checks_what_it_can(tmp_path):
         (samples([5.0]), {}, "Nothing can be judged yet"),
         (samples(-CALM), {}, "No series has a limit yet"),
         (samples(0 * CALM, capacity=1.0), {"horizon": "6h"}, "Nothing is at risk"),
-        (samples(FILLING, unit="%", zone="Asia/Tokyo"), {"horizon": "200d"}, "runs out first"),
+        (
+            samples(FILLING, unit="%", zone="Asia/Tokyo"),
+            {"horizon": "200d"},
+            "is likely to run out",
+        ),
         (
             fleet(a=FILLING, b=FILLING).with_columns(tier=pl.lit("db")),
             {"pool_by": "tier", "horizon": "14d"},
@@ -81,7 +86,13 @@ def test_a_large_fleet_draws_what_is_at_risk_and_says_what_it_left_out(tmp_path,
     monkeypatch.setattr(proof, "MOST_SERIES", 2)
     plan = capcast.plan(fleet(a=CALM, b=CALM, c=CALM, y=FILLING, z=FILLING), horizon="10d")
     page = capcast.save(plan, tmp_path / "p.html")
-    assert [row["figure"] for row in blocks(page)["listing"]["rows"]] == ["0", "1", "2", None, None]
+    assert [row.get("figure") for row in blocks(page)["listing"]["rows"]] == [
+        "0",
+        "1",
+        "2",
+        None,
+        None,
+    ]
     assert "only 3 of the 5 series have charts" in markup(page)
     assert "charts for healthy series are left out" in markup(page)
     assert "a random 2 of the series" in markup(page)
@@ -90,7 +101,7 @@ def test_a_large_fleet_draws_what_is_at_risk_and_says_what_it_left_out(tmp_path,
 def test_a_scenario_has_a_page_of_its_own(tmp_path):
     page = capcast.save(small_plan().scenarios["More"], tmp_path / "p.html")
     assert "calm" in markup(page)
-    assert [row["figure"] is None for row in blocks(page)["listing"]["rows"]].count(False) == 1
+    assert [row.get("figure") is None for row in blocks(page)["listing"]["rows"]].count(False) == 1
 
 
 def test_no_name_opens_a_tag(tmp_path):
@@ -111,7 +122,7 @@ def test_the_footer_keeps_no_credential():
     [
         (["--at", "users=50,io=50", "--at", "users=500,io=9"], "The asked points"),
         (["--at", "users=500,io=500", "--method", "nimf"], "no row supports the upper bound"),
-        (["--under", "150", "--method", "regression"], "paging stays under 150 up to"),
+        (["--under", "150", "--method", "regression"], "paging stays under 150 up to users"),
         (["--check", "--method", "regression"], "supported"),
         (["--compare"], "rows that they did not see"),
     ],
@@ -151,7 +162,7 @@ def test_place_and_backtest_write_reports(cli, usage, tmp_path):
         ).returncode
         == 0
     )
-    assert "risk promised" in markup(tmp_path / "b.html")
+    assert "turned out too small" in markup(tmp_path / "b.html")
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
         first=int(fleet.firsts.min()),
         horizon=case.horizon,
         method=model,
+        case=case,
         links=links,
     )
     result = make_plan(case, basis, scenarios, progress)

@@ -1,4 +1,4 @@
-"""`capcast.save` and `capcast.changes`, and all that a report needs beyond its result."""
+"""`capcast.save`, `changes` and `review`, and all that a report needs beyond its result."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ lazy from capcast.core.statuses import Snapshot
 lazy from capcast.evaluation.backtest import Backtest
 lazy from capcast.evaluation.proof import proof_of
 lazy from capcast.evaluation.responses import Comparison
+lazy from capcast.evaluation.review import Review, review_of
 lazy from capcast.forecasting.forecast import Forecast
 lazy from capcast.monotone.exploration import explore, usual_point
 lazy from capcast.monotone.headroom import Headroom
@@ -49,11 +50,11 @@ def save(
     refuse_overwriting(
         path, [*_inputs(result), previous if isinstance(previous, str | Path) else None]
     )
-    since = None if previous is None else changes(result, previous)
+    earlier = None if previous is None else _snapshot(previous)
     if path.suffix.lower() in PAGE_FORMATS:
-        write_page(report_data(result, since=since, level=level), path)
+        write_page(report_data(result, earlier=earlier, level=level), path)
     elif is_plan:
-        write_result(PlanReport(result, since), path)
+        write_result(plan_report(result, earlier, page=False), path)
     elif isinstance(result, Prediction):
         write_table(result.to_frame(level), path)
     elif hasattr(result, "to_frame"):
@@ -67,17 +68,20 @@ def save(
 
 def changes(plan: Plan, previous: Previous) -> Changes:
     """What is newly at risk, what is resolved and which dates moved, since a plan or its JSON."""
-    if isinstance(previous, Plan):
-        previous = snapshot_of(previous)
-    return changes_since(
-        previous if isinstance(previous, Snapshot) else read_snapshot(previous), plan
-    )
+    return changes_since(_snapshot(previous), plan)
 
 
-def report_data(result: Any, *, since: Changes | None = None, level: float = 0.9) -> ReportData:
+def review(plan: Plan, previous: Previous) -> Review:
+    """Set an earlier plan, or its JSON, against the history that a later one was made from."""
+    if not (found := review_of(_snapshot(previous), plan)):
+        raise CapcastError("the previous plan does not say when it starts and ends")
+    return found
+
+
+def report_data(result: Any, *, earlier: Snapshot | None = None, level: float = 0.9) -> ReportData:
     match result:
         case Plan():
-            return plan_report(result, since)
+            return plan_report(result, earlier, page=True)
         case Placement():
             return PlacementReport(result, *worth_stacking(result))
         case Backtest():
@@ -93,8 +97,14 @@ def report_data(result: Any, *, since: Changes | None = None, level: float = 0.9
     )
 
 
-def plan_report(plan: Plan, since: Changes | None) -> PlanReport:
-    return PlanReport(plan, since, proof_of(plan), (*charts_of(plan, worth_drawing(plan)),))
+def plan_report(plan: Plan, earlier: Snapshot | None, *, page: bool) -> PlanReport:
+    """Only a page has a track record and charts, which take longer than the plan."""
+    since = changes_since(earlier, plan) if earlier else None
+    checked = review_of(earlier, plan) if earlier else None
+    if not page:
+        return PlanReport(plan, since, checked)
+    keys = worth_drawing(plan, checked.worth_drawing if checked else None)
+    return PlanReport(plan, since, checked, proof_of(plan), (*charts_of(plan, keys, earlier),))
 
 
 def whatif_report(response: Response, answer: object, level: float) -> WhatIfReport:
@@ -108,6 +118,12 @@ def whatif_report(response: Response, answer: object, level: float) -> WhatIfRep
     found = explore(response, point, level)
     asked = answer if isinstance(answer, Prediction) else found.prediction
     return WhatIfReport(found, asked, headroom, answer if isinstance(answer, Comparison) else None)
+
+
+def _snapshot(previous: Previous) -> Snapshot:
+    if isinstance(previous, Plan):
+        return snapshot_of(previous)
+    return previous if isinstance(previous, Snapshot) else read_snapshot(previous)
 
 
 def _inputs(result: Any) -> tuple[str, ...]:

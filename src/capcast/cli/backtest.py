@@ -28,8 +28,6 @@ def command(spec: BacktestSpec) -> None:
         write_table(result.decisions.to_frame(), spec.decisions_out)
     if spec.out:
         write_table(result.to_frame(), spec.out)
-        say(str(result.verdict))
-    else:
-        results.print(render(result, results.width), soft_wrap=True)
+    results.print(render(result, results.width), soft_wrap=True)
     if spec.report:
         write_report(result, spec.report)

@@ -6,7 +6,7 @@ lazy from capcast.cli.console import announcing_compilation, results, say
 lazy from capcast.cli.inputs import prepare, read_aloud
 lazy from capcast.cli.reporting import write_report
 lazy from capcast.report.export.outputs import write_result
-lazy from capcast.report.terminal.placement import render, summary
+lazy from capcast.report.terminal.placement import render
 lazy from capcast.settings.place import PlaceSpec
 
 
@@ -21,8 +21,6 @@ def command(spec: PlaceSpec) -> None:
     say(*result.notes)
     if spec.out:
         write_result(result, spec.out)
-        say(summary(result))
-    else:
-        results.print(render(result, results.width), soft_wrap=True)
+    results.print(render(result, results.width), soft_wrap=True)
     if spec.report:
         write_report(report_data(result), spec.report)

@@ -3,14 +3,12 @@
 from typer import Exit
 
 lazy from capcast.api.planning import plan_fleet
-lazy from capcast.api.reporting import changes, plan_report
+lazy from capcast.api.reporting import plan_report
 lazy from capcast.cli.console import announcing_compilation, progress, results, say
 lazy from capcast.cli.inputs import prepare, read_aloud
 lazy from capcast.cli.reporting import write_report
-lazy from capcast.report.data import PlanReport
 lazy from capcast.report.export.outputs import PLAN_FORMATS, write_result
 lazy from capcast.report.terminal.plan import render
-lazy from capcast.report.words import changes_summary, plan_summary
 lazy from capcast.settings.plan import PlanSpec
 lazy from capcast.sources.inputs.snapshots import read_snapshot
 
@@ -26,19 +24,13 @@ def command(spec: PlanSpec) -> None:
     earlier = read_snapshot(spec.previous) if spec.previous else None
     with announcing_compilation(), progress("Planning") as advance:
         plan = plan_fleet(read_aloud(spec), spec, advance)
-        since = changes(plan, earlier) if earlier else None
-        data = plan_report(plan, since) if spec.report else PlanReport(plan, since)
+        data = plan_report(plan, earlier, page=bool(spec.report))
     say(*(note for each in (plan, *plan.scenarios.values()) for note in each.notes))
-    if since is not None:
-        say(*since.notes)
+    if data.changes is not None:
+        say(*data.changes.notes)
     if spec.out:
         write_result(data, spec.out)
-        if since is not None:
-            say(changes_summary(since))
-        say(plan_summary(plan))
-    else:
-        page = render(plan, results.options, every=spec.list_all, changes=since)
-        results.print(page, soft_wrap=True)
+    results.print(render(data, results.options, every=spec.list_all), soft_wrap=True)
     if spec.report:
         write_report(data, spec.report)
     # What is at its limit already is at risk too.

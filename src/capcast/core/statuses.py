@@ -8,9 +8,11 @@ lazy import polars as pl
 
 from capcast.core.errors import unknown_name
 
-type Verdicts = pl.DataFrame  # host, metric, status, and `early` and `likely` as ISO text
+type Verdicts = pl.DataFrame  # host, metric, status, unit, DATES_KEPT as ISO text, and FIGURES_KEPT
 
 STATUSES = ("over", "at_risk", "unknown", "ok", "no_limit")
+DATES_KEPT = ("early", "likely")
+FIGURES_KEPT = ("demand", "limit", "percentile", "surplus")
 
 
 def known_statuses(names: Iterable[str]) -> tuple[str, ...]:
@@ -26,6 +28,7 @@ class Snapshot:
 
     series: Verdicts
     start: datetime | None = None
+    end: datetime | None = None
     horizon: str | None = None
     risk: float | None = None
     target: float | None = None

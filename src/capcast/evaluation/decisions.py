@@ -11,6 +11,7 @@ from capcast.core.clock import time_column
 from capcast.core.durations import Duration, format_duration
 from capcast.core.history import KEY, History
 from capcast.evaluation import rules
+from capcast.evaluation.advice import PLAIN_RULE, advice_scores
 from capcast.evaluation.schedule import ORIGINS, Schedule, calibrated_at, known_at
 from capcast.evaluation.stretches import places_of, quantiles_between
 from capcast.evaluation.trials import ROUNDING, in_order, same_series
@@ -18,12 +19,13 @@ from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.sizing.outcomes import outcomes
+from capcast.planning.sizing.sizes import room_at
 from capcast.planning.sizing.terms import terms_of
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
 from capcast.settings.sizing import SizingSpec
 
-SIZERS = {"capcast": "demand", "KRR": "krr", "VPA": "vpa"}
+SIZERS = {"capcast": "demand", "KRR": "krr", "VPA": "vpa", PLAIN_RULE: "plus_20"}
 ALARMS = {"capcast": "alarm", "straight line": "line_alarm"}
 
 _LEAST_SEEN = 0.5  # of a horizon; with less, its peak may well have been missed
@@ -92,6 +94,10 @@ class TrackRecord:
 
         return self._table(scored, ALARMS)
 
+    def advice(self) -> pl.DataFrame:
+        """How advice to add and to give back turned out, by resource; see `advice_scores`."""
+        return pl.DataFrame() if self.too_short else advice_scores(self.decisions)
+
     def to_frame(self) -> pl.DataFrame:
         """Every decision, with each rule's size and alarm beside what was needed."""
         if self.too_short:
@@ -145,6 +151,10 @@ def _decisions(
     rows = outcomes(fit(known, horizon, model), terms).select(
         *KEY,
         *("unit", "zone", "risk", "percentile", "limit", "status", "breach_probability", "demand"),
+        resource=known.series["resource"].cast(pl.String),
+        surplus="surplus",
+        advised=room_at(pl.col("size")),
+        plus_20=pl.Series(rules.plus_20_sizes(known, horizon, percentiles), nan_to_null=True),
         krr=pl.Series(rules.krr_sizes(known, now, percentiles == 100), nan_to_null=True),
         vpa=pl.Series(rules.vpa_sizes(known, now, percentiles == 100), nan_to_null=True),
         needed=pl.Series(quantiles_between(whole, now, end, percentiles / 100)),

@@ -19,13 +19,15 @@ _HORIZONS_IN_HISTORY = 4
 class Proof:
     record: TrackRecord
     too_short: str | None  # why the plan's own horizon cannot be checked; `record` may be shorter
-    series: int  # those tried: all of the plan's, or a seeded sample of a large one
+    series: int  # those tried: all that are eligible, or a seeded sample of them
+    eligible: int  # those with a limit, unless none has one
 
 
 def proof_of(plan: Plan) -> Proof:
-    basis, outcomes = plan.basis, plan.outcomes.sort(KEY)
+    basis, limited = plan.basis, plan.outcomes.drop_nulls("limit")
+    outcomes = (limited if limited.height else plan.outcomes).sort(KEY)
     sample = outcomes[np.random.default_rng(0).permutation(outcomes.height)[:MOST_SERIES]]
-    history = plan.forecast(*sample.select(KEY).rows()).past.history
+    history = basis.case.of_keys(sample).fleet.whole()
     settings = basis.settings.at_limits(sample)
 
     def tried(length: int) -> TrackRecord:
@@ -36,4 +38,4 @@ def proof_of(plan: Plan) -> Proof:
     longest = min(span // _HORIZONS_IN_HISTORY, basis.horizon.length - 1)
     shorter = [length for length in _SHORTER if basis.horizon.step <= length <= longest]
     checked = tried(shorter[0]) if record.too_short and shorter else record
-    return Proof(checked, record.too_short, sample.height)
+    return Proof(checked, record.too_short, sample.height, outcomes.height)

@@ -12,6 +12,7 @@ from capcast.forecasting.fitting import fit
 from capcast.forecasting.horizon import Horizon
 
 _HEADROOM = 1.15
+_QUARTER = 90 * DAY
 _KRR_DAYS, _KRR_LEVEL = 14, 0.95
 _VPA_DAYS, _VPA_LEVEL = 8, 0.9
 
@@ -33,6 +34,12 @@ def vpa_sizes(history: History, now: int, by_peak: Mask) -> Floats:
 
     samples = measured_between(history, now - _VPA_DAYS * DAY, now, of_samples)
     return _HEADROOM * np.where(by_peak, of_peaks, samples)
+
+
+def plus_20_sizes(history: History, horizon: Horizon, percentiles: Floats) -> Floats:
+    """1.2 × the peak, or the percentile, of the last quarter or horizon, whichever is longer."""
+    since = horizon.start - max(_QUARTER, horizon.length)
+    return 1.2 * quantiles_between(history, since, horizon.start, percentiles / 100)
 
 
 def line_peaks(history: History, horizon: Horizon) -> Floats:

@@ -15,6 +15,7 @@ MOST_ROWS = 1_500
 _STOPS = {1: 200, 2: 90, 3: 34, 4: 14}  # on each slider, by how many move together
 _BEYOND = 0.5  # of a driver's range, past its highest value
 _EDGE_ROWS = 20
+_NEAREST = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Lattice:
     start: tuple[int, ...]  # the point's own stop on each
     bounds: Floats  # [a stop of each driver..., lower, median and upper]
     extrapolated: Mask  # [a stop of each driver...]
+    notes: pl.Series  # for each mix, with the last driver running fastest
+    support: pl.DataFrame  # the nearest few rows on each side of each mix, and the bounds' own
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,8 @@ def explore(response: Response, point: Floats, level: float) -> Exploration:
 def usual_point(response: Response) -> Floats:
     """Where to start when no point was asked: the load as it was at the recent peak."""
     seen = response.observations
-    return at_peak_of(seen, seen.relationship.rises_with or seen.relationship.drivers)
+    point = at_peak_of(seen, seen.relationship.rises_with or seen.relationship.drivers)
+    return np.where([_is_switch(column) for column in seen.points.T], np.ceil(point), point)
 
 
 def _lattice(response: Response, point: Floats, drivers: list[int], level: float) -> Lattice:
@@ -66,23 +70,39 @@ def _lattice(response: Response, point: Floats, drivers: list[int], level: float
     points = np.tile(point, (*shape, 1))
     points[..., drivers] = mixes
     asked = Prediction(response, Points(points.reshape(-1, len(point)), single=False))
-    bounds = asked.to_frame(level).select("lower", "median", "upper").to_numpy()
+    answers = asked.to_frame(level)
+    bounds = answers.select("lower", "median", "upper").to_numpy().reshape(*shape, 3)
     start = tuple(int(each.searchsorted(point[d])) for each, d in zip(stops, drivers, strict=True))
-    return Lattice(
-        (*drivers,), stops, start, bounds.reshape(*shape, 3), asked.extrapolated.reshape(shape)
+    is_near = pl.row_index().over("point", "bound") < _NEAREST
+    is_first_bound = (
+        pl.col("is_bound") & pl.struct("point", "bound", "is_bound").is_first_distinct()
     )
+    support = asked.support(level).filter(is_near | is_first_bound)
+    extrapolated = asked.extrapolated.reshape(shape)
+    return Lattice((*drivers,), stops, start, bounds, extrapolated, answers["note"], support)
+
+
+def _is_switch(seen: Floats) -> bool:
+    return bool(np.isin(seen, (0, 1)).all())
 
 
 def _stops(seen: Floats, asked: float, most: int) -> Floats:
-    """Round values from the lowest seen to well past the highest, and the asked one."""
-    low, high = min(float(seen.min()), asked), float(seen.max())
+    """The asked value, the tested ones if they are few, and round ones to well past them."""
+    if _is_switch(seen):
+        return np.unique([0, 1, asked])
+    tested = np.unique(seen)
+    exact = np.unique(np.r_[tested if len(tested) <= most else [], asked])
+    low, high = min(tested[0], asked), tested[-1]
     reach = (high - low) or abs(high) or 1
     high = max(high + _BEYOND * reach, asked + 0.15 * (asked - low))
-    least = (high - low) / most
+    least = (high - low) / max(most - len(exact), 3)
     sizes = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 2.5, 5, 10])
+    if (tested % 1 == 0).all():  # a count has no fractions
+        sizes = np.r_[sizes[sizes % 1 == 0], max(sizes[-1], 1)]
     size = sizes[sizes.searchsorted(least)]
-    even = np.arange(np.floor(low / size), np.ceil(high / size) + 1) * size
-    return np.sort(np.r_[even[np.abs(even - asked) > size / 100], asked])
+    even = np.arange(np.ceil(low / size), np.ceil(high / size) + 1) * size
+    is_apart = np.abs(even[:, None] - exact).min(1) > size / 100
+    return np.unique(np.r_[even[is_apart], exact, low])
 
 
 def _sample(seen: Observations) -> Observations:

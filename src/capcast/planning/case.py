@@ -34,10 +34,13 @@ class Case:
     def forecast(self) -> Forecast:
         return fit(self.fleet.whole(), self.horizon, self.model)
 
-    def forecast_of(self, keys: pl.DataFrame) -> Forecast:
-        """Of the series in a table of host and metric."""
+    def of_keys(self, keys: pl.DataFrame) -> Self:
+        """The series in a table of host and metric."""
         rows = self.terms.with_row_index("\0row").join(keys, KEY, "semi")["\0row"]
-        return self.take(rows.sort().to_numpy()).forecast()
+        return self.take(rows.sort().to_numpy())
+
+    def forecast_of(self, keys: pl.DataFrame) -> Forecast:
+        return self.of_keys(keys).forecast()
 
     def outcomes(self, progress: Progress | None = None) -> pl.DataFrame:
         """A row for each planned series, of which there must be one."""

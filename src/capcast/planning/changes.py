@@ -5,9 +5,10 @@ from datetime import datetime
 
 import polars as pl
 
+from capcast.core.clock import from_datetime
 from capcast.core.durations import DAY, HOUR, format_duration
 from capcast.core.history import KEY
-from capcast.core.statuses import Snapshot
+from capcast.core.statuses import DATES_KEPT, FIGURES_KEPT, Snapshot
 from capcast.planning.plan import Plan
 from capcast.planning.sizing.dates import iso
 
@@ -15,7 +16,6 @@ KINDS = ("now_over", "newly_at_risk", "sooner", "lost", "later", "resolved")
 """The worst first. `lost` was at risk, and is now unknown, without a limit or not planned."""
 
 _URGENT = ["over", "at_risk"]
-_DATES = ("early", "likely")
 _NEAR = 3 * DAY  # up to this horizon an hour's move counts; beyond it, a day's
 
 
@@ -59,33 +59,34 @@ class Changes:
 
 
 def snapshot_of(plan: Plan) -> Snapshot:
-    dates = {name: iso(pl.col(name), plan.table) for name in _DATES}
-    series, settings = plan.table.select(*KEY, "status", **dates), plan.basis.settings
-    length = format_duration(plan.basis.horizon.length)
-    return Snapshot(series, plan.start, length, settings.risk, settings.target)
+    dates = {name: iso(pl.col(name), plan.table) for name in DATES_KEPT}
+    series = plan.table.select(*KEY, "status", "unit", *FIGURES_KEPT, **dates)
+    settings, length = plan.basis.settings, format_duration(plan.basis.horizon.length)
+    return Snapshot(series, plan.start, plan.end, length, settings.risk, settings.target)
 
 
 def changes_since(earlier: Snapshot, plan: Plan) -> Changes:
     now = snapshot_of(plan)
     pairs = now.series.join(earlier.series, KEY, "full", suffix="_before", coalesce=True)
-    is_likely = pl.col("likely").is_not_null() | pl.col("likely_before").is_not_null()
-
-    def compared(suffix: str) -> pl.Expr:
-        text = pl.when(is_likely).then(f"likely{suffix}").otherwise(f"early{suffix}")
-        return text.str.head(19).str.to_datetime("%FT%T", time_unit="us")
-
+    pairs = pairs.with_columns(
+        pl.col("^(early|likely)(_before)?$").str.head(19).str.to_datetime("%FT%T", time_unit="us")
+    )
+    is_likely = _likely_dates_compare(earlier, now)
     pairs = pairs.with_columns(
         date=pl.when(is_likely).then(pl.lit("likely")).otherwise(pl.lit("early")),
-        before=compared("_before"),
-        after=compared(""),
+        before=pl.when(is_likely).then("likely_before").otherwise("early_before"),
+        after=pl.when(is_likely).then("likely").otherwise("early"),
     )
     grain = HOUR if plan.basis.horizon.length <= _NEAR else DAY
     before, after = (pl.col(name).dt.epoch("us") // grain for name in ("before", "after"))
+    start = plan.basis.horizon.start
+    elapsed = start - from_datetime(earlier.start, plan.zone) if earlier.start else 0
+    pairs = pairs.join(_growing(plan), KEY, "left")
     table = (
         pairs.with_columns(days=(after - before) * grain / DAY)
         .select(
             *KEY,
-            _kind().alias("kind"),
+            _kind(max(elapsed, 0) / DAY).alias("kind"),
             "status_before",
             "status",
             "date",
@@ -106,7 +107,26 @@ def changes_since(earlier: Snapshot, plan: Plan) -> Changes:
     return Changes(table, earlier.start, _caveats(earlier, now))
 
 
-def _kind() -> pl.Expr:
+def _likely_dates_compare(earlier: Snapshot, now: Snapshot) -> pl.Expr:
+    """A plan without a likely date says only that it lies past that plan's end."""
+
+    def is_within(date: str, plan: Snapshot) -> pl.Expr:
+        end = plan.end.replace(tzinfo=None) if plan.end else datetime.max
+        return (pl.col(date) < end).fill_null(False)
+
+    has_both = pl.col("likely").is_not_null() & pl.col("likely_before").is_not_null()
+    return has_both | is_within("likely", earlier) | is_within("likely_before", now)
+
+
+def _growing(plan: Plan) -> pl.DataFrame:
+    return plan.table.select(*KEY, grows=pl.col("reason").str.contains("grow"))
+
+
+def _kind(elapsed_days: float) -> pl.Expr:
+    """Growth fixes a date in the calendar. One that comes from recurring peaks moves on with the
+    plan's start, so it is later only if it has moved by twice as much.
+    """
+    drift = pl.when("grows").then(0).otherwise(2 * elapsed_days)
     status, before, days = pl.col("status"), pl.col("status_before"), pl.col("days")
     is_urgent, was_urgent = (each.is_in(_URGENT).fill_null(False) for each in (status, before))
     conditions = {
@@ -116,7 +136,7 @@ def _kind() -> pl.Expr:
         "lost": was_urgent & ~is_urgent,
         "later": status.eq_missing("at_risk")
         & was_urgent
-        & ((before == "over") | (days > 0) | pl.col("after").is_null()),
+        & ((before == "over") | (days > drift) | pl.col("after").is_null()),
         "sooner": status.eq_missing("at_risk")
         & was_urgent
         & ((days < 0) | pl.col("before").is_null()),

@@ -16,6 +16,8 @@ from capcast.core.unit_columns import bases
 from capcast.core.units import PERCENT
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
+from capcast.planning.actions import Actions
+from capcast.planning.case import Case
 from capcast.planning.purchasing.orders import Order, Saving, orders_for, savings_for
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.scenarios.scenario import Link
@@ -32,6 +34,7 @@ class Basis:
     first: int  # the instant of the earliest sample
     horizon: Horizon
     method: Model  # not yet calibrated, so that it can be tried at past dates
+    case: Case  # the series that were planned, and their samples
     links: tuple[Link, ...] = ()
 
 
@@ -108,6 +111,16 @@ class Plan:
     @property
     def counts(self) -> dict[str, int]:
         return {status: int((self.outcomes["status"] == status).sum()) for status in STATUSES}
+
+    @cached_property
+    def machine_counts(self) -> dict[str, int]:
+        """Each host, or pool, counts under the status of its most urgent series."""
+        worst = self.table.unique("host", keep="first")["status"]
+        return {status: int((worst == status).sum()) for status in STATUSES}
+
+    @cached_property
+    def actions(self) -> Actions:
+        return Actions.of(self.table, self.orders, self.savings, self.basis.horizon.start)
 
     @property
     def zone(self) -> str | None:

@@ -87,6 +87,10 @@ class SeriesPlans(Sequence[SeriesPlan]):
         names = first_few((f"{each.host} {each.metric}" for each in self[:6]), 5)
         return f"<{len(self):,} series{': ' if names else ''}{names}>"
 
+    @property
+    def machines(self) -> int:
+        return self.table["host"].n_unique()
+
     def to_frame(self) -> pl.DataFrame:
         """A row a series, with the dates as `run_out_early` and so on, and then the labels."""
         table, columns = self.table, []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 type Part = Paragraph | Listing
 type Blocks = Iterable[Part | list[Part]]  # the parts of a list have no gap between them
@@ -19,6 +20,9 @@ class Row:
     cells: Sequence[str] = ()
     remark: str = ""
     style: str = ""
+    advice: str = ""  # a sentence that matters more than the remark
+    series: tuple[str, str] | None = None  # the host and metric whose chart a page opens
+    due: date | None = None  # after which a page marks its "order by" late
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.proof import Proof
 from capcast.evaluation.responses import Comparison
+from capcast.evaluation.review import Review
 from capcast.monotone.exploration import Exploration
 from capcast.monotone.headroom import Headroom
 from capcast.monotone.response import Prediction
@@ -21,6 +22,7 @@ type ReportData = PlanReport | WhatIfReport | PlacementReport | Backtest
 class PlanReport:
     plan: Plan
     changes: Changes | None = None
+    review: Review | None = None
     proof: Proof | None = None
     charts: tuple[Chart, ...] = ()
 

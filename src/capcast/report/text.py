@@ -17,6 +17,11 @@ def quantity(value: float | None, unit: str | None) -> str:
     return "-" if value is None else format_quantity(value, unit if abs(value) < 1e300 else None)
 
 
+def without_unit_of(first: str, second: str) -> str:
+    """In `855 of 1,000 GiB`, the unit is said once where both have the same."""
+    return first.removesuffix(second.lstrip("0123456789.,"))
+
+
 def probability(chance: float | None) -> str:
     """Never 0% or 100%, which no forecast can promise."""
     if chance is None:
@@ -39,6 +44,10 @@ def money(amount: float) -> str:
 
 def full_date(day: date | None) -> str:
     return f"{day.day} {day:%b %Y}" if day else "-"
+
+
+def opening(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def clauses(*parts: str | None, by: str = "; ") -> str:

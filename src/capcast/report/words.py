@@ -1,15 +1,17 @@
 """A plan's names, sizes and dates as a person would say them, alike in every output."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 from capcast.core.durations import format_duration
-from capcast.core.units import PERCENT, format_quantity
+from capcast.core.units import CORES, PERCENT, base_of, format_quantity
 from capcast.core.wording import counted
 from capcast.planning.changes import Changes, StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
+from capcast.planning.sizing.sizes import CONTAINER
 from capcast.planning.sizing.terms import CPU_PERCENTILE
 from capcast.report.text import full_date, money, probability, quantity
 
@@ -28,6 +30,11 @@ CHANGE = {
     "later": "later",
     "resolved": "resolved",
 }
+
+_QUALIFIERS = (
+    r"(?:[\W_]*+(?:used?|usage|util[a-z]*+|busy|pct|percent|cores?|[mg]hz|bytes|[kmgt]i?b))*+\W*"
+)
+_NAMES = {"CPU": "v?cpu", "memory": "mem|memory|ram", "disk": "disk"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +61,45 @@ class PlanWords:
         return ", ".join(parts) + (f" with {settings.spare} spare" if settings.spare else "")
 
     def headline(self) -> str:
-        plan, counts = self.plan, self.plan.counts
+        plan, counts = self.plan, self.plan.machine_counts
         if counts["over"] > 1:
-            return f"{counts['over']:,} series are at their limit now"
-        for first in plan.at_risk[:1]:
+            more = f", and {counts['at_risk']:,} more may run out by {self.day(plan.end)}"
+            now = f"{self.machines(counts['over'])} are at a limit now"
+            return now + (more if counts["at_risk"] else "")
+        if plan.at_risk:
+            first = plan.actions.first(1)[0].series[0]
             if first.status == "over":
                 return f"{series_name(first)} is at its limit now"
             if first.run_out.likely:
-                return (
-                    f"{series_name(first)} runs out first, around {self.day(first.run_out.likely)}"
-                )
-            return f"{series_name(first)} may run out, as early as {self.day(first.run_out.early)}"
-        if counts["ok"]:
-            which = "Nothing that can be judged" if counts["unknown"] else "Nothing"
+                return f"{series_name(first)} is likely to run out around {self.likely(first)}"
+            return f"{series_name(first)} may run out, as early as {self.early(first)}"
+        if plan.counts["ok"] or plan.counts.get("watch"):
+            which = "Nothing that can be judged" if plan.counts["unknown"] else "Nothing"
             return f"{which} is at risk of running out by {self.day(plan.end)}"
         return "Nothing can be judged yet" if counts["unknown"] else "No series has a limit yet"
+
+    def machines(self, count: int) -> str:
+        """`238 VMs`"""
+        return counted(count, self._machine)
+
+    def statuses(self) -> str:
+        counts = self.plan.machine_counts.items()
+        return ", ".join(f"{n:,} {STATUS[status]}" for status, n in counts if n)
+
+    def watching(self) -> str:
+        if not (count := self.plan.machine_counts.get("watch")):
+            return ""
+        return (
+            f"{self.machines(count)} to watch: only a change unlike any in the history would reach "
+            "a limit. Nothing needs adding, but that capacity should not be given back."
+        )
+
+    def is_due(self, moment: datetime) -> bool:
+        """On the first day of the plan, or at its first moment if it is a short one."""
+        start = self.plan.start.replace(tzinfo=None)
+        return (
+            moment <= start if self._length <= timedelta(days=3) else moment.date() <= start.date()
+        )
 
     def likely(self, series: SeriesPlan) -> str:
         return "now" if series.status == "over" else self.day(series.run_out.likely)
@@ -96,17 +127,20 @@ class PlanWords:
     def money(self, amount: float) -> str:
         return money(amount) + f" {self.plan.basis.settings.currency}".rstrip()
 
-    def amounts(self, which: str, *, ranked: bool = False) -> list[str]:
-        """Each resource's `shortfall` or `surplus` over the whole fleet; if `ranked`, by share."""
+    def amounts(self, which: str) -> list[str]:
+        """Each resource's `shortfall` or `surplus` over the fleet, the largest share first."""
         totals = [(getattr(total, which), total) for total in self.plan.totals]
-        if ranked:
-            totals.sort(key=lambda pair: -pair[0] / pair[1].capacity)
+        totals.sort(key=lambda pair: -pair[0] / pair[1].capacity)
         return [_amount_of(amount, t.unit, t.resource) for amount, t in totals if amount]
 
     def change(self, change: StatusChange) -> str:
         before, after = self.day(change.before), self.day(change.after)
         date = "likely" if change.date == "likely" else "as early as"
-        was = f"was {STATUS[change.status_before]}" if change.status_before else "new in this plan"
+        was = (
+            f"was {status_then(change.status_before)}"
+            if change.status_before
+            else "new in this plan"
+        )
         if change.kind == "lost":
             return f"{was}, now {STATUS[change.status] if change.status else 'not in the plan'}"
         if change.kind in ("sooner", "later") and change.status_before != "over":
@@ -118,16 +152,30 @@ class PlanWords:
         return f"{date} {after}; {was}" if change.status == "at_risk" and change.after else was
 
     @cached_property
+    def _machine(self) -> str:
+        """Only a hypervisor measures CPU in hertz."""
+        table = self.plan.table
+        if table["members"].is_not_null().all():
+            return "pool"
+        if CONTAINER in table.columns and not table[CONTAINER].has_nulls():
+            return "container"
+        return "VM" if any(base_of(u)[0] == "Hz" for u in table["unit"].unique()) else "machine"
+
+    @cached_property
     def _length(self) -> timedelta:
         return self.plan.end - self.plan.start
 
 
+def status_then(status: str) -> str:
+    return STATUS[status].removesuffix(" now")
+
+
 def plan_summary(plan: Plan) -> str:
-    counts = ", ".join(f"{n:,} {STATUS[status]}" for status, n in plan.counts.items() if n)
-    line = f"{len(plan.series):,} series: {counts}."
+    say = PlanWords(plan)
+    line = f"{say.machines(plan.series.machines)}: {say.statuses()}."
     if not plan.at_risk:
         return line
-    first = plan.at_risk[0]
+    first = plan.actions.first(1)[0].series[0]
     when = "at its limit now"
     if first.status == "at_risk" and (day := first.run_out.likely or first.run_out.early):
         when = f"{'likely' if first.run_out.likely else 'possibly'} out on {full_date(day)}"
@@ -145,8 +193,18 @@ def changes_summary(changes: Changes) -> str:
     return f"{changes_title(changes)}: {counts or 'no change in what is at risk, or when'}."
 
 
+@cache
+def resource_name(metric: str) -> str:
+    """`mem_mb` as memory, and `disk:/data` as disk /data. An unusual name stays as it is."""
+    head, _, part = metric.partition(":")
+    for name, spellings in _NAMES.items():
+        if re.fullmatch(f"(?:{spellings}){_QUALIFIERS}", head, re.I):
+            return f"{name} {part}".rstrip()
+    return metric
+
+
 def series_name(series: SeriesPlan | StatusChange) -> str:
-    return f"{series.host} {series.metric}"
+    return f"{series.host} {resource_name(series.metric)}"
 
 
 def pool(series: SeriesPlan) -> str:
@@ -174,4 +232,4 @@ def chance(series: SeriesPlan) -> str:
 
 def _amount_of(amount: float, unit: str | None, resource: str) -> str:
     said = quantity(amount, unit)
-    return said if resource == "cpu_cores" and unit else f"{said} of {resource}"
+    return said if unit == CORES else f"{said} of {resource_name(resource)}"

@@ -8,7 +8,7 @@ from capcast.core.units import BYTES, CORES
 from capcast.planning.sizing.terms import LABEL
 
 CONTAINER = LABEL + "container"
-_WORTH_RETURNING = 0.2  # of the capacity
+WORTH_RETURNING = 0.2  # of the capacity
 
 
 def capacity_for(demand: pl.Expr) -> pl.Expr:
@@ -16,6 +16,12 @@ def capacity_for(demand: pl.Expr) -> pl.Expr:
     reserve, limit = pl.col("reserve"), pl.col("limit")
     scaled = reserve + (pl.col("capacity") - reserve) * demand / limit
     return pl.when(limit.is_null()).then(demand / pl.col("target")).otherwise(scaled)
+
+
+def room_at(size: pl.Expr) -> pl.Expr:
+    """The limit that a capacity of this size would have: `capacity_for`, turned round."""
+    reserve = pl.col("reserve")
+    return pl.col("limit") * (size - reserve) / (pl.col("capacity") - reserve)
 
 
 def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +53,7 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
         )
     ).with_columns(
         shortfall=pl.when(status.is_in(["over", "at_risk"]), surplus < 0).then(-surplus),
-        surplus=pl.when(status == "ok", surplus >= _WORTH_RETURNING * capacity).then(surplus),
+        surplus=pl.when(status == "ok", surplus >= WORTH_RETURNING * capacity).then(surplus),
         hosts_needed=(size / capacity * pl.col("members").list.len() - 1e-9).ceil().cast(pl.Int64),
     )
 

@@ -43,8 +43,12 @@ def _plan(report: PlanReport) -> Document:
             "notes": changes.notes,
             "series": changes.table,
         }
+    if review := report.review:
+        facts = ("since", "until", "complete", "checked", "too_small", "counts")
+        whole["review"] = {name: getattr(review, name) for name in facts}
+        whole["review"]["outcomes"] = review.table.drop_nulls("outcome")
     if proof := report.proof:
-        checked = {"too_short": proof.too_short, "series": proof.series}
+        checked = {"too_short": proof.too_short, "series": proof.series, "eligible": proof.eligible}
         whole["track_record"] = _track_record(proof.record) | checked
         whole["charts"] = len(report.charts)
     return whole
@@ -137,6 +141,7 @@ def _track_record(record: TrackRecord) -> Document:
         "promised_risk": record.promised_risk,
         "observed_risk": record.observed_risk,
         "sizes": record.sizes(),
+        "advice": record.advice(),
         "alarms": record.alarms(),
     }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from capcast.report.blocks import Blocks, Paragraph, Part
 from capcast.report.text import printable
@@ -34,7 +35,9 @@ def _texts(part: Part) -> Iterator[str]:
         text = escaped(part.text.strip())
         yield f"**{text}**" if text and "bold" in part.style else text
     elif part.rows:
-        heading = ["", *part.heading.cells, *{"why" for row in part.rows if row.remark}]
         yield part.heading.name and f"## {escaped(part.heading.name)}"
-        yield table(heading, ([r.name, *r.cells, r.remark][: len(heading)] for r in part.rows))
+        lines = [[row.name, row.advice, *row.cells, row.remark] for row in part.rows]
+        heading = ["", "action", *part.heading.cells, "why"]
+        filled = [any(column) for column in zip(*lines, strict=True)]
+        yield table([*compress(heading, filled)], ([*compress(line, filled)] for line in lines))
         yield escaped(part.footnote)

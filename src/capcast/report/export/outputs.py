@@ -46,7 +46,7 @@ def write_result(result: Any, path: Path) -> None:
 
 def _ticket(report: PlanReport) -> str:
     plan, changes, say = report.plan, report.changes, PlanWords(report.plan)
-    blocks = PlanText(say, _TICKET_ROWS, "the plan's JSON lists them").blocks(changes, calm=False)
+    blocks = PlanText(say, _TICKET_ROWS, "the plan's JSON lists them").blocks(report)
     sources = first_few(plan.basis.sources, 5) or "a table"
     made = f"Made by capcast {version('capcast')} from {sources}."
     notes = map(Paragraph, (*plan.notes, *(() if changes is None else changes.notes), made))
@@ -64,10 +64,12 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
     ]
     sheets = {
         "Series": plan.to_frame(),
+        "Actions": plan.actions.to_frame(),
         "Orders": pl.DataFrame(plan.orders),
         "Savings": pl.DataFrame(plan.savings),
         "Totals": pl.DataFrame(plan.totals),
         "Scenarios": pl.concat(scenarios, how="diagonal_relaxed") if scenarios else pl.DataFrame(),
         "Changes": pl.DataFrame() if changes is None else changes.to_frame(),
+        "Review": report.review.to_frame() if report.review else pl.DataFrame(),
     }
     return {name: table for name, table in sheets.items() if table.height}

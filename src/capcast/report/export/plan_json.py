@@ -37,6 +37,7 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
         "summary": plan_summary(plan),
         "counts": plan.counts,
         "notes": plan.notes,
+        "actions": plan.actions.table,
         "totals": plan.totals,
         "orders": plan.orders,
         "cost": plan.cost,

@@ -11,7 +11,7 @@ from capcast.monotone.exploration import Exploration, Lattice
 from capcast.report.figures.colours import AMBER, BLUE, GREEN, GREY, RED, tint
 from capcast.report.figures.panel import AxisScale, Panel, plain
 
-_MOST_HELD = 300
+_MOST_HELD, _FEW_STOPS = 300, 3
 
 
 def response_scale(found: Exploration) -> AxisScale:
@@ -41,6 +41,8 @@ def _along(found: Exploration, lattice: Lattice, axis: int, limit: float | None)
     far = 100 * (high - low or 1)
     x, (lower, median, upper) = lattice.stops[axis], bounds.clip(-far, far).T
     x_axis = across.axis(0, 1) | {"range": across(x[[0, -1]], 6), "title": {"text": plain(name)}}
+    if len(x) <= _FEW_STOPS:
+        x_axis |= {"tickvals": across(x, 6), "range": across.axis(x[0] - 1e-9, x[-1])["range"]}
     up, title = response_scale(found), f"{seen.relationship.response} along {name}"
     panel = Panel(title, x_axis, up.axis(low, high), partial(across, digits=6), up)
 
@@ -50,9 +52,12 @@ def _along(found: Exploration, lattice: Lattice, axis: int, limit: float | None)
     panel.band(f"{100 * found.level:g}% range", x, lower, upper, tint(BLUE, 0.2), meta="range")
     panel.line("Median", x, median, BLUE, meta="median")
     width = len(seen.relationship.columns)
-    for bound, kind, colour in (("lower", "Lighter", GREEN), ("upper", "Heavier", AMBER)):
-        if len(rows := found.support.filter(bound=bound)[:, -width:].to_numpy()):
-            panel.dots(f"{kind} rows", rows[:, driver], rows[:, -1], colour, 5.5)
+    near = lattice.support.filter(
+        point=np.ravel_multi_index(lattice.start, lattice.extrapolated.shape) + 1
+    )
+    for bound, kind, colour in (("lower", "lighter", GREEN), ("upper", "heavier", AMBER)):
+        rows = near.filter(bound=bound)[:, -width:].to_numpy()
+        panel.dots(f"Nearest {kind} rows", rows[:, driver], rows[:, -1], colour, 6, meta=bound)
     point = found.point[driver], asked[1]
     panel.dots("Asked", *point, RED, 11, symbol="diamond")
     panel.dots("Sliders", *point, BLUE, 17, symbol="circle-open", meta="point", showlegend=False)

@@ -1,6 +1,7 @@
 """A backtest's scores: how each model's loss compares, and how often its intervals held."""
 
 from capcast.evaluation.backtest import Backtest
+from capcast.forecasting.classical import BASELINE
 from capcast.report.figures.colours import GREY, coloured
 from capcast.report.figures.panel import AxisScale, Panel, Spec, plain
 
@@ -14,7 +15,7 @@ def score_panels(result: Backtest) -> list[Panel]:
     colours, ratios = coloured(summary["model"]), _AS_IS(summary["relative_loss"])
     room = {"range": [0, 1.2 * max(filter(None, ratios), default=1)]}  # for the labels
     ranked = {"type": "category", "autorange": "reversed", "ticklabelstandoff": 8}
-    loss = Panel("Quantile loss over the baseline's; lower is better", room, ranked, list, list)
+    loss = Panel(f"Quantile loss over {BASELINE}'s; lower is better", room, ranked, list, list)
     bars = {"x": ratios, "y": [*map(plain, colours)], "marker": {"color": [*colours.values()]}}
     loss.traces.append(_BARS | _LABELS | bars)
 

@@ -2,11 +2,22 @@
 
 import numpy as np
 
+from capcast.core.arrays import Floats
 from capcast.core.clock import from_datetime
 from capcast.core.durations import DAY, HOUR, format_duration
 from capcast.forecasting.sketches import Bands, Sketch
 from capcast.planning.charts import Chart
-from capcast.report.figures.colours import AMBER, BLUE, GREY, RED, SCENARIO_COLOURS, coloured, tint
+from capcast.report.figures.colours import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    SCENARIO_COLOURS,
+    VIOLET,
+    coloured,
+    tint,
+)
 from capcast.report.figures.panel import TIME_AXIS, AxisScale, Panel, clock
 
 _FEW_SAMPLES = 40
@@ -23,10 +34,12 @@ def sketch_panel(sketch: Sketch) -> Panel:
 def chart_panel(chart: Chart) -> Panel:
     panel, series = _panel(chart.sketch, chart.series.limit, chart), chart.series
     if chart.needed is not None:
-        name = f"Needed by then, at {100 * series.risk:g}% risk"
-        panel.line(name, chart.times, chart.needed, AMBER, 1.8)
-        for name, colour in coloured(chart.scenarios, SCENARIO_COLOURS).items():
-            panel.line(name, chart.times, chart.scenarios[name], colour, 1.5, dash="dot")
+        _draw_needs(panel, chart, chart.needed)
+    if bands := chart.earlier:
+        lowest, *_, highest = bands.values.T
+        panel.band("The last plan's 90% range", bands.times, lowest, highest, tint(VIOLET, 0.2))
+        if chart.earlier_demand is not None:
+            panel.level("What it sized for", bands.times, chart.earlier_demand, VIOLET, "solid")
     dates = {name: from_datetime(day, None) for name, day in vars(series.run_out).items() if day}
     if dates and series.status != "over":
         symbols = ["circle" if name == "likely" else "circle-open" for name in dates]
@@ -34,6 +47,23 @@ def chart_panel(chart: Chart) -> Panel:
         places = [*dates.values()], [series.limit] * len(dates)
         panel.dots("Runs out", *places, RED, 9, symbol=symbols, hoverinfo="all", **hover)
     return panel
+
+
+def _draw_needs(panel: Panel, chart: Chart, needed: Floats) -> None:
+    """A percentile is of the whole horizon's time, so it has one level and no course."""
+    series, x = chart.series, chart.times
+    is_peak = series.percentile == 100
+    name = "Needed by then" if is_peak else f"Needed for {series.percentile:g}% of the time"
+
+    def course(demand: Floats) -> Floats:
+        return demand if is_peak else np.full(len(x), demand[-1])
+
+    panel.line(f"{name}, at {100 * series.risk:g}% risk", x, course(needed), AMBER, 1.8)
+    for scenario, colour in coloured(chart.scenarios, SCENARIO_COLOURS).items():
+        if (demand := chart.scenarios[scenario]) is not None:
+            panel.line(scenario, x, course(demand), colour, 1.8, dash="dot")
+    if chart.advised is not None:
+        panel.level("Limit at the advised size", x, chart.advised, GREEN)
 
 
 def _panel(sketch: Sketch, limit: float | None, chart: Chart | None) -> Panel:
@@ -57,11 +87,13 @@ def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[f
     seen = max(np.nanmax(sketch.values), limit or 0)
     likely = sketch.bands.values[:, 2].max() if sketch.bands else seen
     possible = [sketch.bands.values.max()] if sketch.bands else []
+    sizes = []  # are drawn however far they lie
     if chart and chart.needed is not None:
-        possible += [each.max() for each in (chart.needed, *chart.scenarios.values())]
+        possible += [each.max() for each in chart.scenarios.values() if each is not None]
+        sizes = [chart.needed.max(), chart.advised or 0, chart.earlier_demand or 0]
     lowest = min(np.nanmin(sketch.values), sketch.bands.values.min() if sketch.bands else 0, 0)
     reach = min(max(possible, default=seen), _FAR * max(seen, likely))
-    return float(lowest), float(max(seen, likely, reach))
+    return float(lowest), float(max(seen, likely, reach, *sizes))
 
 
 def _draw_forecast(panel: Panel, bands: Bands) -> None:

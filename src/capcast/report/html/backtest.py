@@ -5,11 +5,13 @@ from operator import itemgetter
 from typing import Any
 
 from capcast.evaluation.backtest import Backtest
+from capcast.forecasting.classical import BASELINE
 from capcast.report.figures.scores import score_panels
 from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.html.page import Page
-from capcast.report.terminal import backtest as told
+from capcast.report.terminal import backtest as said
 from capcast.report.text import percent, quantity
+from capcast.report.track_record import advice_blocks
 
 type Scores = dict[str, Any]
 
@@ -17,12 +19,18 @@ type Scores = dict[str, Any]
 def backtest_page(result: Backtest) -> Page:
     loss, coverage = score_panels(result)
     entries = (
-        Entry(row, "{host} {metric}, {model}".format(**row), [row["model"]], row["failure"] or "")
-        for row in result.to_frame().iter_rows(named=True)
+        Entry(item=row, tags=[row["model"]], opens=number, details=_details(row))
+        for number, row in enumerate(result.to_frame().iter_rows(named=True))
     )
-    context = {"backtest": result, "told": told}
+    record = result.decisions
+    advice = [*advice_blocks(record)] if record and not record.too_short else []
+    context = {"backtest": result, "said": said, "baseline": BASELINE, "advice": advice}
     data = {"listing": listing(_COLUMNS, entries)}
     return Page("backtest.html", context, {"loss": loss, "coverage": coverage}, data)
+
+
+def _details(row: Scores) -> dict[str, str]:
+    return {"title": "{host} {metric}, {model}".format_map(row), "remark": row["failure"] or ""}
 
 
 def _score(label: str, name: str, text: Callable[[Scores], str] | None = None) -> Column[Scores]:

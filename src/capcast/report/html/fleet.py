@@ -1,31 +1,65 @@
-"""The table of every series in a plan."""
+"""The tables of every series and every action in a plan."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
 from capcast.core.clock import from_datetime
 from capcast.core.statuses import STATUSES
 from capcast.core.units import base_of
+from capcast.planning.actions import Action
 from capcast.planning.results import SeriesPlan
+from capcast.report.actions import ActionText, is_priced
 from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.text import clauses, percent
 from capcast.report.words import STATUS, PlanWords, chance, pool, series_name, size, use
 
+_ALARMS = ("over", "at_risk")
+
 
 def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
     """A series' figure is named by its row's number."""
-    entries = (
-        Entry(
-            series,
-            series_name(series),
-            [series.status] if series.surplus is None else [series.status, "spare"],
-            clauses(say.range(series), pool(series), series.reason),
-            str(row) if str(row) in drawn else None,
+
+    def entry(row: int, series: SeriesPlan) -> Entry[SeriesPlan]:
+        details = {
+            "title": series_name(series),
+            "remark": clauses(say.range(series), pool(series), series.reason),
+            "figure": str(row) if str(row) in drawn else None,
+        }
+        return Entry(
+            item=series,
+            tags=[series.status] if series.surplus is None else [series.status, "spare"],
+            labels=series.labels,
+            printed=series.status in _ALARMS,
+            opens=row,
+            details=details,
         )
-        for row, series in enumerate(say.plan.series)
-    )
-    return listing(_columns(say), entries)
+
+    return listing(_columns(say), starmap(entry, enumerate(say.plan.series)))
+
+
+def action_listing(say: PlanWords, rows: Mapping[tuple[str, str], int]) -> dict[str, Any]:
+    def entry(action: Action) -> Entry[tuple[Action, ActionText]]:
+        first, text = action.series[0], ActionText.of(action, say)
+        return Entry(
+            item=(action, text),
+            tags=[text.status],
+            labels=first.labels,
+            due=action.by and action.by.date(),
+            printed=text.status in _ALARMS,
+            opens=rows[first.host, first.metric],
+        )
+
+    columns: list[Column[tuple[Action, ActionText]]] = [
+        Column("Rank", lambda a: f"{a[0].rank:,}", lambda a: a[0].rank, look="rank"),
+        Column("Name", lambda a: a[0].host, look="name"),
+        Column("Action", lambda a: a[1].what, look="words"),
+        Column("By", lambda a: a[1].by, lambda a: _order(a[0].by), look="date"),
+    ]
+    if is_priced(say.plan):
+        columns.append(Column("Cost", lambda a: a[1].cost, lambda a: a[0].cost, "wide"))
+    return listing(columns, map(entry, say.plan.actions))
 
 
 def _columns(say: PlanWords) -> list[Column[SeriesPlan]]:
@@ -38,8 +72,8 @@ def _columns(say: PlanWords) -> list[Column[SeriesPlan]]:
         Column("Last week's peak", lambda s: use(s, s.recent_peak), _fullness, "wide", "meter"),
         Column("Limit", lambda s: use(s, s.limit), _in_base("limit", "unit"), "wide"),
         Column("Chance", chance, lambda s: s.breach_probability),
-        Column("As early as", say.early, lambda s: _order(s, s.run_out.early), "wide"),
-        Column("Likely", say.likely, lambda s: _order(s, s.run_out.likely), "wide"),
+        Column("As early as", say.early, lambda s: _order(s.run_out.early, s.status), "wide"),
+        Column("Likely", say.likely, lambda s: _order(s.run_out.likely, s.status), "wide"),
         Column("Needs", lambda s: size(s, s.size), _in_base("size", "size_unit"), "wide"),
         Column("Has", lambda s: size(s, s.capacity), shown="opened"),
         Column("Can give back", lambda s: size(s, s.surplus), shown="opened"),
@@ -69,7 +103,7 @@ def _in_base(amount: str, unit: str) -> Callable[[SeriesPlan], float | None]:
     return key
 
 
-def _order(series: SeriesPlan, day: datetime | None) -> float | None:
-    if series.status == "over":
+def _order(day: datetime | None, status: str = "") -> float | None:
+    if status == "over":
         return 0
     return None if day is None else from_datetime(day, "UTC")

@@ -1,7 +1,8 @@
-"""A table that the page's script searches, sorts and filters. Its cells are finished text."""
+"""A table that the page's script searches, sorts, filters and groups. Its cells are text."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal
 
 from capcast.report.text import printable
@@ -15,37 +16,42 @@ class Column[Item]:
     text: Callable[[Item], str]
     key: Callable[[Item], float | None] | None = None  # to sort by, where the text will not do
     shown: Literal["always", "wide", "opened"] = "always"
-    look: Literal["name", "words", "number", "status", "meter"] = "number"
+    look: Literal["name", "words", "rank", "date", "number", "status", "meter"] = "number"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Entry[Item]:
     item: Item
-    title: str
-    tags: Sequence[str]  # the filters that keep it; the first colours it
-    remark: str = ""
-    figure: str | None = None
+    tags: Sequence[str] = ()  # the filters that keep it; the first colours it
+    labels: Mapping[str, str] = field(default_factory=dict)
+    due: date | None = None  # after which its date is marked late
+    printed: bool = False  # even if it is not among the first rows
+    opens: int | None = None  # the row of the page's main listing that a click opens
+    details: Mapping[str, Any] = field(default_factory=dict)  # title, remark, figure and why
 
 
 def listing[Item](
     columns: Sequence[Column[Item]], entries: Iterable[Entry[Item]]
 ) -> dict[str, Any]:
+    def row(entry: Entry[Item]) -> dict[str, Any]:
+        optional = {
+            "labels": {printable(name): printable(v) for name, v in entry.labels.items()} or None,
+            "due": entry.due and entry.due.isoformat(),
+            "printed": entry.printed or None,
+            "opens": entry.opens,
+        } | {name: printable(v) if isinstance(v, str) else v for name, v in entry.details.items()}
+        return {
+            "tags": entry.tags,
+            "cells": [printable(column.text(entry.item)) for column in columns],
+            "keys": [column.key and _short(column.key(entry.item)) for column in columns],
+        } | {name: value for name, value in optional.items() if value is not None}
+
     return {
         "columns": [
             {"label": c.label, "shown": c.shown, "look": c.look, "keyed": bool(c.key)}
             for c in columns
         ],
-        "rows": [
-            {
-                "title": printable(entry.title),
-                "remark": printable(entry.remark),
-                "tags": entry.tags,
-                "figure": entry.figure,
-                "cells": [printable(column.text(entry.item)) for column in columns],
-                "keys": [column.key and _short(column.key(entry.item)) for column in columns],
-            }
-            for entry in entries
-        ],
+        "rows": [row(entry) for entry in entries],
     }
 
 

@@ -17,10 +17,10 @@ from markupsafe import Markup
 from capcast.core.wording import counted
 from capcast.report.export.files import Document, to_json
 from capcast.report.figures.panel import Panel
-from capcast.report.text import clauses, full_date, percent, printable, quantity
+from capcast.report.text import clauses, full_date, opening, percent, printable, quantity
 
-_STYLES = ("base", "layout", "tables", "timeline", "charts", "print")
-_SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")
+_STYLES = ("base", "layout", "tables", "actions", "charts", "print")
+_SCRIPTS = ("data", "dates", "legend", "charts", "details", "listing", "sliders", "main")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def _templates() -> Environment:
         "date": full_date,
         "moment": lambda text: f"{full_date(at := datetime.fromisoformat(text))}, {at:%H:%M %Z}",
         "number": "{:,}".format,
-        "opening": lambda text: text[:1].upper() + text[1:],
+        "opening": opening,
         "over_numbers": ">{}".format,
         "percent": percent,
         "quantity": quantity,

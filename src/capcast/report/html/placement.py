@@ -1,13 +1,16 @@
 """A placement's page."""
 
 from collections import defaultdict
+from typing import Any
 
+from capcast.placement.result import Placement
 from capcast.placement.stacks import Stack
 from capcast.report.data import PlacementReport
 from capcast.report.figures.panel import Panel
 from capcast.report.figures.stacks import stack_panels
+from capcast.report.html.listing import Column, Entry, listing
 from capcast.report.html.page import Page
-from capcast.report.terminal import placement as told
+from capcast.report.terminal import placement as said
 
 
 def placement_page(report: PlacementReport) -> Page:
@@ -28,7 +31,7 @@ def placement_page(report: PlacementReport) -> Page:
     touched = {host for move in placement.moves for host in (move.source, move.target)}
     context = {
         "placement": placement,
-        "told": told,
+        "said": said,
         "before": before,
         "after": after,
         "hosts": sorted(
@@ -38,4 +41,21 @@ def placement_page(report: PlacementReport) -> Page:
         "touched": touched,
         "figures": dict(figures),
     }
-    return Page("placement.html", context, panels)
+    return Page("placement.html", context, panels, {"workloads-listed": _workloads(placement)})
+
+
+def _workloads(placement: Placement) -> dict[str, Any]:
+    rows, survival = placement.to_frame().rows(named=True), placement.survival
+    columns: list[Column[dict[str, Any]]] = [
+        Column("Workload", lambda row: row["workload"], look="name"),
+        Column("Runs on", lambda row: row["host"] or "no place", look="words"),
+    ]
+    if placement.migration:
+        columns.append(Column("Today on", lambda row: row["current"] or "-", look="words"))
+    if survival:
+        restarts = dict(survival.refuges)
+        restarts |= dict.fromkeys(survival.stranded, "nowhere: no room")
+        restarts |= dict.fromkeys(survival.pinned, "nowhere: pinned")
+        label = "If that host is lost, restarts on"
+        columns.append(Column(label, lambda row: restarts.get(row["workload"], "-"), look="words"))
+    return listing(columns, (Entry(item=row, printed=bool(survival)) for row in rows))

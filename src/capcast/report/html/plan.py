@@ -1,37 +1,102 @@
 """A plan's page."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
 from capcast.core.history import KEY
+from capcast.evaluation.advice import ENOUGH_CASES
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words
+from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
+from capcast.report.blocks import Listing, Part, Row
 from capcast.report.data import PlanReport
+from capcast.report.figures.colours import SCENARIO_COLOURS, coloured
 from capcast.report.figures.series import chart_panel
-from capcast.report.html.fleet import fleet_listing
+from capcast.report.html.fleet import action_listing, fleet_listing
 from capcast.report.html.page import Page
 from capcast.report.html.timeline import RunOutTimeline
+from capcast.report.review import review_blocks
+from capcast.report.terminal.plan import PlanText
+from capcast.report.text import quantity
+from capcast.report.track_record import advice_blocks
 
-_MOST_COMPARED = 100
+_MOST_COMPARED, _MOST_ROWS = 100, 200
+_CHARTS_OF_REVIEW = _CHARTS_OF_CALM = 2
+_HINT = "the JSON lists them"
+
+
+@dataclass(frozen=True)
+class PageSection:
+    name: str  # its anchor
+    title: str
+    blocks: Sequence[Part | list[Part]]
+    figures: Sequence[tuple[str, str]] = ()  # each with its title
 
 
 def plan_page(report: PlanReport) -> Page:
-    plan, say = report.plan, words.PlanWords(report.plan)
-    rows = {key: str(row) for row, key in enumerate(plan.table.select(KEY).iter_rows())}
-    panels = {rows[c.series.host, c.series.metric]: chart_panel(c) for c in report.charts}
+    plan, say, review = report.plan, words.PlanWords(report.plan), report.review
+    rows = {key: row for row, key in enumerate(plan.table.select(KEY).iter_rows())}
+    panels = {str(rows[c.series.host, c.series.metric]): chart_panel(c) for c in report.charts}
+    actions, text = plan.actions.first(FIRST_ACTIONS), PlanText(say, _MOST_ROWS, _HINT)
+
+    def drawn(keys: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        found = ((key, str(rows.get(key))) for key in keys)
+        return [(f"{h} {words.resource_name(m)}", name) for (h, m), name in found if name in panels]
+
+    evidence = [(action.host, action.series[0].metric) for action in actions if action.series]
+    record = report.proof and report.proof.record
     context = {
         "plan": plan,
-        "changes": report.changes,
         "say": say,
         "words": words,
         "rows": rows,
+        "actions": [(action, ActionText.of(action, say)) for action in actions],
+        "is_priced": is_priced(plan),
         "timeline": RunOutTimeline(say),
+        "evidence": drawn(evidence or [*rows][:_CHARTS_OF_CALM]),
+        "changes": report.changes,
+        "review": review and [*review_blocks(review, _MOST_ROWS, _HINT)],
+        "reviewed": review and drawn(review.worth_drawing.rows()[:_CHARTS_OF_REVIEW]),
+        "sections": _sections(plan, text),
         "compared": _compared(plan),
+        "colours": coloured(plan.scenarios, SCENARIO_COLOURS),
+        "scenario_orders": {
+            name: text.orders(each) for name, each in plan.scenarios.items() if each.orders
+        },
+        "advice": [*advice_blocks(record)] if record and not record.too_short else [],
+        "enough_cases": ENOUGH_CASES,
         "undrawn_at_risk": sum(str(row) not in panels for row in range(len(plan.at_risk))),
     }
-    return Page("plan.html", context, panels, {"listing": fleet_listing(say, panels)})
+    listings = {"listing": fleet_listing(say, panels), "actions-listed": action_listing(say, rows)}
+    return Page("plan.html", context, panels, listings)
+
+
+def _sections(plan: Plan, text: PlanText) -> list[PageSection]:
+    sections = []
+    if plan.orders:
+        sections.append(PageSection("orders", "Orders", [text.orders(plan)]))
+    if plan.totals:
+        sections.append(PageSection("totals", "Totals", [_totals(plan)]))
+    if plan.counts["unknown"]:
+        sections.append(PageSection("unknown", "Cannot tell", [text.unknown()]))
+    return sections
+
+
+def _totals(plan: Plan) -> Listing:
+    rows = [
+        Row(
+            words.resource_name(total.resource),
+            [
+                quantity(n or None, total.unit)
+                for n in (total.capacity, total.shortfall, total.surplus)
+            ],
+        )
+        for total in plan.totals
+    ]
+    return Listing(Row("Resource", ("has", "to add", "to give back")), rows)
 
 
 def _compared(plan: Plan) -> list[Sequence[SeriesPlan]]:

@@ -1,6 +1,9 @@
 """A what-if's page."""
 
+from functools import partial
 from typing import Any
+
+import polars as pl
 
 from capcast.monotone.exploration import Exploration, Lattice
 from capcast.monotone.points import describe
@@ -12,7 +15,7 @@ from capcast.report.figures.response import (
     response_scale,
 )
 from capcast.report.html.page import Page
-from capcast.report.text import printable, quantity
+from capcast.report.text import clauses, full_date, printable, quantity
 
 
 def whatif_page(report: WhatIfReport) -> Page:
@@ -27,11 +30,11 @@ def whatif_page(report: WhatIfReport) -> Page:
         "found": found,
         "response": response,
         "seen": seen,
-        "where": describe(seen, response.drivers, found.point),
         "answer": found.prediction.to_frame(found.level).row(0, named=True),
         "points": report.prediction.to_frame(found.level),
         "notes": (*seen.notes, *report.prediction.points.notes),
         "headroom": headroom,
+        "drivers": partial(describe, seen, point=found.point),
         "comparison": comparison,
     }
     grids = {f"lattice-{i}": _grid(found, lattice) for i, lattice in enumerate(found.lattices)}
@@ -44,6 +47,7 @@ def _grid(found: Exploration, lattice: Lattice) -> dict[str, Any]:
     axes = [
         {
             "figure": f"driver-{driver}",
+            "driver": driver,
             "stops": driver_scale(found, driver)(stops, 6),
             "labels": [
                 printable(quantity(stop, seen.units[seen.relationship.drivers[driver]]))
@@ -55,4 +59,44 @@ def _grid(found: Exploration, lattice: Lattice) -> dict[str, Any]:
     lower, median, upper = (scale(lattice.bounds[..., i]) for i in range(3))
     extrapolated = lattice.extrapolated.ravel().tolist()
     layers = {"lower": lower, "median": median, "upper": upper, "extrapolated": extrapolated}
-    return {"axes": axes, "layers": layers, "suffix": printable(scale.suffix)}
+    layers["note"] = [printable(note) for note in lattice.notes]
+    suffix = printable(scale.suffix)
+    return {"axes": axes, "layers": layers, "suffix": suffix} | _support(found, lattice)
+
+
+def _support(found: Exploration, lattice: Lattice) -> dict[str, Any]:
+    """Each supporting row once, and for each mix the places of its own among them."""
+    seen, support = found.rows, lattice.support
+    columns, facts = seen.relationship.columns, ("point", "bound", "distance", "is_bound")
+    past = support.drop(facts).unique(maintain_order=True)
+    places = past.with_row_index("\0place")
+    numbered = support.join(places, past.columns, nulls_equal=True, maintain_order="left")
+    origins, values = past[:, : -len(columns)], past[:, -len(columns) :].to_numpy()
+    units = [seen.units[name] for name in columns]
+    scales = [*(driver_scale(found, d) for d in range(len(columns) - 1)), response_scale(found)]
+    near: dict[str, list[list[int]]] = {}
+    for bound in ("lower", "upper"):
+        near[bound] = [[] for _ in lattice.notes]
+        sets = numbered.filter(bound=bound).group_by("point").agg("\0place")
+        for point, own in sets.iter_rows():
+            near[bound][point - 1] = own
+    marked = (
+        numbered.filter("is_bound")
+        .select(pl.format("{} {} {}", "point", "bound", "\0place"))
+        .to_series()
+    )
+    return {
+        "rows": [
+            [_origin(origin), *map(printable, map(quantity, row, units, strict=True))]
+            for origin, row in zip(origins.iter_rows(named=True), values, strict=True)
+        ],
+        "columns": [scale(column) for scale, column in zip(scales, values.T, strict=True)],
+        "near": near,
+        "bounds": marked.to_list(),
+    }
+
+
+def _origin(row: dict[str, Any]) -> str:
+    when = row.get("time")
+    where = f"{full_date(when)}, {when:%H:%M}" if hasattr(when, "hour") else row.get("row", "")
+    return printable(clauses(str(where), row.get("host"), by=", "))

@@ -14,6 +14,7 @@ from capcast.forecasting.classical import BASELINE
 from capcast.report.blocks import Blocks, Listing, Paragraph, Row, left_out
 from capcast.report.terminal.layout import laid_out
 from capcast.report.text import percent, quantity
+from capcast.report.track_record import advice_blocks
 
 _MOST_METRICS = 4
 
@@ -113,12 +114,11 @@ def _decisions(record: TrackRecord) -> Blocks:
         for rule, count, short, share, idle in record.sizes().iter_rows()
     ]
     yield Listing(Row("Sized by", ("ran out", "share", "left idle")), sizes)
+    yield from advice_blocks(record)
     alarms = record.alarms()
     if any(alarms.row(0)[1:]):
         rows = [Row(rule, [f"{n:,}" for n in counts]) for rule, *counts in alarms.iter_rows()]
         yield Listing(Row("Alarms by", ("true", "false", "missed", "rightly quiet")), rows)
-    else:
-        yield Paragraph("No series was under a limit, so no alarms were checked; see --limits.")
 
 
 def _squared(value: float | None, unit: str | None) -> str:

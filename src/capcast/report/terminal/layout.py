@@ -35,7 +35,9 @@ def _aligned(listing: Listing, width: int) -> Iterator[Text]:
     room = width - sum(len(_GAP) + each for each in widths)
     lengths = [cell_len(printable(row.name)) for row in everything]
     names = max((length for length in lengths if length <= room), default=0)
-    beside = all(names + len(_GAP) + cell_len(row.remark) <= room for row in listing.rows)
+    beside = all(
+        not row.advice and names + len(_GAP) + cell_len(row.remark) <= room for row in listing.rows
+    )
     for row, length in zip(everything, lengths, strict=True):
         line = Text().append(printable(row.name), "bold" if row is heading else row.style)
         if length > names:
@@ -50,6 +52,7 @@ def _aligned(listing: Listing, width: int) -> Iterator[Text]:
             line.append(_GAP + printable(row.remark), "dim")
         line.rstrip()
         yield line
+        yield from _wrapped(row.advice, width, "", indent=_GAP)
         if not beside:
             yield from _wrapped(row.remark, width, "dim", indent=_GAP)
 

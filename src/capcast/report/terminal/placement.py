@@ -71,7 +71,12 @@ def _host(placement: Placement, host: HostLoad) -> Row:
         cells.append(used)
     names = and_more(host.workloads, _MOST_NAMES)
     style = "yellow" if host.risk > placement.risk else ""
-    return Row(host.host, (*cells, percent(host.risk, 3)), names, style)
+    return Row(host.host, (*cells, overload(host.risk)), names, style)
+
+
+def overload(share: float) -> str:
+    """Never 0%, which no sample of the future can promise."""
+    return percent(share or 1e-9, 3)
 
 
 def _move_rows(placement: Placement) -> list[Row]:

@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from rich.console import ConsoleOptions
 from rich.text import Text
 
-from capcast.planning.changes import Changes, StatusChange
+from capcast.planning.actions import Action
+from capcast.planning.changes import StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.purchasing.orders import Order, Saving
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words
-from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, listing
+from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
+from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, left_out, listing
+from capcast.report.data import PlanReport
+from capcast.report.review import review_blocks
 from capcast.report.terminal.layout import laid_out
-from capcast.report.text import clauses
+from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, pool, series_name, size, use
 
 _MOST_URGENT, _MOST_OTHERS = 15, 5
@@ -22,12 +26,10 @@ _STYLES = {"over": "bold red", "at_risk": "yellow"}
 _BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-=+*#@"
 
 
-def render(
-    plan: Plan, screen: ConsoleOptions, *, every: bool = False, changes: Changes | None = None
-) -> Text:
+def render(report: PlanReport, screen: ConsoleOptions, *, every: bool = False) -> Text:
     bars = _ASCII_BARS if screen.ascii_only else _BARS
-    text = PlanText(PlanWords(plan), sys.maxsize if every else 0, bars=bars)
-    return laid_out(text.blocks(changes, calm=every or None), screen.max_width)
+    text = PlanText(PlanWords(report.plan), sys.maxsize if every else 0, bars=bars)
+    return laid_out(text.blocks(report, every=every), screen.max_width)
 
 
 @dataclass(frozen=True)
@@ -37,33 +39,68 @@ class PlanText:
     hint: str = "--all lists them"
     bars: str = _BARS
 
-    def blocks(self, changes: Changes | None, *, calm: bool | None) -> Blocks:
-        """`calm` says whether to list what is fine. Unset, only a small plan does."""
-        plan = self.say.plan
+    def blocks(self, report: PlanReport, *, every: bool = False) -> Blocks:
+        plan, changes = self.say.plan, report.changes
         yield Paragraph(self.say.title(), "bold")
-        urgent = Row("Running out", ("history", "peak/limit", "chance", "likely", "needs"))
-        yield self._listing(urgent, plan.at_risk, self._urgent)
-        orders = Row("To order", ("count", "cost", "order by", "needed by"))
-        yield self._listing(orders, plan.orders, self._order)
+        yield self._actions()
+        yield self.orders(plan)
         for name, scenario in plan.scenarios.items():
             yield self._scenario(name, scenario)
-        yield self._listing(Row("Cannot tell"), plan.having("unknown"), _untold, _MOST_OTHERS)
-        roomy = Row("Room to give back", ("history", "demand", "has", "needs", "spare"))
-        yield self._listing(roomy, plan.oversized, self._roomy, _MOST_OTHERS)
-        savings = Row("To save", ("count", "saves"))
-        yield self._listing(savings, plan.savings, self._saving, _MOST_OTHERS)
-        if calm := len(plan.series) <= _MOST_URGENT if calm is None else calm:
-            fine = [each for each in plan.having("ok") if each.surplus is None]
-            heading = Row("Fine", ("history", "peak/limit", "chance", "demand"))
-            yield self._listing(heading, fine, self._fine)
-        if calm or plan.counts["no_limit"] > len(plan.series) / 2:
-            heading = Row("No limit (see --limit)", ("history", "peak", "demand"))
-            yield self._listing(heading, plan.having("no_limit"), self._unlimited)
+        yield Paragraph(self.say.watching())
+        yield self.unknown()
+        if every:
+            yield from self._every_series()
+        is_small = every or len(plan.series) <= _MOST_URGENT
+        if is_small or plan.counts["no_limit"] > len(plan.series) / 2:
+            yield from self._calm(with_fine=is_small)
+        if report.review:
+            yield from review_blocks(report.review, max(self.rows, _MOST_OTHERS), self.hint)
         if changes is not None:
             heading = Row(words.changes_title(changes), ("",))
             changed = self._listing(heading, changes.having(), self._change)
             yield [changed, Paragraph(words.changes_summary(changes))]
         yield self._closing()
+
+    def orders(self, plan: Plan) -> Listing:
+        heading = Row("To order", ("count", "cost", "order by", "needed by"))
+        return self._listing(heading, plan.orders, self._order)
+
+    def unknown(self) -> Listing:
+        return self._listing(
+            Row("Cannot tell"), self.say.plan.having("unknown"), _untold, _MOST_OTHERS
+        )
+
+    def _actions(self) -> Listing:
+        plan = self.say.plan
+        heading = Row(
+            "What to do", ("history", "by", "cost") if is_priced(plan) else ("history", "by")
+        )
+
+        def row(action: Action) -> Row:
+            text = ActionText.of(action, self.say)
+            cells = (self._sparkline(action.series[0]), text.by, text.cost)[: len(heading.cells)]
+            name, style = f"{action.rank}. {action.host}", _STYLES.get(text.status, "")
+            return Row(name, cells, text.evidence, style, advice=f"{opening(text.what)}.")
+
+        rows = [*map(row, plan.actions.first(max(self.rows, FIRST_ACTIONS)))]
+        return Listing(heading, rows, left_out(len(plan.actions) - len(rows), self.hint))
+
+    def _every_series(self) -> Blocks:
+        plan = self.say.plan
+        urgent = Row("Running out", ("history", "peak/limit", "chance", "likely", "needs"))
+        yield self._listing(urgent, plan.at_risk, self._urgent)
+        roomy = Row("Room to give back", ("history", "demand", "has", "needs", "spare"))
+        yield self._listing(roomy, plan.oversized, self._roomy)
+        yield self._listing(Row("To save", ("count", "saves")), plan.savings, self._saving)
+
+    def _calm(self, with_fine: bool) -> Blocks:
+        plan = self.say.plan
+        fine = [each for each in plan.having("ok") if each.surplus is None] if with_fine else []
+        yield self._listing(
+            Row("Fine", ("history", "peak/limit", "chance", "demand")), fine, self._fine
+        )
+        heading = Row("No limit (see --limit)", ("history", "peak", "demand"))
+        yield self._listing(heading, plan.having("no_limit"), self._unlimited)
 
     def _listing[Item](
         self,
@@ -96,7 +133,11 @@ class PlanText:
 
         changed = scenario.changed.table
         limited = SeriesPlans(changed.filter(changed["status"] != "no_limit")) or scenario.changed
-        title = "Scenario" if "=" in name else f"Scenario {name}"
+        title = (
+            "Scenario"
+            if "=" in name or name.startswith(("add ", "retire "))
+            else f"Scenario {name}"
+        )
         heading = Row("", ("baseline", "chance", "likely", "has", "needs"))
         cost = f"Orders then cost {money(scenario.cost)}, not {money(plan.cost)}."
         return [
@@ -130,7 +171,13 @@ class PlanText:
         by, style = self.say.day(order.order_by), _STYLES["over"] if order.late else ""
         dates = (f"LATE: {by}" if order.late else by, self.say.day(order.needed_by))
         cells = (f"{order.count:,}", self.say.money(order.cost), *dates)
-        return Row(f"{order.item} for {order.host}", cells, style=style)
+        return Row(
+            f"{order.item} for {order.host}",
+            cells,
+            style=style,
+            series=(order.host, order.metric),
+            due=order.order_by,
+        )
 
     def _saving(self, saving: Saving) -> Row:
         cells = (f"{saving.count:,}", self.say.money(saving.amount))
@@ -151,10 +198,9 @@ def _row(series: SeriesPlan, *cells: str, dates: str = "") -> Row:
 
 
 def _untold(series: SeriesPlan) -> Row:
-    return Row(series_name(series), remark=series.reason)
+    return Row(series_name(series), remark=series.reason, series=(series.host, series.metric))
 
 
 def _fullness(series: SeriesPlan) -> str:
-    """`855/1,000 GiB`: the unit is said once where both have the same."""
     peak, limit = use(series, series.recent_peak), use(series, series.limit)
-    return f"{peak.removesuffix(limit.lstrip('0123456789.,'))}/{limit}"
+    return f"{without_unit_of(peak, limit)}/{limit}"

@@ -9,7 +9,7 @@ import polars as pl
 
 from capcast.core.errors import CapcastError, unreadable
 from capcast.core.history import KEY
-from capcast.core.statuses import STATUSES, Snapshot
+from capcast.core.statuses import DATES_KEPT, FIGURES_KEPT, STATUSES, Snapshot
 
 
 def read_snapshot(path: str | Path) -> Snapshot:
@@ -38,16 +38,21 @@ def _snapshot(document: Any) -> Snapshot:
             each["host"],
             each["metric"],
             each["status"],
-            *(_date((each.get("run_out") or {}).get(name)) for name in ("early", "likely")),
+            each.get("unit"),
+            *(_date((each.get("run_out") or {}).get(name)) for name in DATES_KEPT),
+            *(each.get(name) for name in FIGURES_KEPT),
         )
         for each in document["series"]
     ]
-    columns = dict.fromkeys((*KEY, "status", "early", "likely"), pl.String)
+    texts = dict.fromkeys((*KEY, "status", "unit", *DATES_KEPT), pl.String)
+    columns = texts | dict.fromkeys(FIGURES_KEPT, pl.Float64)
     series = pl.DataFrame(rows, columns, orient="row").unique(KEY, maintain_order=True)
     series["status"].cast(pl.Enum(STATUSES))  # refuses any other status
-    end, settings = document.get("span", {}).get("end"), document.get("settings", {})
+    start, end = document.get("span", {}).get("end"), document.get("horizon_end")
+    settings = document.get("settings", {})
     return Snapshot(
         series,
+        start and datetime.fromisoformat(start),
         end and datetime.fromisoformat(end),
         settings.get("horizon"),
         settings.get("risk"),

@@ -27,6 +27,7 @@ _OWN_RESULTS = (
     "breach_probability",
     "host_risk",
     "order_by,needed_by",
+    "rank,host,urgency",
 )
 
 

@@ -14,7 +14,7 @@ function plotly() {
 async function draw(holder, { data, layout }) {
   const isTouch = matchMedia("(pointer: coarse)").matches; // a drag must scroll the page
   const fitted = { ...layout, showlegend: false, margin: MARGIN, dragmode: isTouch ? false : "zoom" };
-  holder.nextElementSibling.replaceWith(legendOf({ data, layout }));
+  showLegend(holder, { data, layout });
   await plotly().newPlot(holder, data, fitted, { displayModeBar: false, responsive: true });
   const scalable = () => {
     for (const svg of holder.querySelectorAll(".main-svg")) {

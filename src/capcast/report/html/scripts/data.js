@@ -24,3 +24,7 @@ function element(tag, properties = {}, ...children) {
   made.append(...children);
   return made;
 }
+
+function chip(text, tone) {
+  return element("span", { className: `status ${tone}` }, text);
+}

@@ -19,8 +19,12 @@ function unescaped(name) {
   return new DOMParser().parseFromString(name, "text/html").body.textContent;
 }
 
-function legendOf({ data, layout }) {
+// Charts side by side share the legend that follows them.
+function showLegend(holder, { data, layout }) {
   const named = [...data, ...layout.shapes].filter((part) => part.name && part.showlegend !== false);
   const entries = named.map((part) => element("li", {}, swatch(part), unescaped(part.name)));
-  return element("ul", { className: "key" }, ...entries);
+  const shared = holder.closest(".gallery")?.nextElementSibling;
+  const kept = shared ? [...shared.children] : [];
+  const added = entries.filter((entry) => !kept.some((other) => other.isEqualNode(entry)));
+  (shared ?? holder.nextElementSibling).replaceChildren(...kept, ...added);
 }

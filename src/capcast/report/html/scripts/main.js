@@ -4,14 +4,15 @@ for (const table of document.querySelectorAll("table.stacking")) {
   for (const cell of table.querySelectorAll("td")) cell.dataset.label = headings[cell.cellIndex];
 }
 
-for (const notice of document.querySelectorAll("[data-ended]")) {
-  const days = Math.floor((Date.now() - Date.parse(notice.dataset.ended)) / 86_400_000);
-  notice.querySelector("b").textContent = days.toLocaleString("en");
-  notice.hidden = !(days >= 7);
+// "Show all" disappears once it is used, so the keyboard goes on from the first new row.
+for (const more of document.querySelectorAll(".folding > details")) {
+  more.ontoggle = () => Object.assign(more.parentNode.querySelector(".folded"), { tabIndex: -1 }).focus();
 }
 
+markAge();
 document.getElementById("download").onclick = saveNumbers;
-await Promise.all([...document.querySelectorAll(".listing")].map(setUpListing));
+const open = document.querySelector("dialog") && setUpDetails(await unpack("listing"));
+await Promise.all([...document.querySelectorAll("[data-listing]")].map((root) => setUpListing(root, open)));
 await setUpCharts();
 await Promise.all([...document.querySelectorAll(".explorer")].map(setUpSliders));
 document.body.dataset.ready = "";

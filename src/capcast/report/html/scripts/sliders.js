@@ -7,7 +7,8 @@ function spelt(value, suffix) {
 }
 
 async function setUpSliders(root) {
-  const { axes, layers, suffix } = await unpack(root.dataset.lattice);
+  const { axes, layers, suffix, rows, columns, near, bounds } = await unpack(root.dataset.lattice);
+  const isBound = new Set(bounds);
   const sliders = [...root.querySelectorAll("input")];
   const placeOf = (stops) => stops.reduce((place, stop, i) => place * axes[i].stops.length + stop, 0);
   let isDue = false;
@@ -21,6 +22,23 @@ async function setUpSliders(root) {
       figure.textContent = spelt(layers[figure.dataset.layer][place], suffix);
     }
     root.querySelector(".status").hidden = !layers.extrapolated[place];
+    root.querySelector("[data-note]").textContent = layers.note[place];
+    root.querySelector(".notice").hidden = !layers.note[place];
+    for (const card of document.querySelectorAll("[data-bound]")) support(card, place);
+  }
+
+  function support(card, place) {
+    const { bound } = card.dataset;
+    const lines = near[bound][place].map((row) => {
+      const [origin, ...values] = rows[row];
+      const mark = isBound.has(`${place + 1} ${bound} ${row}`) ? [" ", chip("the bound", "ok")] : [];
+      const cells = values.map((value) => element("td", { className: "number" }, value));
+      return element("tr", {}, element("td", { className: "date" }, origin, ...mark), ...cells);
+    });
+    card.querySelector("tbody").replaceChildren(...lines);
+    for (const part of card.querySelectorAll(".some, .none")) {
+      part.hidden = part.matches(".some") === !lines.length;
+    }
   }
 
   async function redraw(stops, axis, i) {
@@ -39,6 +57,10 @@ async function setUpSliders(root) {
     };
     const data = chart.data.map((trace) => {
       if (trace.meta === "point") return { ...trace, x: [axis.stops[stops[i]]], y: [layers.median[here]] };
+      if (trace.meta in near) {
+        const [x, y] = [axis.driver, -1].map((i) => near[trace.meta][here].map((row) => columns.at(i)[row]));
+        return { ...trace, x, y };
+      }
       return trace.meta ? { ...trace, y: places.map(along[trace.meta]) } : trace;
     });
     const yaxis = { ...chart.layout.yaxis, range: [low, top] };
@@ -56,5 +78,14 @@ async function setUpSliders(root) {
     });
   }
 
+  // Coming back to the page, a browser puts the sliders where they were, and tells no one.
+  function resume() {
+    if (sliders.some((slider) => slider.value !== slider.defaultValue)) follow();
+  }
+
   root.oninput = root.onreset = follow;
+  addEventListener("pageshow", () => setTimeout(resume));
+  const first = sliders.map((slider) => Number(slider.defaultValue));
+  for (const card of document.querySelectorAll("[data-bound]")) support(card, placeOf(first));
+  resume();
 }

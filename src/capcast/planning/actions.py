@@ -1,0 +1,145 @@
+"""What to do about each machine, in the order in which to do it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+import polars as pl
+
+from capcast.core.units import PERCENT
+from capcast.planning.purchasing.orders import Order, Saving
+from capcast.planning.results import RunOut, SeriesPlan, SeriesPlans
+from capcast.planning.sizing.dates import iso
+
+URGENCIES = ("now", "likely", "possible", "none")
+"""At a limit now, more likely than not to reach one, above the risk, or only room to give back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    rank: int
+    host: str
+    urgency: str
+    by: datetime | None  # on the host's clock: its first order's date, or else its early date
+    cost: float | None  # of its orders
+    saving: float | None
+    series: tuple[SeriesPlan, ...]  # those that run out, soonest first, then those with a surplus
+    orders: tuple[Order, ...]
+
+    @property
+    def run_out(self) -> RunOut:
+        return self.series[0].run_out
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Actions:
+    """One for each machine that has an alarm or a surplus, built only when it is asked for."""
+
+    table: pl.DataFrame  # a row an action, with `metrics` in place of its series and orders
+    series: pl.DataFrame
+    orders: Sequence[Order]
+
+    @classmethod
+    def of(
+        cls, series: pl.DataFrame, orders: Sequence[Order], savings: Sequence[Saving], start: int
+    ) -> Self:
+        """`series` is a plan's table, the most urgent first."""
+        # With one CPU saturated, the cure may well need those that look spare.
+        is_cpu = pl.col("metric").str.starts_with("cpu")
+        is_spare = pl.col("surplus").is_not_null() & ~(
+            is_cpu & (is_cpu & _IS_ALARM).any().over("host")
+        )
+        due = series.filter(_IS_ALARM | is_spare)
+        machines = (
+            _machines(due, start)
+            .join(_bought(orders), "host", "left")
+            .join(_saved(savings), "host", "left")
+            .with_columns(by=pl.min_horizontal("by", "order_by"))
+        )
+        ranked = machines.sort(_RANKING, nulls_last=True).with_row_index("rank", 1)
+        table = ranked.select("rank", "host", "urgency", "by", "cost", "saving", "metrics")
+        return cls(table, due, orders)
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} actions, {self.alarms:,} of them for alarms>"
+
+    def __iter__(self) -> Iterator[Action]:
+        return iter(self.first(len(self)))
+
+    @property
+    def alarms(self) -> int:
+        """How many machines are running out. They come first."""
+        return int((self.table["urgency"] != "none").sum())
+
+    def first(self, count: int) -> list[Action]:
+        rows = self.table.head(count).drop("metrics")
+        series, orders = defaultdict(list), defaultdict(list)
+        for each in SeriesPlans(self.series.join(rows, "host", "semi", maintain_order="left")):
+            series[each.host].append(each)
+        for order in self.orders:
+            orders[order.host].append(order)
+        return [
+            Action(**row, series=(*series[row["host"]],), orders=(*orders[row["host"]],))
+            for row in rows.iter_rows(named=True)
+        ]
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.table.with_columns(pl.col("metrics").list.join(", "))
+
+
+_IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
+
+
+_RANKING = [
+    pl.col("urgency").cast(pl.Enum(URGENCIES)),
+    pl.when(pl.col("urgency") == "now").then(-pl.col("lack")),
+    pl.col("by").dt.date(),
+    -pl.col("chance").round(2),
+    pl.col("by"),
+    -pl.col("saving"),
+    -pl.col("freed"),
+    pl.col("host"),
+]
+
+
+def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
+    """`lack` is a share of the machine's own capacity, and `freed` one of the whole fleet's."""
+    is_over = pl.col("status") == "over"
+    reached = pl.when(is_over).then(start).when(_IS_ALARM).then("early")
+    signs = is_over, _IS_ALARM & pl.col("likely").is_not_null(), _IS_ALARM, pl.lit(True)
+    freed = pl.col("surplus") / pl.col("capacity").sum().over("size_unit")
+    return (
+        due.with_columns(
+            by=iso(reached, due).str.head(19).str.to_datetime("%FT%T", time_unit="us"),
+            freed=pl.when(pl.col("size_unit").ne_missing(PERCENT)).then(freed),
+        )
+        .group_by("host")
+        .agg(
+            pl.min("by"),
+            pl.sum("freed").round_sig_figs(9),
+            urgency=pl.coalesce(
+                pl.when(sign.any()).then(pl.lit(urgency))
+                for urgency, sign in zip(URGENCIES, signs, strict=True)
+            ),
+            lack=(pl.col("shortfall") / pl.col("capacity")).max(),
+            chance=pl.col("breach_probability").filter(_IS_ALARM).max(),
+            metrics="metric",
+        )
+    )
+
+
+def _bought(orders: Sequence[Order]) -> pl.DataFrame:
+    schema = {"host": pl.String, "cost": pl.Float64, "order_by": pl.Date}
+    rows = pl.DataFrame([(o.host, o.cost, o.order_by) for o in orders], schema, orient="row")
+    return rows.group_by("host").agg(pl.sum("cost"), pl.min("order_by").cast(pl.Datetime("us")))
+
+
+def _saved(savings: Sequence[Saving]) -> pl.DataFrame:
+    schema = {"host": pl.String, "saving": pl.Float64}
+    rows = pl.DataFrame([(each.host, each.amount) for each in savings], schema, orient="row")
+    return rows.group_by("host").sum()

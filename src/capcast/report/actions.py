@@ -1,0 +1,99 @@
+"""An action as what to do, by when, at what cost, and on what evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from capcast.core.units import PERCENT, base_of
+from capcast.core.wording import counted
+from capcast.planning.actions import Action
+from capcast.planning.plan import Plan
+from capcast.planning.results import SeriesPlan
+from capcast.report.text import clauses, opening, without_unit_of
+from capcast.report.words import PlanWords, chance, resource_name, size, use
+
+FIRST_ACTIONS = 10
+
+
+@dataclass(frozen=True)
+class ActionText:
+    what: str
+    by: str
+    cost: str
+    evidence: str
+    status: str  # of its most urgent series
+
+    @classmethod
+    def of(cls, action: Action, say: PlanWords) -> ActionText:
+        first = action.series[0]
+        alarms = [each for each in action.series if each.surplus is None]
+        evidence = [_evidence(each, say) for each in alarms or action.series]
+        what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
+        told = " ".join(evidence)
+        return cls(what, _by(action, say), _cost(action, say), told, first.status)
+
+
+def is_priced(plan: Plan) -> bool:
+    return bool(plan.orders or plan.savings)
+
+
+def _by_verb(remedies: Iterable[str]) -> Iterator[str]:
+    """`raise memory to 8 GiB and CPU to 4 cores`"""
+    objects = defaultdict(list)
+    for verb, _, rest in (remedy.partition(" ") for remedy in remedies):
+        objects[verb].append(rest)
+    for verb, (*others, last) in objects.items():
+        yield f"{verb} {clauses(', '.join(others), last, by=' and ')}"
+
+
+def _remedy(series: SeriesPlan) -> str:
+    """Every alarm has one, even where there is no size to add."""
+    name = resource_name(series.metric)
+    if series.members and series.hosts_needed and series.shortfall:
+        more = counted(series.hosts_needed - len(series.members), "member")
+        return f"add {more} to the pool of {len(series.members)}, for {name}"
+    if base_of(series.unit)[0] == "s" and series.surplus is None:
+        return f"bring {name} down, with less load or more capacity"
+    if series.shortfall or series.surplus:
+        verb = "raise" if series.shortfall else "cut"
+        if series.size_unit == PERCENT:
+            return f"{verb} {name} to {size(series, series.size)} what it has"
+        has, needs = size(series, series.capacity), size(series, series.size)
+        return f"{verb} {name} from {without_unit_of(has, needs)} to {needs}"
+    if series.metric.startswith("cpu:"):
+        return f"spread the work of {name} over other CPUs, or move it to a faster one"
+    return f"free some {name}, or add to it"
+
+
+def _purchase(action: Action) -> str:
+    counts: Counter[str] = Counter()
+    for order in action.orders:
+        counts[order.item] += order.count
+    items = ", ".join(f"{count:,} × {item}" for item, count in counts.items())
+    dates = len({order.order_by for order in action.orders})
+    return items and f"order {items}" + (f", on {dates} dates" if dates > 1 else "")
+
+
+def _by(action: Action, say: PlanWords) -> str:
+    if action.by is None:
+        return "any time"
+    return "now" if say.is_due(action.by) else say.day(action.by)
+
+
+def _cost(action: Action, say: PlanWords) -> str:
+    cost = "" if action.cost is None else say.money(action.cost)
+    return clauses(cost, f"saves {say.money(action.saving)}" if action.saving else "", by=", ")
+
+
+def _evidence(series: SeriesPlan, say: PlanWords) -> str:
+    if series.status == "over":
+        outlook = "at its limit now"
+    elif series.status != "at_risk":
+        outlook = f"peaked at {use(series, series.recent_peak)} last week"
+    elif series.run_out.likely:
+        outlook = f"likely to run out on {say.likely(series)} (chance {chance(series)})"
+    else:
+        outlook = f"may run out as early as {say.early(series)} (chance {chance(series)})"
+    name = resource_name(series.metric)
+    name = opening(name) if name.startswith(("memory", "disk")) else name
+    return f"{name}: {clauses(outlook, series.reason)}."
