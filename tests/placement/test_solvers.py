@@ -8,6 +8,7 @@ import pytest
 
 from capcast.placement.solver.cheapest import cheapest, cheapest_surviving, lower_bound
 from capcast.placement.solver.failover import failover
+from capcast.placement.solver.making_room import with_room_for_failover
 from capcast.placement.solver.moves import fewest_moves
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Gauges, Problem, hosts_in
@@ -164,7 +165,7 @@ def route_from(problem, current):
     route = fewest_moves(problem, np.array(current), np.zeros(len(problem.cost)))
     where, loose = np.array(current), replace(problem, pins=np.full(len(problem), NONE))
     loose = replace(loose, apart=loose.apart[:, :0])
-    for workload, source, target in route.steps:
+    for workload, source, target, _ in route.steps:
         assert where[workload] == source != target
         where[workload] = target
         assert holds(loose, target, np.flatnonzero(where == target))
@@ -220,7 +221,7 @@ def test_a_move_waits_for_the_one_that_makes_room():
     problem = replace(flat([7, 4, 6, 3, 5], [10, 10, 8]), pins=np.array([0, NONE, 1, NONE, 2]))
     route = route_from(problem, [0, 0, 1, 1, 2])
     assert not route.faults
-    assert [tuple(step) for step in route.steps] == [(3, 1, 2), (1, 0, 1)]
+    assert [step[:3] for step in route.steps] == [(3, 1, 2), (1, 0, 1)]
 
 
 def test_a_swap_between_full_hosts_goes_by_way_of_a_third():
@@ -231,4 +232,42 @@ def test_a_swap_between_full_hosts_goes_by_way_of_a_third():
 
 def test_a_split_group_joins_where_most_of_it_is():
     route = route_from(replace(flat([1, 1, 1], [10, 10]), bundles=np.zeros(3, int)), [0, 1, 1])
-    assert [tuple(step) for step in route.steps] == [(0, 0, 1)]
+    assert [step[:3] for step in route.steps] == [(0, 0, 1)]
+
+
+@pytest.mark.parametrize("crowd", [10, 40])
+def test_a_badly_overloaded_host_gets_the_one_move_that_fits(crowd):
+    route = route_from(flat([2] * (crowd + 3), [9, 9]), [0] * crowd + [1] * 3)
+    assert (route.migrations, route.faults) == (1, 1)
+
+
+def test_moves_that_hardly_relieve_a_host_are_not_made():
+    route = route_from(flat([8, 8, 0.01, 0.01, 5], [9, 9]), [0, 0, 0, 0, 1])
+    assert not route.steps
+
+
+@pytest.mark.parametrize("hosts", [3, 4])
+def test_a_move_gathers_scattered_room_for_a_failover(hosts):
+    problem, current = flat([6, 3, 2, 3, 2], [10] * hosts), np.array([0, 1, 1, 2, 2])
+    before = failover(problem, current)
+    assert len(before.stranded) + len(before.standby) == 1
+    route = with_room_for_failover(problem, route_from(problem, current))
+    after = failover(problem, route.where)
+    assert [step.lost for step in route.steps] == [0]
+    assert not len(after.stranded) and not len(after.standby)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_moves_for_a_failover_fit_and_are_made_only_if_they_help(seed):
+    problem = random_problem(seed, 9, 6)
+    start = route_from(problem, cheapest(problem).where)
+    route, where = with_room_for_failover(problem, start), start.where.copy()
+    for workload, _, target, _ in route.steps:
+        where[workload] = target
+        assert valid(problem, where)
+    assert (where == route.where).all()
+    before, after = (
+        (len(plan.stranded), problem.price[plan.standby].sum())
+        for plan in (failover(problem, start.where), failover(problem, where))
+    )
+    assert after < before if route.steps else after == before

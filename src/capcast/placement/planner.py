@@ -18,6 +18,7 @@ from capcast.placement.schedule import migration, urgency
 from capcast.placement.solver.bundles import bundled, homes
 from capcast.placement.solver.cheapest import cheapest, cheapest_surviving
 from capcast.placement.solver.failover import failover
+from capcast.placement.solver.making_room import with_room_for_failover
 from capcast.placement.solver.moves import fewest_moves
 from capcast.placement.solver.problem import NONE, Problem, hosts_in
 from capcast.placement.solver.search import mended, polished
@@ -43,6 +44,8 @@ def place(history: History, horizon: Horizon, model: Model, request: Request) ->
         problem = _corrected(auditor, problem, current) or problem
         for _ in range(_CHECKS):
             route = fewest_moves(problem, current, urgency(auditor, current))
+            if request.survive_host_loss:
+                route = with_room_for_failover(problem, route)
             if not (corrected := _corrected(auditor, problem, route.where)):
                 break
             problem = corrected

@@ -62,11 +62,13 @@ def _causes(
     before, after = auditor.audits(current), auditor.audits(route.where)
     broken = broken_rules(problem, current)
     end = start + auditor.workloads.horizon.length
-    for number, (workload, source, target) in enumerate(route.steps):
+    for number, (workload, source, target, lost) in enumerate(route.steps):
         rule = next((rule for rule, breaks in broken.items() if breaks[workload]), None)
         waiting = (step for step in route.steps[number + 1 :] if step.target == source)
         if source == NONE:
             yield end, "it is not running yet"
+        elif lost != NONE:
+            yield start, f"it makes room to restart what {hosts[lost]} runs, if that host is lost"
         elif rule:
             yield start, _RULE_REASONS[rule]
         elif source == current[workload] and before[source].risk > risk:

@@ -1,6 +1,5 @@
 """The cheapest hosts for a fleet: by search, and exactly where that pays."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +34,8 @@ def cheapest_surviving(problem: Problem) -> Solution:
     plain = cheapest(problem)
     options = [plain.where]
     for worth in np.unique(problem.worth)[::-1][1:_SIZES_TRIED]:
-        banned = (problem.worth > worth) & ~np.isin(problem.hosts, problem.pins)
-        capacity = np.where(banned[:, None], problem.capacity * 1e-12, problem.capacity)
-        options.append(cheapest(replace(problem, capacity=capacity)).where)
+        kept = (problem.worth <= worth) | np.isin(problem.hosts, problem.pins)
+        options.append(cheapest(problem.only_on(problem.hosts[kept])).where)
 
     def rank(where: Ints) -> tuple[int, int, float]:
         plan, (left_out, price) = failover(problem, where), problem.price_of(where)

@@ -25,9 +25,14 @@ def failover(problem: Problem, where: Ints) -> Failover:
     Only the lost host's workloads move. A pinned workload goes down with its host.
     """
     packing = Packing(problem, where)
-    unaided = _rehoused(packing, np.zeros(0, np.int64), packing.used, np.full(len(where), NONE))
+    unaided = restarts(packing, np.zeros(0, np.int64))
     plans = (_with_standby(packing, unaided, thrift) for thrift in (0, 1))
     return min(plans, key=lambda plan: (len(plan.stranded), problem.price[plan.standby].sum()))
+
+
+def restarts(packing: Packing, standby: Ints) -> Failover:
+    """With just these standby hosts."""
+    return _rehoused(packing, standby, packing.used, np.full(len(packing.where), NONE))
 
 
 def _with_standby(packing: Packing, plan: Failover, thrift: int) -> Failover:

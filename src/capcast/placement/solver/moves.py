@@ -18,6 +18,7 @@ class Step(NamedTuple):
     workload: int
     source: int  # NONE for a workload that is not running yet
     target: int
+    lost: int = NONE  # the host for whose loss the move makes room
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +26,17 @@ class Route:
     steps: tuple[Step, ...]
     where: Ints  # after the last step
     faults: int  # hosts still at risk, and workloads left out or against a rule
+    breach: float  # how far those hosts are over the risk, in all
     is_fewest: bool = False  # whether it is proved that no route has fewer migrations
 
     @property
     def migrations(self) -> int:
         return sum(step.source != NONE for step in self.steps)
+
+    @property
+    def rank(self) -> tuple[int, float, int]:
+        """Lower is better. Breaches within a hundredth of each other mostly count as equal."""
+        return self.faults, round(np.log1p(self.breach), 2), self.migrations
 
 
 def fewest_moves(problem: Problem, current: Ints, urgency: Floats) -> Route:
@@ -37,11 +44,11 @@ def fewest_moves(problem: Problem, current: Ints, urgency: Floats) -> Route:
     merged, bundles = bundled(problem), problem.bundles
 
     def route_to(target: Ints) -> Route:
-        return _route(problem, current, target[bundles], urgency)
+        return route_between(problem, current, target[bundles], urgency)
 
-    def rank(route: Route) -> tuple[int, int, float]:
+    def rank(route: Route) -> tuple[float, ...]:
         opened = np.setdiff1d(hosts_in(route.where), current)
-        return route.faults, route.migrations, float(problem.price[opened].sum())
+        return *route.rank, float(problem.price[opened].sum())
 
     best = min(map(route_to, searched_targets(merged, homes(problem, current))), key=rank)
     fewest = int(np.count_nonzero(Packing(problem, current).scores()[0]))  # one out of each
@@ -55,22 +62,26 @@ def fewest_moves(problem: Problem, current: Ints, urgency: Floats) -> Route:
     return replace(best, is_fewest=not best.faults and best.migrations == int(fewest))
 
 
-def _route(problem: Problem, current: Ints, target: Ints, urgency: Floats) -> Route:
+def route_between(
+    problem: Problem, current: Ints, target: Ints, urgency: Floats | None = None
+) -> Route:
     """The most urgent first if that needs no detour, or else the best of a few other orders."""
     # A pin says where a workload ends up, and does not bar a stop on the way.
     packing = Packing(replace(problem, pins=np.full(len(problem), NONE)))
     chance = np.random.default_rng(0)
-    pending = np.flatnonzero((target != current) & (target != NONE))
-    order = pending[np.r_[urgency, np.inf][current[pending]].argsort(kind="stable")]
+    order = pending = np.flatnonzero((target != current) & (target != NONE))
+    if urgency is not None:
+        order = pending[np.r_[urgency, np.inf][current[pending]].argsort(kind="stable")]
     routes = []
     for _ in range(_ORDERS_TRIED):
         packing.become(current)
         steps = _walk(packing, order.tolist(), target)
-        routes.append(Route(steps, packing.where.copy(), _faults(problem, packing)))
+        breach = float(packing.scores()[0].sum())
+        routes.append(Route(steps, packing.where.copy(), _faults(problem, packing), breach))
         if len(steps) == len(pending) and (packing.where == target)[pending].all():
             break
         order = chance.permutation(pending)
-    return min(routes, key=lambda route: (route.faults, route.migrations))
+    return min(routes, key=lambda route: route.rank)
 
 
 def _walk(packing: Packing, pending: list[int], target: Ints) -> tuple[Step, ...]:

@@ -153,7 +153,7 @@ def _add_strain(
             overloads, excess, strain = zero, zero, zero
             for m in range(size):
                 overloads += one if full[m] > one else zero
-                excess += min(max(full[m] - one, zero), np.float32(4))
+                excess += min(max(full[m] - one, zero), np.float32(1000))
                 power = min(full[m], np.float32(1.2))
                 power *= power
                 power *= power

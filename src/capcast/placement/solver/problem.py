@@ -1,8 +1,8 @@
 """Placement as plain arrays: all that a solver sees."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +88,11 @@ class Problem:
     def sizes(self) -> Floats:
         """[workload]: roughly what share of the largest host it takes."""
         return ((self.use.mean(2) + self.use.max(2)) / self.capacity.max(0)).max(1) / 2
+
+    def only_on(self, hosts: Ints) -> Self:
+        """The same problem, in which nothing fits on the other hosts."""
+        shares = np.where(np.isin(self.hosts, hosts), 1, 1e-12)
+        return replace(self, capacity=self.capacity * shares[:, None])
 
     def largest_first(self, workloads: Ints) -> Ints:
         """The order in which to place them, with the pinned before all others."""

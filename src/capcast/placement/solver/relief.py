@@ -74,18 +74,23 @@ def _obeying_rules(problem: Problem, start: Ints) -> Packing:
 
 
 def _relieve(packing: Packing, host: int) -> None:
-    """Move out the smallest workload that cures the host, or else those that help most."""
-    problem, before, breach = packing.problem, packing.where.copy(), packing.scores()[0][host]
+    """Move out the smallest workload that cures the host, or else those that help most.
+
+    If it cannot be cured, the last moves are taken back where they did too little to be worth it.
+    """
+    problem, trivial = packing.problem, list[int]()
+    worthwhile = packing.scores()[0][host] / (2 * len(packing.members(host)))
     while (now := packing.scores()[0][host]) > 0:
         members = np.flatnonzero((packing.where == host) & (problem.pins == NONE))
         left = packing.trial(host, NONE, members)[0]
         helpful = members[np.lexsort((problem.sizes[members], left))][: (left < now).sum()]
         moves = ((workload, _roomiest(packing, workload)) for workload in helpful)
         if (move := next((move for move in moves if move[1] != NONE), None)) is None:
-            if now > breach / 2:  # so little help is not worth a migration
-                packing.become(before)
+            for workload in trivial:
+                packing.put(workload, host)
             return
         packing.put(*move)
+        trivial = [*trivial, move[0]] if now - packing.scores()[0][host] < worthwhile else []
 
 
 def _roomiest(packing: Packing, workload: int) -> int:
