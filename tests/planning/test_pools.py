@@ -60,16 +60,40 @@ def test_a_pool_keeps_its_members_unit_if_they_agree(other, unit, limit):
     assert (series.unit, series.limit) == (unit, limit)
 
 
-def test_a_full_disk_is_not_hidden_in_its_pool():
-    plan = pool(np.full(600, 8), np.full(600, 1), metric="disk:/")
-    assert (plan["h0", "disk:/"].status, plan["web", "disk:/"].status) == ("over", "ok")
-    assert plan.totals[0].capacity == 16
+def test_mounts_are_planned_on_their_own_hosts_and_never_added_up():
+    tables = [
+        samples(np.full(600, level), host=host, metric=metric, tier="x", capacity=8.0)
+        for host, level in (("a", 8), ("b", 1))
+        for metric in ("disk:/", "users")
+    ]
+    plan = capcast.plan(pl.concat(tables), pool_by="tier", spare=1)
+    disks = {each.host: each.status for each in plan.series if each.metric == "disk:/"}
+    assert disks == {"a": "over", "b": "ok"}
 
 
-def test_a_mount_that_only_some_members_have_is_not_pooled():
-    tables = [samples(BY_DAY, host=h, metric=m, tier="x") for h, m in ("au", "bu", ("a", "disk:/"))]
-    plan = capcast.plan(History.from_samples(pl.concat(tables)), pool_by="tier")
-    assert {(each.host, each.metric) for each in plan.series} == {("x", "u"), ("a", "disk:/")}
+def test_memory_is_given_back_only_with_hosts_that_no_metric_needs():
+    tables = [
+        samples(np.full(600, level), host=f"h{i}", metric=metric, tier="x", capacity=8.0)
+        for i in range(4)
+        for metric, level in (("cpu_cores", 5), ("memory", 1))
+    ]
+    plan = capcast.plan(pl.concat(tables), pool_by="tier", horizon="7d", model="seasonal-naive")
+    assert [(each.hosts_needed, each.surplus) for each in plan.series] == [(3, 8), (3, 8)]
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({"limit": "used@web=10"}, 10),
+        ({"limit": "used@web=10", "spare": 1, "target": 0.8}, 4),
+        ({"limit": "used@web=50%"}, 8),
+        ({"limit": "used@h0=10"}, 18),
+        ({"limits": pl.DataFrame({"host": ["web"], "metric": "used", "limit": 10})}, 10),
+    ],
+)
+def test_a_limit_may_name_the_pool(options, limit):
+    past = history(BY_DAY, BY_DAY, tier="web", capacity=8.0)
+    assert capcast.plan(past, pool_by="tier", horizon="7d", **options).series[0].limit == limit
 
 
 @given(seed=st.integers(0, 999))

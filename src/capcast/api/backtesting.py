@@ -38,7 +38,7 @@ def backtest_fleet(fleet: Fleet, spec: BacktestSpec, progress: Progress) -> Back
     if spec.pool_by:
         ahead = Horizon.of(fleet.end, spec.horizon, step)
         case = Case(fleet, terms_of(fleet, settings), ahead, models[0])
-        case = pooled(case, spec.pool_by, spec.spare)
+        case = pooled(case, spec.pool_by, settings)
         fleet, settings = replace(case.fleet, sources=fleet.sources), settings.at_limits(case.terms)
     schedule = Schedule.of(fleet, spec.horizon, step, origins=spec.origins, every=spec.every)
     if schedule.too_short:

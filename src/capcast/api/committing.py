@@ -42,7 +42,8 @@ def commit_fleet(fleet: Fleet, spec: CommitSpec, progress: Progress | None) -> C
     if spec.total:
         fleet = replace(fleet, series=fleet.series.with_columns(pl.lit(_TOTAL).alias(_TOTAL)))
     if label := _TOTAL if spec.total else spec.pool_by:
-        fleet = pooled(Case(fleet, terms_of(fleet, SizingSpec()), term, model), label, 0).fleet
+        plain = SizingSpec()
+        fleet = pooled(Case(fleet, terms_of(fleet, plain), term, model), label, plain).fleet
     series = commitments(fleet, term, model, spec, progress)
     if all(each.reason for each in series):
         raise CapcastError(f"{series[0].host} {series[0].metric}: {series[0].reason}")

@@ -11,9 +11,9 @@ from capcast.core.history import History
 from capcast.core.units import CORES
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import calibrated
-from capcast.placement.metrics import horizon_for
 from capcast.placement.rules import host_numbers
 from capcast.placement.workloads import Workloads
+from capcast.planning.clusters.metrics import horizon_for
 from capcast.planning.cpus.imbalance import CpuPlan, per_cpu, processors
 from capcast.planning.cpus.partitions import MAX_CPUS, PERCENTILE, Split, parse_cpuset, splits
 from capcast.settings.place import CpusSpec

@@ -16,9 +16,11 @@ from capcast.core.units import parse_fraction, parse_quantity_in
 from capcast.forecasting.classical import model_named
 from capcast.monotone.relationship import column_named
 from capcast.placement import planner
-from capcast.placement.metrics import horizon_for
+from capcast.placement.caps import under_cap
 from capcast.placement.request import Guideline, Request
 from capcast.placement.result import Placement
+from capcast.planning.clusters.allocation import caps_of
+from capcast.planning.clusters.metrics import horizon_for
 from capcast.settings.place import PlaceSpec
 from capcast.settings.values import Source
 from capcast.sources.inputs.estate import read_current, read_hosts, read_workloads
@@ -53,12 +55,17 @@ def place_history(history: History, spec: PlaceSpec) -> Placement:
         current=None if spec.current is None else read_current(spec.current),
         survive_host_loss=spec.survive_host_loss,
     )
+    if len(set(offered.clusters or ())) > 1:
+        notes += ("The hosts' clusters are placed as one; run place for each to keep them apart.",)
+    for cap in caps_of(spec.overcommit, offered):
+        request, assumed = under_cap(request, history, cap)
+        notes += tuple(assumed)
     result = planner.place(history, horizon_for(history, metrics, spec.horizon), model, request)
     provenance = Provenance.of(
         history,
         **spec.picked("horizon", "risk"),
         model=model.name,
-        **spec.picked("target", "survive_host_loss"),
+        **spec.picked("target", "overcommit", "survive_host_loss"),
         guidelines=[f"{rule.name} under {rule.limit:g} at level {rule.level:g}" for rule in rules],
         **files_among(**spec.picked("hosts", "current", "workloads", "measurements", "config")),
     )

@@ -5,6 +5,8 @@ from dataclasses import replace
 from capcast.api.reading import read_fleet
 from capcast.api.sizing import NameCheck
 from capcast.api.verbs import verb
+from capcast.core.errors import CapcastError
+from capcast.core.estate import NODE_POOL
 from capcast.core.provenance import files_among
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.fitting import calibrated
@@ -17,8 +19,12 @@ from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
 from capcast.settings.plan import PlanSpec, RelationshipSpec
 lazy from capcast.monotone.relationship import Relationship
+lazy from capcast.planning.clusters.allocation import caps_of
+lazy from capcast.planning.clusters.estate import Estate
+lazy from capcast.planning.clusters.nodes import node_pools
 lazy from capcast.planning.clusters.pools import pooled
 lazy from capcast.planning.scenarios.scenario import Link, Scenario
+lazy from capcast.sources.inputs.estate import read_hosts
 
 
 @verb(PlanSpec, "source")
@@ -32,6 +38,9 @@ def plan(spec: PlanSpec, *, progress: Progress | None = None) -> Plan:
 
 
 def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -> Plan:
+    label = spec.pool_by
+    if spec.hosts is not None:  # the label then says which cluster, and nothing else is pooled
+        spec = replace(spec, pool_by=None)
     model, names = model_named(spec.model, spec.options), NameCheck(spec, fleet)
     settings = names.with_limits()
     links = names.usable(spec.relationships, lambda link: [link.series, *link.drivers], _link)
@@ -46,20 +55,34 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     step = step_to_plan(fleet.steps[terms["planned"].to_numpy()], spec.horizon)
     case = Case(fleet, terms, Horizon.of(fleet.end, spec.horizon, step), model)
     if spec.pool_by:
-        case = pooled(case, spec.pool_by, spec.spare)
+        case = pooled(case, spec.pool_by, settings)
     case = replace(case, model=calibrated(model, case.fleet, case.horizon))
+    estate = _estate(case, spec, label)
     basis = Basis(
         settings=settings,
         sources=fleet.sources,
-        files=frozendict(files_among(limits=spec.limits, config=spec.config)),
+        files=frozendict(files_among(limits=spec.limits, hosts=spec.hosts, config=spec.config)),
         first=int(fleet.firsts.min()),
         horizon=case.horizon,
         method=model,
         case=case,
         links=links,
     )
-    result = make_plan(case, basis, scenarios, progress)
+    result = make_plan(case, basis, scenarios, progress, estate)
     return replace(result, notes=(*names.notes, *doubts_about(fleet), *result.notes))
+
+
+def _estate(case: Case, spec: PlanSpec, label: str | None) -> Estate | None:
+    """The clusters of the hosts' file, or else those that the source itself tells of."""
+    if spec.hosts is not None:
+        hosts, notes = read_hosts(spec.hosts, case.fleet)
+        caps = caps_of(spec.overcommit, hosts)
+        estate = Estate.of(case, hosts, label=label, spare=spec.spare, caps=caps)
+        return replace(estate, notes=(*notes, *estate.notes))
+    nodes = node_pools(case, spec.spare) if NODE_POOL in case.fleet.labels and not label else None
+    if spec.spare and not (label or nodes):
+        raise CapcastError("--spare keeps hosts in reserve; add --hosts FILE or --pool-by LABEL")
+    return nodes
 
 
 def _link(typed: RelationshipSpec) -> Link:

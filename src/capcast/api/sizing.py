@@ -47,7 +47,7 @@ class NameCheck[S: SizingSpec]:
         if self.spec.limits is None:
             return replace(self.spec, rules=rules)
         table = Limits.read(self.spec.limits)
-        self.notes.extend(table.notes(self.fleet.series))
+        self.notes.extend(table.notes(self._names()))
         return replace(self.spec, rules=(*table.rules, *rules), limits=table.exact)
 
     def _names(self) -> pl.DataFrame:

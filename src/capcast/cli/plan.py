@@ -34,5 +34,6 @@ def command(spec: PlanSpec) -> None:
     if spec.report:
         write_report(data, spec.report)
     # What is at its limit already is at risk too.
-    if plan.having(*spec.fail_on, *(["over"] if "at_risk" in spec.fail_on else [])):
+    failing = {*spec.fail_on, *(["over"] if "at_risk" in spec.fail_on else [])}
+    if plan.having(*failing) or any(cluster.status in failing for cluster in plan.clusters):
         raise Exit(FAILED)

@@ -13,7 +13,8 @@ from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.placement.metrics import additive_series
+from capcast.planning.clusters.allocation import ALLOCATED
+from capcast.planning.clusters.metrics import additive_series
 
 _CURE = "declare its size with --workloads"
 
@@ -27,7 +28,7 @@ def uses_of(
     running: Collection[str],
 ) -> tuple[Forecast | None, pl.DataFrame]:
     """The forecast, and for each workload and metric its `row` and `factor`, or its `problem`."""
-    series = additive_series(history, metrics)
+    series = additive_series(history.series.with_columns(size_unit="unit"), metrics).drop("size")
     rows = series["series"].to_numpy()
     reasons = skip_reasons(history, horizon)[rows]
     series = series.with_columns(reasons, peak=history.peaks[rows].clip(0))
@@ -129,7 +130,8 @@ def assumptions(uses: pl.DataFrame, units: Mapping[str, str | None]) -> tuple[st
             f"{some_of(held)}: history too short or stopped, so held at the highest use on record; "
             "declare a size with --workloads."
         )
-    unused = uses.filter(pl.col("size").is_not_null(), basis="forecast", percent=False)
+    is_capped = pl.format(ALLOCATED, "metric").is_in(list(units))
+    unused = uses.filter(pl.col("size").is_not_null(), ~is_capped, basis="forecast", percent=False)
     if unused.height:
         notes.append(f"{some_of(unused['workload'])}: placed by history, not by the declared size.")
     return tuple(notes)

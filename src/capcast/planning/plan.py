@@ -18,6 +18,7 @@ from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.actions import Actions
 from capcast.planning.case import Case
+from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.purchasing.orders import Order, Saving, orders_for, savings_for
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.scenarios.scenario import Link
@@ -58,6 +59,7 @@ class Plan:
     scenarios: Mapping[str, Plan] = frozendict()
     changes: tuple[str, ...] = ()  # what a scenario supposes
     notes: tuple[str, ...] = ()
+    clusters: tuple[ClusterPlan, ...] = ()
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{n:,} {status}" for status, n in self.counts.items() if n)

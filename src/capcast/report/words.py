@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from capcast.core.durations import format_duration
 from capcast.core.units import CORES, PERCENT, base_of, format_quantity
-from capcast.core.wording import counted
+from capcast.core.wording import and_more, counted
 from capcast.planning.changes import Changes, StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
@@ -173,6 +173,8 @@ def status_then(status: str) -> str:
 def plan_summary(plan: Plan) -> str:
     say = PlanWords(plan)
     line = f"{say.machines(plan.series.machines)}: {say.statuses()}."
+    if short := [f"{each.to_add:,} to {each.name}" for each in plan.clusters if each.to_add]:
+        line += f" Hosts to add: {and_more(short, 3)}."
     if not plan.at_risk:
         return line
     first = plan.actions.first(1)[0].series[0]

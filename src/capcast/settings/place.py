@@ -50,6 +50,7 @@ class PlaceSpec(HistorySpec):
         None, "FILE", "workload; maybe sizes, like, times, pin, apart, together."
     )
     target: Texts = _rule((), "SHARE", "Fill hosts to 80%, or memory=90%. Repeatable.")
+    overcommit: Texts = _rule((), "METRIC=RATIO", "Cap allocations, as cpu=4. Repeatable.")
     survive_host_loss: Switch = _rule(False, help="Keep room to lose any one host.")
     guidelines: Guidelines = _rule(
         (), "RULE", "Such as 'paging(users,io_rate)<20'.", flags=("--guideline",), adds=True

@@ -18,6 +18,7 @@ from capcast.settings.values import (
     Length,
     NewFile,
     Number,
+    Source,
     Switch,
     Text,
     Texts,
@@ -100,6 +101,9 @@ class PlanSpec(SizingSpec):
     horizon: Length = horizon_option("90d")
     model: ModelChoice = model_option()
     options: ModelOptions = option(ModelOptions())
+    hosts: Source = further(None, "FILE", "Count hosts by month; a table as for place.")
+    overcommit: Texts = further((), "METRIC=RATIO", "Cap allocations, as cpu=4. Repeatable.")
+    room_for: Texts = further((), "WORKLOAD", "Say how many more like it fit. Repeatable.")
     scenarios: Scenarios = further(
         (), "CHANGE", "Such as 'users=+40% from March'.", flags=("--scenario",), adds=True
     )
@@ -126,6 +130,11 @@ class PlanSpec(SizingSpec):
         None, "FILE.json", "An earlier plan, to say what has changed.", in_python=False
     )
     cluster: Any = cluster_option()
+
+    def check(self) -> None:
+        """Whether there are hosts to keep spare is known only once the source is read."""
+        if self.hosts is None and (self.overcommit or self.room_for):
+            raise CapcastError("--overcommit and --room-for are about hosts; add --hosts FILE")
 
 
 def _lead_time(given: Any) -> int:

@@ -55,10 +55,10 @@ class SizingSpec(HistorySpec):
         adds=True,
     )
     pool_by: Text | None = further(None, "LABEL", "Plan hosts that share a label as one.")
-    spare: Count = further(0, "N", "Hosts that each pool keeps in reserve.")
+    spare: Count = further(0, "N", "Hosts that each pool or cluster keeps in reserve.")
 
     def check(self) -> None:
-        if self.spare and not self.pool_by:
+        if self.spare and not (self.pool_by or self.config):  # the file's may be for hosts
             raise CapcastError("--spare keeps hosts of a pool in reserve; add --pool-by LABEL")
 
     def at_limits(self, terms: pl.DataFrame) -> Self:

@@ -1,6 +1,6 @@
 """What to tell a planner whose scenario may not do what was meant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 import polars as pl
@@ -28,8 +28,13 @@ def check_projects(scenario: Scenario, terms: pl.DataFrame) -> None:
 
 
 def scenario_notes(
-    scenario: Scenario, outcomes: pl.DataFrame, now: datetime, end: datetime
+    scenario: Scenario,
+    outcomes: pl.DataFrame,
+    now: datetime,
+    end: datetime,
+    on_hosts: Collection[str],
 ) -> Iterator[str]:
+    """The metrics `on_hosts` are limited by their clusters."""
     for change in scenario.changes:
         dates, words = change.period.on(now), change.describe(now)
         if dates.start >= end:
@@ -38,7 +43,8 @@ def scenario_notes(
             yield f"{words} is over, and changes nothing."
         elif dates.start.date() < now.date():
             yield f"{words} has begun; it is added to what the history already shows."
-    limits, loads = outcomes.filter("changed")["limit"], scenario.having(LoadChange)
-    if loads and loads[0].period.on(now).start < end and limits.is_null().all():
+    is_limited = pl.col("limit").is_not_null() | pl.col("metric").is_in(on_hosts)
+    limited, loads = outcomes.filter("changed", is_limited), scenario.having(LoadChange)
+    if loads and loads[0].period.on(now).start < end and limited.is_empty():
         driver = loads[0].series.metric
         yield f"Nothing with a limit follows {driver}; add --relationship RESOURCE={driver}."

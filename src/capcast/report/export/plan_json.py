@@ -39,6 +39,7 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
         "notes": plan.notes,
         "actions": plan.actions.table,
         "totals": plan.totals,
+        "clusters": plan.clusters,
         "orders": plan.orders,
         "cost": plan.cost,
         "savings": plan.savings,
@@ -70,6 +71,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
         "rules": [rule.given | {"series": str(rule.series)} for rule in settings.rules],
         "pool_by": settings.pool_by,
         "spare": settings.spare,
+        "overcommit": settings.overcommit,
         "relationships": [str(link) for link in basis.links],
         "prices": [
             {

@@ -10,6 +10,7 @@ from capcast.core.units import format_quantity
 from capcast.core.wording import and_more, counted, some_of
 from capcast.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
 from capcast.report.blocks import Blocks, Listing, Paragraph, Row, listing
+from capcast.report.terminal.clusters import BESIDE_PLACE
 from capcast.report.terminal.layout import laid_out
 from capcast.report.text import clauses, full_date, money, percent
 
@@ -27,6 +28,7 @@ def render(placement: Placement, width: int) -> Text:
         listing(loads, hosts, partial(_host, placement), _MOST_ROWS, _HINT),
         Paragraph(survival_words(survival) if survival else ""),
         listing(Row("No place for"), placement.unplaced, unplaced, _MOST_ROWS, _HINT),
+        Paragraph("" if placement.migration else BESIDE_PLACE, "dim"),
         Paragraph(summary(placement), "bold"),
     ]
     return laid_out(blocks, width)

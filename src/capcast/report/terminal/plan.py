@@ -17,6 +17,7 @@ from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
 from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, left_out, listing
 from capcast.report.data import PlanReport
 from capcast.report.review import review_blocks
+from capcast.report.terminal import clusters
 from capcast.report.terminal.layout import laid_out
 from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, pool, series_name, size, use
@@ -42,10 +43,15 @@ class PlanText:
     def blocks(self, report: PlanReport, *, every: bool = False) -> Blocks:
         plan, changes = self.say.plan, report.changes
         yield Paragraph(self.say.title(), "bold")
+        yield from clusters.blocks(plan.clusters, every, self.hint)
+        yield Paragraph(
+            clusters.BESIDE_PLACE if plan.basis.settings.hosts is not None else "", "dim"
+        )
         yield self._actions()
         yield self.orders(plan)
         for name, scenario in plan.scenarios.items():
-            yield self._scenario(name, scenario)
+            hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
+            yield [*self._scenario(name, scenario), *hosts]
         yield Paragraph(self.say.watching())
         yield self.unknown()
         if every:

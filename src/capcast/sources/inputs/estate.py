@@ -8,12 +8,21 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from capcast.core.arrays import Floats, Mask
 from capcast.core.errors import CapcastError, unknown_name
-from capcast.core.estate import CPU_CORES, Declared, Hosts, is_percent, placeable_metrics, unit_of
-from capcast.core.history import History
-from capcast.core.units import PERCENT, base_of, convert, meant_for
+from capcast.core.estate import (
+    CPU_CORES,
+    SPELLINGS,
+    Declared,
+    Hosts,
+    is_percent,
+    placeable_metrics,
+    unit_of,
+)
+from capcast.core.history import SeriesIndex
+from capcast.core.units import CORES, PERCENT, base_of, convert, meant_for
 from capcast.settings.values import Source
 from capcast.sources.files import File
 from capcast.sources.inputs.tables import load_table
@@ -25,15 +34,17 @@ MAX_HOSTS = 100_000
 _HOST = ("host", "server", "node", "hostname", "name")
 _WORKLOAD = ("workload", "vm", "application", "name")
 _RULES = ("like", "pin", "apart", "together")
-_SPELLINGS = {CPU_CORES: ("cores", "cpus", "vcpus", "vcpu"), "memory": ("ram", "mem")}
 
 
-def read_hosts(source: Source, history: History) -> tuple[Hosts, tuple[str, ...]]:
+def read_hosts(source: Source, history: SeriesIndex) -> tuple[Hosts, tuple[str, ...]]:
     """The hosts, and notes on the table. A row with a `count` stands for NAME-1, NAME-2, ..."""
-    table = load_table(source, text=_HOST)
-    key = table.column(*_HOST)
+    table = load_table(source, text=(*_HOST, "cluster"))
+    key, cluster = table.column(*_HOST), table.find("cluster")
     cost, count, target = table.find("cost", "price"), table.find("count"), table.find("target")
-    columns = _metric_columns(table, placeable_metrics(history), [key, cost, count, target])
+    metrics = placeable_metrics(history)
+    cores = None if CPU_CORES in metrics else table.find(CPU_CORES, *SPELLINGS[CPU_CORES])
+    own = [key, cluster, cost, count, target, None if cores in metrics else cores]
+    columns = _metric_columns(table, metrics, own)
     units = {metric: _unit(history, metric, table.unit(name)) for metric, name in columns.items()}
     names = _names(table, key)
     capacity = np.ones((len(names), len(columns)))
@@ -52,12 +63,18 @@ def read_hosts(source: Source, history: History) -> tuple[Hosts, tuple[str, ...]
     all_names = _numbered(table, names, counts)
     targets = np.broadcast_to(shares[rows, None], (len(rows), len(columns)))
     hosts = Hosts(all_names, units, capacity[rows], targets, costs[rows] if cost else None)
-    ignored = _ignored(table, [key, cost, count, target, *columns.values()])
+    if cluster:
+        hosts = replace(hosts, clusters=tuple(_clusters(table, cluster)[rows]))
+    if cores and cores not in metrics:
+        given = _quantities(table, cores, CORES)
+        _require(table, given > 0, f"{cores} needs a number above 0")
+        hosts = replace(hosts, cores=given[rows])
+    ignored = _ignored(table, [*own, *columns.values()])
     return hosts, (*table.notes, *ignored, *_unlimited(table, history, columns))
 
 
 def read_workloads(
-    source: Source, history: History, metrics: Mapping[str, str | None]
+    source: Source, history: SeriesIndex, metrics: Mapping[str, str | None]
 ) -> tuple[dict[str, Declared], tuple[str, ...]]:
     """What is declared of each workload, and notes on the table."""
     table = load_table(source, text=(*_WORKLOAD, *_RULES))
@@ -135,7 +152,7 @@ def _metric_columns(
     )
     found: dict[str, str] = {}
     for metric in exact_first:
-        column = rest.find(metric, *_SPELLINGS.get(metric.lower(), ()))
+        column = rest.find(metric, *SPELLINGS.get(metric.lower(), ()))
         found |= {column: metric} if column and column not in found else {}
     for cells in rest.frame.drop(found):
         if cells.dtype.is_numeric() and cells.count():
@@ -144,7 +161,7 @@ def _metric_columns(
     return {found[column]: column for column in table.frame.columns if column in found}
 
 
-def _unit(history: History, metric: str, given: str | None) -> str | None:
+def _unit(history: SeriesIndex, metric: str, given: str | None) -> str | None:
     """The history's unit, or the one in the metric's name. Percentages take the hosts' own."""
     fallback = given if is_percent(history, metric) else split_unit(metric)[1]
     return unit_of(history, metric) or fallback
@@ -155,10 +172,10 @@ def _ignored(table: Table, used: list[str | None]) -> list[str]:
     return [f"{table.name}: ignored {', '.join(unused)}, being no metric."] if unused else []
 
 
-def _unlimited(table: Table, history: History, limited: Collection[str]) -> list[str]:
+def _unlimited(table: Table, history: SeriesIndex, limited: Collection[str]) -> list[str]:
     """A host whose memory is left out would take any number of workloads."""
     metrics = history.series.filter("planned")["metric"].unique().sort()
-    left_out = [m for m in metrics if m.lower() in _SPELLINGS and m not in limited]
+    left_out = [m for m in metrics if m.lower() in SPELLINGS and m not in limited]
     return [f"{table.name}: has no column {m}, so a host may run out of that." for m in left_out]
 
 
@@ -167,6 +184,14 @@ def _names(table: Table, column: str) -> list[str]:
     _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
     _require(table, names.is_first_distinct().to_numpy(), f"this {column} is listed twice")
     return names.to_list()
+
+
+def _clusters(table: Table, column: str) -> pl.Series:
+    """Names that differ only in letter case are spelt as the first of them."""
+    names = tidy(table.frame[column])
+    _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
+    name = pl.col(names.name)
+    return names.to_frame().select(name.first().over(name.str.to_lowercase())).to_series()
 
 
 def _numbered(table: Table, names: list[str], counts: Floats) -> tuple[str, ...]:
