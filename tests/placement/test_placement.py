@@ -212,7 +212,7 @@ def test_without_room_nothing_moves_and_the_purchase_is_named():
     ("options", "message"),
     [
         ({"risk": 0}, "--risk"),
-        ({"risk": "lots"}, "a risk is"),
+        ({"risk": "lots"}, "--risk must be a share of time"),
         ({"target": 80}, "--target"),
         ({"target": "cpu_core=0.5"}, "did you mean 'cpu_cores'"),
         ({"hosts": hosts(cpu_corse=4)}, "did you mean 'cpu_cores'"),
