@@ -69,6 +69,12 @@ def blocks(path):
     return {name: json.loads(gzip.decompress(base64.b64decode(text))) for name, text in found}
 
 
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+    return True
+
+
 def markup(path):
     """A page's body without its scripts."""
     return path.read_text("utf-8").partition("<body>")[2].partition("</footer>")[0]

@@ -1,9 +1,11 @@
 import json
 from datetime import timedelta
 
+import bursty
 import polars as pl
 import pytest
-from reports import CALM, FILLING, fleet, small_plan
+from fleets import NOW
+from reports import CALM, FILLING, HOURS, NOISE, fleet, small_plan
 
 import capcast
 from capcast.report.export.files import to_json
@@ -42,6 +44,23 @@ def test_a_date_that_moved(days, said, tmp_path):
     (change,) = capcast.changes(small_plan(), file).having()
     assert (change.days, change.before) == (-days, then)
     assert PlanWords(small_plan()).change(change).endswith(said)
+
+
+def test_a_date_past_the_old_horizon_was_not_foreseen_as_later_still():
+    """Ten days on, the disk's dates are four days later, and the likely one has come into view."""
+    slow = 40 + HOURS * 0.07 + NOISE
+    before = fleet(a=slow).filter(pl.col("time") < NOW - timedelta(days=10))
+    then = capcast.plan(before, horizon="17d")
+    now = capcast.plan(fleet(a=slow - 6.7 * (HOURS > 18 * 24)), horizon="17d")
+    assert then.series[0].run_out.likely is None
+    assert now.series[0].run_out.likely
+    (change,) = capcast.changes(now, then).having()
+    assert (change.kind, change.date) == ("later", "early")
+
+
+def test_a_date_that_only_moved_with_the_window_is_no_change():
+    moved = capcast.changes(bursty.plan(), bursty.earlier_plan()).having("later", "sooner")
+    assert len([each for each in moved if each.days and each.status_before == "at_risk"]) <= 3
 
 
 def test_a_plan_has_not_changed_from_itself_in_any_zone(tmp_path):

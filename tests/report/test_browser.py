@@ -3,60 +3,22 @@
 import json
 
 import polars as pl
-import pytest
-from playwright.sync_api import expect, sync_playwright
-from reports import CALM, HOSTILE, fleet, hostile_plan, hostile_table, loads, small_plan
+from playwright.sync_api import expect
+from reports import (
+    CALM,
+    HOSTILE,
+    fits_a_phone,
+    fleet,
+    hostile_plan,
+    hostile_table,
+    loads,
+    small_plan,
+)
 
 import capcast
 from capcast.report.text import printable
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-HOSTS = ".listing tbody td:first-child"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a result's report. Any console error, request or script from a name fails the test."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda said: said.type in ("error", "warning") and faults.append(said.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on(
-        "request",
-        lambda asked: (
-            asked.url.startswith((tmp_path.as_uri(), "blob:")) or faults.append(asked.url)
-        ),
-    )
-
-    def opened(result, **options):
-        page.goto(capcast.save(result, tmp_path / "report.html", **options).as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield opened
-    assert page.evaluate("window.pwned") is None
-    assert page.locator("img, svg a, script[src]").count() == 0
-    page.close()
-    assert faults == []
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
-    return True
+HOSTS = "#fleet tbody td:first-child"
 
 
 def test_a_plan_is_searched_sorted_filtered_opened_and_saved(show):
@@ -64,14 +26,14 @@ def test_a_plan_is_searched_sorted_filtered_opened_and_saved(show):
     expect(page.locator("h1")).to_have_text("full disk is at its limit now")
     expect(page.locator(HOSTS)).to_have_text(["full", "filling", "stopped", "calm"])
 
-    page.fill("[type=search]", "DISK fill")
+    page.fill("#fleet [type=search]", "DISK fill")
     expect(page.locator(HOSTS)).to_have_text(["filling"])
-    page.fill("[type=search]", "")
-    page.click(".listing th >> text=Host")
+    page.fill("#fleet [type=search]", "")
+    page.click("#fleet th button >> text=Host")
     expect(page.locator(HOSTS)).to_have_text(["calm", "filling", "full", "stopped"])
-    page.click(".listing th >> text=Chance")
+    page.click("#fleet th button >> text=Chance")
     expect(page.locator(HOSTS).first).to_have_text("calm")
-    page.click(".listing th >> text=Chance")
+    page.click("#fleet th button >> text=Chance")
     expect(page.locator(HOSTS).nth(2)).to_have_text("calm")
     expect(page.locator(HOSTS).last).to_have_text("stopped")
     page.click("[data-tag=spare]")
@@ -80,12 +42,12 @@ def test_a_plan_is_searched_sorted_filtered_opened_and_saved(show):
     page.click(HOSTS)
     expect(page.locator("dialog .remark")).to_have_text(small_plan()["calm", "disk"].reason)
     expect(page.locator("dialog .shapelayer path")).to_have_count(1)
-    expect(page.locator("dialog .key li")).to_contain_text(
+    expect(page.locator("dialog .chart + .key li")).to_contain_text(
         ["History", "90%", "Limit", "More", "No data"]
     )
     page.keyboard.press("Escape")
-    page.click(".timeline >> text=filling")
-    expect(page.locator("dialog .key li").last).to_have_text("Runs out")
+    page.click("#actions >> text=filling:")
+    expect(page.locator("dialog .chart + .key li").last).to_have_text("Runs out")
     page.click("dialog .close")
 
     with page.expect_download() as saved:
@@ -102,7 +64,7 @@ def test_a_plan_is_searched_sorted_filtered_opened_and_saved(show):
 def test_hostile_names_are_text_in_the_table_and_the_chart(show):
     page = show(hostile_plan(), previous=small_plan())
     assert sorted(page.locator(HOSTS).all_text_contents()) == sorted(map(printable, HOSTILE))
-    page.fill("[type=search]", "<script> cmd")
+    page.fill("#fleet [type=search]", "<script> cmd")
     page.click(HOSTS)
     expect(page.locator("dialog h2")).to_have_text(f"=cmd() {HOSTILE[1]}")
     expect(page.locator("dialog .main-svg").first).to_be_visible()
@@ -154,6 +116,7 @@ def test_a_backtest_is_filtered_by_model(show):
     )
     expect(page.locator(".chart .bars .point")).to_have_count(2)
     expect(page.locator("#track-record")).to_contain_text("KRR's rule")
+    expect(page.locator(".halves")).to_contain_text("The baseline is seasonal-naive")
     page.click("[data-tag=linear]")
     expect(page.locator(HOSTS)).to_have_text(["a", "b"])
     assert fits_a_phone(page)

@@ -101,7 +101,7 @@ def test_a_large_fleet_draws_what_is_at_risk_and_says_what_it_left_out(tmp_path,
 def test_a_scenario_has_a_page_of_its_own(tmp_path):
     page = capcast.save(small_plan().scenarios["More"], tmp_path / "p.html")
     assert "calm" in markup(page)
-    assert [row.get("figure") is None for row in blocks(page)["listing"]["rows"]].count(False) == 1
+    assert "figure" in blocks(page)["listing"]["rows"][-1]
 
 
 def test_no_name_opens_a_tag(tmp_path):
@@ -121,7 +121,7 @@ def test_the_footer_keeps_no_credential():
     ("question", "said"),
     [
         (["--at", "users=50,io=50", "--at", "users=500,io=9"], "The asked points"),
-        (["--at", "users=500,io=500", "--method", "nimf"], "no row supports the upper bound"),
+        (["--at", "users=500,io=500", "--method", "nimf"], "no upper bound"),
         (["--under", "150", "--method", "regression"], "paging stays under 150 up to users"),
         (["--check", "--method", "regression"], "supported"),
         (["--compare"], "rows that they did not see"),

@@ -113,8 +113,9 @@ def whatif_report(response: Response, answer: object, level: float) -> WhatIfRep
     point = usual_point(response)
     if isinstance(answer, Prediction):
         point = answer.points.values[0]
-    elif headroom and headroom.factor is not None:
-        point = np.array([headroom.point[name] for name in response.drivers])
+    elif headroom:
+        edge = np.array([headroom.point[name] for name in response.drivers], float)
+        point = np.where(np.isnan(edge), point, edge)
     found = explore(response, point, level)
     asked = answer if isinstance(answer, Prediction) else found.prediction
     return WhatIfReport(found, asked, headroom, answer if isinstance(answer, Comparison) else None)

@@ -1,0 +1,51 @@
+import numpy as np
+import polars as pl
+from fleets import samples
+from reports import CALM, FILLING, HOURS, NOISE, fleet, small_plan
+
+import capcast
+from capcast.report.actions import ActionText
+from capcast.report.words import PlanWords, resource_name
+
+
+def told(plan):
+    return {action.host: ActionText.of(action, PlanWords(plan)) for action in plan.actions}
+
+
+def test_what_is_full_comes_first_and_what_is_spare_last():
+    plan = small_plan()
+    ranked = [(each.rank, each.host, each.urgency) for each in plan.actions]
+    assert ranked == [(1, "full", "now"), (2, "filling", "likely"), (3, "calm", "none")]
+    assert sum(each.cost or 0 for each in plan.actions) == plan.cost > 0
+    assert plan.actions.first(2)[1].by.date() == plan.orders[-1].order_by
+    assert (told(plan)["full"].by, told(plan)["calm"].by) == ("now", "any time")
+
+
+def test_a_machine_has_one_action_for_all_its_resources():
+    memory = samples(CALM, "db", "mem_gb", unit="GiB", capacity=100.0)
+    plan = capcast.plan(pl.concat([fleet(db=FILLING), memory]), horizon="10d")
+    (text,) = told(plan).values()
+    needs = [f"{plan['db', metric].size:g} GiB" for metric in ("disk", "mem_gb")]
+    assert text.what == "raise disk from 100 to {}; cut memory from 100 to {}".format(*needs)
+    assert text.evidence.startswith("Disk: likely to run out on ")
+
+
+def test_every_alarm_has_a_remedy_and_none_undoes_another():
+    rising = np.minimum(45 + HOURS * 0.075 + NOISE, 100)
+    tables = [
+        samples(rising, "queue", "cpu:0", unit="%", capacity=100.0),
+        samples(CALM / 20, "queue", "cpu_cores", unit="cores", capacity=8.0),
+        samples(rising, "api", "latency", unit="ms", capacity=100.0),
+    ]
+    plan = capcast.plan(pl.concat(tables), horizon="10d", metric="*")
+    assert plan["queue", "cpu_cores"].surplus
+    assert {host: text.what for host, text in told(plan).items()} == {
+        "queue": "spread the work of CPU 0 over other CPUs, or move it to a faster one",
+        "api": "bring latency down, with less load or more capacity",
+    }
+
+
+def test_only_usual_spellings_get_a_plain_name():
+    metrics = ["mem_mb", "Memory used (GiB)", "cpu_mhz", "disk:/data", "mem_free", "cpu_ready"]
+    plain = ["memory", "memory", "CPU", "disk /data", "mem_free", "cpu_ready"]
+    assert [*map(resource_name, metrics)] == plain
