@@ -13,6 +13,7 @@ from capcast.report.terminal.history import staleness, summary
 from capcast.runtime.atomic import refuse_overwriting
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import HistorySpec
+from capcast.sources.locations import refuse_within_store
 
 MOST_NOTES = 20
 
@@ -28,6 +29,7 @@ def prepare(spec: HistorySpec, formats: tuple[str, ...] = TABLE_FORMATS) -> None
 def protect(spec: HistorySpec, inputs: Sequence[str | Path]) -> None:
     for path in spec.outputs.values():
         refuse_overwriting(path, inputs)
+        refuse_within_store(path)
 
 
 def read_aloud(spec: HistorySpec) -> Fleet:

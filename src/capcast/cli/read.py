@@ -20,9 +20,7 @@ def command(spec: ReadSpec) -> None:
         check_store(store)
     history = read_aloud(spec).whole()
     if out:
-        write_table(history.to_frame(), out)
-        if not store and (history.labels or history.series["capacity"].count()):
-            say(f"{out} holds only the samples; --append STORE also keeps capacities and labels.")
+        write_table(history.to_frame(facts=True), out)
     if store:
         say(f"Added {append(history, store):,} new samples to {store}.")
     if not out and not store:

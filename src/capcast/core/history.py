@@ -227,11 +227,22 @@ class History(SeriesIndex):
             values=self.values[samples],
         )
 
-    def to_frame(self) -> pl.DataFrame:
-        """Every sample as `host, metric, time, value, unit`."""
-        facts = self.series.select(*KEY, "unit")[self.owners]
+    def to_frame(self, *, facts: bool = False) -> pl.DataFrame:
+        """Every sample as `host, metric, time, value, unit`.
+
+        With `facts`, also the labels and whatever else it takes to read the same history back.
+        """
+        more = self._telling_columns() if facts else []
+        rows = self.series.select(*KEY, "unit", *more)[self.owners]
         time = time_column(self.times, self.series["zone"])
-        return facts.select(*KEY, time, pl.Series("value", self.values), "unit")
+        return rows.select(*KEY, time, pl.Series("value", self.values), "unit", *more)
+
+    def _telling_columns(self) -> list[str]:
+        """Those that names and units do not imply, after `planned`, which marks such a table."""
+        implied = with_facts(self.series.select(*KEY, "unit", zone=pl.lit("UTC")))
+        own = self.series.with_columns(pl.col("zone").fill_null("UTC"))
+        telling = [name for name in FACTS if not own[name].equals(implied[name])] + self.labels
+        return list(dict.fromkeys(["planned", *telling])) if telling else []
 
     def _in_time_order(self) -> Self:
         """Sort only the series that need it, by time and then value, and drop exact repeats."""

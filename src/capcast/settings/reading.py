@@ -15,6 +15,7 @@ from capcast.settings.values import (
     FileName,
     Length,
     NewFile,
+    Source,
     Sources,
     Text,
     Texts,
@@ -52,6 +53,7 @@ class ReadOptions(Spec):
     since: DateOrLength | None = _any(None, "DATE", "Start at a date, or keep only the last 30d.")
     exclude: Texts = _any((), "START..END", "Ignore an incident; may be repeated.")
     timezone: Text | None = _any(None, "ZONE", "The hosts' clock, such as Europe/Berlin.")
+    inventory: Source | None = _any(None, "FILE", "A table of hosts, with their labels and sizes.")
 
     date_order: DateOrder | None = _table(None, "dmy|mdy|ymd", "How to read a date like 03/04/26.")
     decimal: DecimalMark | None = _table(None, "point|comma", "How to read a number like 1,234.")

@@ -78,8 +78,13 @@ class VerbSpec(Spec):
     @property
     def inputs(self) -> list[str | Path]:
         """Whatever may name a file that is read."""
-        read = (vars(self)[n] for n, each in self.fields().items() if not offer(each).writes)
-        return [v for value in read for v in one_or_more(value) if isinstance(v, str | Path)]
+        read = [
+            vars(getattr(self, group) if group else self)[each.name]
+            for group, each in self.flattened()
+            if not offer(each).writes
+        ]
+        named = [v for value in read for v in one_or_more(value) if isinstance(v, str | Path)]
+        return named + [name[1:] for name in named if isinstance(name, str) and name[:1] == "@"]
 
     @property
     def outputs(self) -> dict[str, Path]:

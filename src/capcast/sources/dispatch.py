@@ -26,6 +26,7 @@ from capcast.sources.strays import without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
 from capcast.sources.tables.table import NotHistory
 from capcast.sources.tables.zones import localise
+lazy from capcast.sources.inputs.inventory import with_inventory
 lazy from capcast.sources.prometheus.reading import read_server
 lazy from capcast.sources.shards.prometheus import read_prometheus
 lazy from capcast.sources.store.reading import read_store
@@ -47,6 +48,8 @@ def read_sources(
     if not all(isinstance(source, SeriesIndex) for source in sources):
         _refuse_oversize(fleet)
         fleet = without_strays(fleet)
+    if options.inventory is not None:
+        fleet = with_inventory(fleet, options)
     return select(fleet, options)
 
 

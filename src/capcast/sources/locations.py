@@ -36,6 +36,14 @@ def paths_of(source: object) -> Iterator[tuple[str | Path, bool]]:
             raise CapcastError(f"{match}: is a folder without files")
 
 
+def refuse_within_store(output: Path) -> None:
+    """A store takes any Parquet file with a date for its name to be that day's samples."""
+    path = output.resolve()
+    is_own = re.fullmatch(r"(?i)\d{4}-\d\d-\d\d\.parquet|capcast-store\.json", path.name)
+    if is_own and is_store(path.parent):
+        raise CapcastError(f"{output}: would be part of that store; write it somewhere else")
+
+
 def _inside(folder: Path) -> Iterator[Path]:
     if is_store(folder):
         yield folder

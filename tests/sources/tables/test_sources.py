@@ -1,6 +1,8 @@
 """Several sources at once, and choosing from them."""
 
+from dataclasses import replace
 from datetime import date, datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ from fleets import samples
 
 import capcast
 from capcast.core.errors import CapcastError
+from capcast.report.export.files import write_table
 
 FLEET = pl.concat(
     samples(np.arange(96), host=host, metric=metric)
@@ -139,3 +142,16 @@ def test_an_older_stretch_of_history_is_no_stray():
     yearly = samples(np.arange(6), step="365d")
     assert len(capcast.read(pl.concat([FLEET, old])).times) == FLEET.height + 10
     assert len(capcast.read(yearly).times) == 6
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "json", "xlsx"])
+def test_what_read_writes_reads_back_whole(save, suffix):
+    rows = ["a,eu,7,1,3,4", "b,,8,2,2,4"]
+    lines = [f"2026-03-{day} 10:00,{row}" for day in (28, 29, 30) for row in rows]
+    source = save(" / ".join(["time,host,site,idle %,mem_gb,mem_free_gb,mem_total_gb", *lines]))
+    history = capcast.read(source, timezone="Europe/Paris")
+    history = replace(history, series=history.series.with_columns(capped=False, rack=pl.lit("07")))
+    write_table(history.to_frame(facts=True), out := Path(f"out.{suffix}"))
+    again = capcast.read(out)
+    assert again.series.equals(history.series)
+    assert again.to_frame().equals(history.to_frame())

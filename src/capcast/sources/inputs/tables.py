@@ -15,8 +15,7 @@ from capcast.settings.reading import ReadOptions
 from capcast.settings.values import Source
 from capcast.sources.dispatch import TABLE, format_of
 from capcast.sources.files import File
-from capcast.sources.locations import is_url
-from capcast.sources.tables.loading import is_frame, largest_table_in, table_of
+from capcast.sources.tables.loading import is_frame, plain_tables
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.typed import typed
 
@@ -27,11 +26,7 @@ def load_table(
     source: Source, options: ReadOptions = _AS_FOUND, *, text: Sequence[str] = ()
 ) -> Table:
     """The table with its columns typed. Those in `text` stay text."""
-    if is_frame(source):
-        return typed(table_of(source, options), options, text)
-    if is_url(source) or not isinstance(source, str | os.PathLike):
-        raise CapcastError("a table is a CSV, xlsx or Parquet file, or a data frame")
-    table = largest_table_in(File.open(os.fspath(source)), options)
+    table = plain_tables(source, options)[0]
     if table.overfull:
         raise CapcastError(table.overfull)
     return typed(table, options, text)
@@ -49,7 +44,7 @@ def as_table(source: Source, options: ReadOptions) -> tuple[Source, Table | None
     source = source if file.path else file
     with suppress(NotHistory):
         if format_of(file) is TABLE:
-            return source, typed(largest_table_in(file, options), options)
+            return source, typed(plain_tables(file, options)[0], options)
     return source, None
 
 

@@ -7,11 +7,13 @@ from typing import Self
 
 import polars as pl
 
+from capcast.core.history import FACTS, KEY
 from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.times import time_columns
 from capcast.sources.tables import names
 from capcast.sources.tables.table import NotHistory, Table
 
+_OWN_COLUMNS = (*KEY, "time", "value", "unit", "planned")
 _TELLING_SHARE = 0.1  # of a series' rows. The hour that a clock repeats in autumn stays below it.
 
 
@@ -28,12 +30,16 @@ class Roles:
     capacity: str | None = None  # of the value, or of the only measure
     parts: tuple[str, ...] = ()  # tell a metric's series apart, as a mount point does
     labels: tuple[str, ...] = ()
+    facts: tuple[str, ...] = ()  # of `History.series`, as `capcast read --out` writes them
+    is_literal: bool = False  # words such as free and total in names are not to be acted on
 
     @classmethod
     def of(cls, table: Table, options: ReadOptions) -> Self:
         """Judge by names and cells. The first few hosts of a large table are enough."""
         if table.frame.is_empty():
             raise NotHistory(f"{table.name}: has no rows below its header")
+        if tuple(map(names.bare, table.frame.columns[:6])) == _OWN_COLUMNS:
+            return cls._of_own(table)
         host, metric = (
             table.column(name) if name else None
             for name in (options.host_column, options.metric_column)
@@ -57,6 +63,21 @@ class Roles:
         unit = _take(text, names.UNIT)
         roles = cls(when=when, host=host, metric=metric, unit=unit)
         return roles._with_measures(table, numbers, asked)._with_text(table, text)
+
+    @classmethod
+    def _of_own(cls, table: Table) -> Self:
+        host, metric, time, value, *others = table.frame.columns
+        facts = [column for column in others if column.lower() in FACTS]
+        return cls(
+            when=(time,),
+            host=host,
+            metric=metric,
+            measures=(value,),
+            value=value,
+            labels=tuple(column for column in others if column not in facts),
+            facts=(*facts,),
+            is_literal=True,
+        )
 
     @property
     def keys(self) -> list[str]:

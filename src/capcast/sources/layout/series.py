@@ -25,6 +25,7 @@ from capcast.sources.layout.times import instants_of
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import MISSING, parse_numbers
 from capcast.sources.tables.table import Table
+from capcast.sources.tables.zones import zone_named
 
 _NOTHING = pl.lit(None, pl.String)
 
@@ -44,7 +45,8 @@ def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     history = _series(rows if order is None else rows[order], values, roles, table.name)
     sources = table.origins["file"].unique(maintain_order=True)
     history = replace(history, sources=(*sources,), notes=table.notes)
-    return with_capacities(with_leftovers_as_use(noting_repeats(history, int(given), table.name)))
+    history = noting_repeats(history, int(given), table.name)
+    return history if roles.is_literal else with_capacities(with_leftovers_as_use(history))
 
 
 def _measured(
@@ -111,12 +113,25 @@ def _grouping_order(keys: pl.DataFrame) -> Rows | None:
 def _descriptions(table: Table, roles: Roles) -> list[pl.Series]:
     """What each row says of its series: the unit, the capacity and the labels."""
     columns = [names.tidy(table.frame[name]).alias(f"label {name}") for name in roles.labels]
+    columns += [_fact(table, name).alias(f"fact {name.lower()}") for name in roles.facts]
     if roles.unit:
         columns.append(names.tidy(table.frame[roles.unit]).alias("unit"))
     if roles.capacity:
         value, unit = parse_numbers(table.frame[roles.capacity], table.decimal, where=table.name)
         columns += [value.alias("capacity"), unit.alias("capacity unit")]
     return columns
+
+
+def _fact(table: Table, column: str) -> pl.Series:
+    kind, cells = FACTS[column.lower()], table.frame[column]
+    if kind == pl.Float64:
+        return table.numbers(column)
+    if kind == pl.Boolean:  # as a spreadsheet spells it, in any of several languages
+        return ~names.tidy(cells).str.contains("(?i)^(f|0|no)")
+    words = names.tidy(cells)
+    if column.lower() == "zone":
+        return words.replace({zone: zone_named(zone) for zone in words.drop_nulls().unique()})
+    return words.cast(kind, strict=False)
 
 
 def _described(runs: pl.DataFrame, roles: Roles) -> pl.DataFrame:
@@ -146,7 +161,8 @@ def _described(runs: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         capacity = capacity_in(stacked.select("capacity", "unit", its_unit))
         facts.append(pl.when("main").then(capacity).alias("capacity"))
     labels = {name: f"{name} label" if name in (*KEY, *FACTS) else name for name in roles.labels}
-    return stacked.select(*facts, **{new: f"label {old}" for old, new in labels.items()})
+    described = stacked.select(*facts, **{new: f"label {old}" for old, new in labels.items()})
+    return described.with_columns(**{n.lower(): stacked[f"fact {n.lower()}"] for n in roles.facts})
 
 
 def _translated(column: pl.Series, meaning: Callable[[str], str | None]) -> pl.Expr:

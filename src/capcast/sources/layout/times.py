@@ -1,5 +1,6 @@
 """Where a table keeps its times, and the instant and zone of each row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,13 +17,14 @@ from capcast.sources.tables.zones import localise, zone_named, zones_of
 
 _CLOCK = r"(?i)^(1899-12-3\d |1904-01-01 )?\d\d?:\d\d[\d:.,]*\s*([ap]m)?$"
 _HOUR = r"^([01]?\d|2[0-4])$"
+_ZONE_IN_HEADER = re.compile(r"[(\[](UTC|(?:A[fmnrstu][a-z]+|Europe|Pacific|Etc)/[\w/+-]+)[)\]]")
 _DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}-\d\d$|[A-Za-z]{3,9}[ -]\d{4}$)"
 
 
 def time_columns(table: Table, free: Sequence[str], asked: str | None) -> tuple[str, ...]:
     """The column of times, and the one with the time of day if that stands apart."""
     ranks = {names.plain(name): rank for rank, name in reversed(list(enumerate(names.TIME)))}
-    named = sorted((c for c in free if _bare(c) in ranks), key=lambda c: ranks[_bare(c)])
+    named = sorted((c for c in free if names.bare(c) in ranks), key=lambda c: ranks[names.bare(c)])
     likely = [*named, *filter(names.speaks_of_time, free)]
     clock = next((c for c in (*likely, *free[:4]) if _holds_times_of_day(table, c)), None)
     candidates = (
@@ -60,10 +62,6 @@ def _holds_times_of_day(table: Table, column: str) -> bool:
     return table.holds(column, f"{_CLOCK}|{_HOUR}" if names.plain(column) == "hour" else _CLOCK)
 
 
-def _bare(column: str) -> str:
-    return names.plain(names.without_brackets(column))
-
-
 def _may_be_epoch(table: Table, column: str) -> bool:
     """Sizes in bytes look like epochs too, so it takes a telling name or the first place."""
     is_first = column == table.frame.columns[0] and not names.split_unit(column)[1]
@@ -79,6 +77,11 @@ def instants_of(
         return _in_zone(within_years(cells).dt.epoch("us"), options.timezone or zone_named(zone))
     clock, offset = parse_clocks(cells, options.date_order, where=table.name)
     instants = clock.dt.epoch("us")
+    if offset.null_count() == len(offset) and (stated := _ZONE_IN_HEADER.search(columns[0])):
+        local = localise(
+            keys.with_columns(time=clock), zone := zone_named(stated[1]), by=keys.columns
+        )
+        return _in_zone(local["time"].dt.epoch("us"), options.timezone or zone)
     if offset.null_count() == len(offset) and not options.timezone:
         return _in_zone(instants, None)
     instants -= offset.cast(pl.Int64) * MINUTE

@@ -1,6 +1,8 @@
 """From a file or a data frame to tables, whatever they hold."""
 
 import io
+import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +16,7 @@ from capcast.core.errors import CapcastError
 from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
 from capcast.sources.files import File
+from capcast.sources.locations import is_url
 from capcast.sources.tables import names
 from capcast.sources.tables.delimited import read_delimited
 from capcast.sources.tables.numbers import decimal_mark
@@ -50,8 +53,14 @@ def tables_in(file: File, options: ReadOptions) -> list[Table]:
         return [replace(table, decimal=_decimal(table, options))]
 
 
-def largest_table_in(file: File, options: ReadOptions) -> Table:
-    return max(tables_in(file, options), key=lambda table: table.frame.height * table.frame.width)
+def plain_tables(source: object, options: ReadOptions) -> list[Table]:
+    """The tables of a file or a frame in which every row counts, the largest first."""
+    if is_frame(source):
+        return [table_of(source, options)]
+    if is_url(source) or not isinstance(source, str | os.PathLike | File):
+        raise CapcastError("a table is a CSV, xlsx or Parquet file, or a data frame")
+    file = source if isinstance(source, File) else File.open(os.fspath(source))
+    return sorted(tables_in(file, options), key=lambda table: -math.prod(table.frame.shape))
 
 
 @contextmanager

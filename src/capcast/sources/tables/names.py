@@ -39,6 +39,7 @@ MOUNT = _each("mount mountpoint mountedon filesystem fs volume drive")
 NUMBERED_PART = _each("core cpu gpu cpuid coreid gpuid port")
 PART = (*MOUNT, *NUMBERED_PART, *_each("path partition device disk interface iface nic"))
 CAPACITY = _each("capacity limit total size quota provisioned")
+CPU_COUNT = _each("vcpus vcpu cpus cpu cores cpucores numcpu cpucount vcpucount")
 USE = _each("used usage use")
 LEFT = _each("free idle avail available remaining")
 BOOKKEEPING = (*_each("id index row rowid unnamed0 timestamp epoch ts unixtime"), *TIME_PART)
@@ -55,8 +56,9 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def without_brackets(name: str) -> str:
-    return re.sub(r"(?<=.)[(\[\uff08].*", "", name)
+def bare(name: str) -> str:
+    """As `plain`, and without what follows in brackets."""
+    return plain(re.sub(r"(?<=.)[(\[\uff08].*", "", name))
 
 
 def words(name: str) -> list[str]:
@@ -93,7 +95,7 @@ def _unit_among(parts: list[str]) -> str | None:
 def find(columns: Iterable[str], wanted: Iterable[str]) -> str | None:
     """The column with the first of these names, in any spelling, with or without a unit."""
     columns = list(columns)
-    spellings = {plain(without_brackets(column)): column for column in columns[::-1]}
+    spellings = {bare(column): column for column in columns[::-1]}
     spellings |= {plain(column): column for column in columns[::-1]}
     for name in wanted:
         if found := name if name in columns else spellings.get(plain(name) or name):
