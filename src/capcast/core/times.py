@@ -14,18 +14,23 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 _YEARS = 1900, 3000
 _CLOCK = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z?))?")
-_RESPELLINGS = {
+_RESPELLINGS = {  # a range of times stands for its start
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +": "",
-    r"^(\d{4})(\d\d)(\d\d)[t _-]?(\d\d):?(\d\d):?(\d\d)?": "$1-$2-$3 $4:$5:0$6",
+    r"^(.*\d:\d\d(?: ?[ap]m)?z?|\S{6,10}) +(?:-|–|to) +\d+[-/.]\w+[-/.]\d.*": "$1",
+    r"^(.*\d:\d\d(?: ?[ap]m)?)(?: +(?:-|to) +| *– *)\d\d?:\d\d[\d:]*(?: ?[ap]m)?$": "$1",
+    r"^(\d+[-/.]\w+[-/.]\d+)[-/:@](\d\d?:\d\d)": "$1 $2",
+    r"^(\d{4}-\d\d-\d\d)[-_ t](\d\d)[-_](\d\d)[-_](\d\d)": "$1 $2:$3:$4",
+    r"^(\d{4})(\d\d)(\d\d)[t _/-]?(\d\d):?(\d\d):?(\d\d)?": "$1-$2-$3 $4:$5:0$6",
     r"^([a-z]+ +\d+) ([\d:]+(?: [ap]m)?)( [a-z]+)? (\d{4})$": "$1 $4 $2$3",  # as `date` prints
     r"^(\d+) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]": "$1-$2-$3",
+    r"^\d\d?[-/.]\d\d?\.? +\d\d?$": "",  # a day and an hour, with no year
     r"^(\d{4})[-/](\d\d?)$": "$1-$2-01",
     r"^([a-z]+)[ -](\d{4})$": "$1 1 $2",
     r"(\d)(?:st|nd|rd|th)\b": "$1",
 }
 _TIME = (
     r"^(?<a>\d{1,4}|\p{L}{3,9})(?<mark>[-/., ]+)(?<b>\d\d?|\p{L}{3,9})[-/., ]+(?<c>\d{1,4})\.?"
-    r"(?:(?:[t_:]|,? +(?:at |- )?)(?<hour>\d\d?)"
+    r"(?:(?:[t_]|,? +(?:at |- )?)(?<hour>\d\d?)"
     r"(?:[:.](?<minute>\d\d)(?:[:.](?<second>\d{1,3}(?:[.,]\d+)?))?)? *(?<half>[ap]\.?m\.?)?)?"
     r" *(?<zone>z|[a-z]{3,5})? *(?:(?<sign>[-+])(?<east>\d\d?):?(?<east_minutes>\d\d)?)?"
     r"(?: [a-z]{3,5}| ?\(.*\)|\[.*\])?$"
@@ -167,7 +172,7 @@ def _day(date_order: str | None, parts: pl.DataFrame, where: str) -> pl.Expr:
 
 
 def _order_of(dates: pl.DataFrame, given: str | None, where: str) -> str:
-    """Which of an all-figure date's parts is the day. It is never guessed."""
+    """Which of an all-figure date's parts is the day. A likely order must fit the rows' spacing."""
     a, b, c = map(_whole, "abc")
     examples = {
         order: found["text"][0].strip()
@@ -180,22 +185,45 @@ def _order_of(dates: pl.DataFrame, given: str | None, where: str) -> str:
     if given:
         return given
     first = dates["text"][0].strip()
-    if dates.select((c.max() <= 31) & (c.n_unique() > a.n_unique() + 1) & (b.max() <= 12)).item():
+    is_dotted = dates.select(((a == b) | pl.col("mark").str.starts_with(".")).all()).item()
+    # No one writes the month first with dots.
+    likely = next(iter(examples), "dmy" if is_dotted else None)
+    steady = [order for order in DATE_ORDERS if _has_daily_steps(dates, order)]
+    if likely and len(examples) < 2 and len(steady) == 1 and _is_within_days(dates):
+        return steady[0]
+    if (
+        steady == ["ymd"]
+        or dates.select(
+            (c.max() <= 31) & (c.n_unique() > a.n_unique() + 1) & (b.max() <= 12)
+        ).item()
+    ):
         problem = (
             f"dates such as {first} may start with the year; pass --date-order ymd, dmy or mdy"
         )
-    elif len(examples) == 1:
-        return next(iter(examples))
+    elif likely and len(examples) < 2:
+        return likely
     elif examples:
         both = "{dmy} is day-first and {mdy} is month-first".format(**examples)
         problem = f"{both}; mend one, or pass --date-order dmy or mdy to skip the other"
-    elif dates.select(((a == b) | pl.col("mark").str.starts_with(".")).all()).item():
-        return "dmy"  # no one writes the month first with dots
     else:
         problem = (
             f"dates such as {first} can be day-first or month-first; pass --date-order dmy or mdy"
         )
     raise CapcastError(f"{where}: {problem}")
+
+
+def _has_daily_steps(dates: pl.DataFrame, order: str) -> bool:
+    """Whether all are dates in this order, and most come a day after another."""
+    part = dict(zip(order, map(_whole, "abc"), strict=True))
+    spelt = pl.format("{}-{}-{}", part["y"] % 100 + 2000, part["m"], part["d"])
+    days = dates.unique([*"abc"]).select(spelt.str.to_date("%Y-%m-%d", strict=False)).to_series()
+    gaps = days.cast(pl.Int32).sort().diff().drop_nulls()
+    return not days.has_nulls() and 2 * (gaps == 1).sum() > len(gaps)
+
+
+def _is_within_days(dates: pl.DataFrame) -> bool:
+    """Whether there are several times a day, so that days are due to follow one another."""
+    return dates.height >= 2 * dates.n_unique([*"abc"])
 
 
 def _time_of_day() -> pl.Expr:

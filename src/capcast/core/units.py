@@ -57,7 +57,7 @@ _SYNONYMS = {
     "bytes/s": "bytes/second bytes/sec",
     **{f"{p}iB": f"{p}i" for p in "KMGTP"},
     **{
-        f"{prefix[0]}B": f"{prefix[0]}bytes {prefix}bytes"
+        f"{prefix[0]}B": f"{prefix[0]}byte {prefix[0]}bytes {prefix}byte {prefix}bytes"
         for prefix in ("kilo", "Mega", "Giga", "Tera")
     },
     **{f"{p}bit/s": f"{p}bps {p}bits/s" for p in ("", "k", "M", "G", "T")},
@@ -73,7 +73,7 @@ def unit_named(word: str, *, binary: bool = False) -> str | None:
     With `binary`, MB means MiB, as it does in the headers of monitoring tools.
     """
     word = re.sub(r"Bps$", "B/s", word.strip()) if not word.isupper() else word.strip()
-    word = re.sub(r"^([KMGT]?)b/s$", r"\1bit/s", word)
+    word = re.sub(r"^([kKMGT]?)b/s(?:ec)?$", r"\1bit/s", word)
     name = _NAMES.get(word.lower())
     if name and binary:
         size, slash, time = name.partition("/")

@@ -190,7 +190,9 @@ def test_an_address_does_not_make_points_mark_thousands(read):
 
 def test_semicolons_tell_of_decimal_commas(read):
     assert read("time;load / 2026-03-14;1,234").values.tolist() == [1.234]
-    assert read("time;load / 2026-03-14;1.234").values.tolist() == [1.234]
+    assert read("time;a;b / 2026-03-14;1.234;0.5").values.tolist() == [1.234, 0.5]
+    with pytest.raises(CapcastError, match="point can mark decimals or thousands"):
+        read("time;load / 2026-03-14;1.234")
     assert read("time;load / 2026-03-14;1,234", decimal="point").values.tolist() == [1234]
 
 

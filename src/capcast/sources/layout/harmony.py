@@ -68,8 +68,9 @@ def _with_percentages(fleet: Fleet) -> Fleet:
     if not least:
         return fleet
     ranges = fleet.series.select("metric", "unit", "capacity").with_columns(
-        low=fleet.lows, peak=fleet.peaks
+        low=fleet.lows, peak=fleet.peaks, count=fleet.counts
     )
+    is_constant = (pl.col("low") == pl.col("peak")).all() & (pl.max("count") > 10)  # it counts CPUs
     fits = (
         ranges.filter(pl.col("unit").is_null())
         .group_by("metric")
@@ -78,6 +79,7 @@ def _with_percentages(fleet: Fleet) -> Fleet:
             & (pl.max("peak") <= 100)
             & (pl.max("peak") > pl.first("metric").replace_strict(least, default=None))
             & (pl.col("capacity").fill_null(100) == 100).all()
+            & ~(is_constant & (pl.first("metric").str.to_lowercase().str.contains("^cpu(:|$)")))
         )
     )
     if not (metrics := fits.filter("fits")["metric"].sort().to_list()):

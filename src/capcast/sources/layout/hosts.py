@@ -1,30 +1,28 @@
-"""The host of each row: named by a column, or else by the file."""
+"""Hosts for the files that name none, from the files' own names."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePath
 
 import polars as pl
 
 from capcast.sources.files import stem
-from capcast.sources.layout.roles import Roles
-from capcast.sources.tables import names
-from capcast.sources.tables.table import SHEET, Table
+from capcast.sources.tables.table import SHEET
 
 _DATE_AT_END = r"(^|[-_. ]+)20\d\d([-_.][01]\d([-_.][0-3]\d)?|[01]\d[0-3]\d)([-_T ][-_\d ]+)?$"
+_TELLING_SHARE = 0.15  # of a series' samples
 
 
-def hosts_of(table: Table, roles: Roles) -> pl.Series:
-    """Files that differ only in a date, a folder or a sheet are of one host, unless they clash."""
-    if roles.host:
-        return names.tidy(table.frame[roles.host]).alias("host")
-    files = table.origins["file"]
-    listed = files.unique().to_list()
-    for naming in NAMINGS:
-        hosts = {file: naming(file) for file in listed}
-        named = files.replace_strict(hosts, return_dtype=pl.String).alias("host")
-        if len(set(hosts.values())) == len(hosts) or not _clash(table, roles, named):
+def hosts_of(files: Collection[str], samples: pl.LazyFrame) -> dict[str, str]:
+    """Files that differ only in a date, a folder or a sheet are of one host, unless they clash.
+
+    `samples` has `file`, `series`, `time` and `value`, and is read only if two names are alike.
+    """
+    for naming in (undated, _sheet_or_stem, _with_folder, str):
+        hosts = {file: naming(file) for file in files}
+        if len(set(hosts.values())) == len(hosts) or not _clash(hosts, samples):
             break
-    return named
+    return hosts
 
 
 def undated(file: str) -> str:
@@ -40,13 +38,23 @@ def _with_folder(file: str) -> str:
     return f"{PurePath(file).parent.name}/{undated(file)}".lstrip("/")
 
 
-NAMINGS = (undated, _sheet_or_stem, _with_folder, str)
-"""Ways to name a host after its file, each telling more files apart than the last."""
+def _clash(hosts: dict[str, str], samples: pl.LazyFrame) -> bool:
+    """Whether a host's files disagree about the same times, or take turns over one period.
 
-
-def _clash(table: Table, roles: Roles, hosts: pl.Series) -> bool:
-    """Whether different files often give one series different values at one time."""
-    rows = table.frame.with_columns(hosts.alias("\0host"), table.origins["file"].alias("\0file"))
-    moment = ["\0host", *roles.keys, *roles.when]
-    told = min(rows.n_unique([*moment, *roles.measures]), rows.n_unique([*moment, "\0file"]))
-    return told > 1.2 * rows.n_unique(moment)
+    Exports that differ only in the date of their name may overlap at other times, and be one host.
+    """
+    numbers = {name: number for number, name in enumerate(hosts.values())}
+    places = {file: _with_folder(file) + file.partition(SHEET)[2] for file in hosts}
+    file, place, series = pl.col("file"), pl.col("place"), ["host", "series"]
+    rows = samples.with_columns(
+        host=file.replace_strict({name: numbers[host] for name, host in hosts.items()}),
+        place=file.replace_strict(places, return_dtype=pl.Categorical),
+    )
+    rows = rows.drop_nulls("time").unique([*series, "time", "value"]).sort(*series, "time", "file")
+    follows = pl.all_horizontal(pl.col(series) == pl.col(series).shift())
+    rows = rows.with_columns(
+        disagrees=follows & (file != file.shift()) & (pl.col("time").diff() == 0),
+        returns=follows & (place != place.shift()) & ~pl.struct(*series, place).is_first_distinct(),
+    )
+    shares = rows.group_by(series).agg(share=(pl.col("disagrees") | pl.col("returns")).mean())
+    return shares.select((pl.col("share") > _TELLING_SHARE).any()).collect().item()

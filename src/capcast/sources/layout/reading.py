@@ -38,7 +38,7 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
     passed: list[NotHistory] = []
     for file in files:
         try:
-            tables = tables_in(file, options)
+            tables = tables_in(file, options, in_blocks=True)
         except NotHistory as error:
             if file.named:
                 raise

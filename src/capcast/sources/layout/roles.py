@@ -1,6 +1,5 @@
 """Which columns of a table tell the time, the host, the metric and the value."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,8 +7,9 @@ from typing import Self
 import polars as pl
 
 from capcast.core.history import FACTS, KEY
+from capcast.core.times import parse_clocks
 from capcast.settings.reading import ReadOptions
-from capcast.sources.layout.times import time_columns
+from capcast.sources.layout.times import time_cells, time_columns
 from capcast.sources.tables import names
 from capcast.sources.tables.table import NotHistory, Table
 
@@ -28,6 +28,7 @@ class Roles:
     value: str | None = None  # the measure that adds nothing to the metric's name
     unit: str | None = None
     capacity: str | None = None  # of the value, or of the only measure
+    limit: str | None = None  # where that may be a percentage of the capacity
     parts: tuple[str, ...] = ()  # tell a metric's series apart, as a mount point does
     labels: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()  # of `History.series`, as `capcast read --out` writes them
@@ -62,7 +63,8 @@ class Roles:
         host = host or _take(text, names.HOST_FALLBACK)
         unit = _take(text, names.UNIT)
         roles = cls(when=when, host=host, metric=metric, unit=unit)
-        return roles._with_measures(table, numbers, asked)._with_text(table, text)
+        ids = [c for c in free if c in numeric and c != host and names.is_identifier(c)]
+        return roles._with_measures(table, numbers, asked)._with_keys(table, text, ids, options)
 
     @classmethod
     def _of_own(cls, table: Table) -> Self:
@@ -88,6 +90,10 @@ class Roles:
         numbered = names.find(numbers, names.NUMBERED_PART) if len(numbers) > 1 else None
         parts = [numbered] if numbered and self._is_numbered_by(table, numbered) else []
         numbers = [column for column in numbers if column not in parts]
+        limit = names.find(numbers, ("limit", "threshold")) if len(numbers) > 1 else None
+        if limit and "%" not in limit + table.sample(limit).cast(pl.String).str.join().item():
+            limit = None
+        numbers = [column for column in numbers if column != limit]
         weak = ("total", "size") if self.metric else ()
         capacity = names.find(numbers, ("capacity", "limit", *weak))
         measures = list(asked) or [column for column in numbers if column != capacity]
@@ -101,24 +107,30 @@ class Roles:
                 f"{table.name}: has no column of numbers among {table.listing}; "
                 "name it with --value-column"
             )
-        return replace(self, measures=(*measures,), value=value, capacity=capacity, parts=(*parts,))
+        bounded = replace(self, capacity=capacity, limit=limit)
+        return replace(bounded, measures=(*measures,), value=value, parts=(*parts,))
 
-    def _with_text(self, table: Table, text: Sequence[str]) -> Self:
-        """Other text is part of a series' name if rows of one time differ in it, else a label."""
+    def _with_keys(
+        self, table: Table, text: Sequence[str], ids: Sequence[str], options: ReadOptions
+    ) -> Self:
+        """Other text, or an identifier, names series if it tells them apart. Else it is a label."""
         roles = self
         if mount := names.find(text, names.MOUNT):
             roles = replace(roles, parts=(mount, *roles.parts))
-        varied = {column: table.frame[column].n_unique() for column in text if column != mount}
-        for column in sorted(varied, key=lambda column: -varied[column]):
-            is_part = not roles.parts and names.find([column], names.PART)
-            if is_part or (varied[column] > 1 and roles._is_told_apart_by(table, column)):
-                if roles.host or names.find([column], names.PART):
+        varied = {c: table.frame[c].n_unique() for c in (*text, *ids) if c != mount}
+        for column in sorted(varied, key=lambda column: (column in ids, -varied[column])):
+            is_part = bool(names.find([column], names.PART))
+            may_tell = varied[column] > 1 and not names.plain(column).startswith("thread")
+            if (is_part and not roles.parts) or (
+                may_tell and roles._is_told_apart_by(table, column, options)
+            ):
+                if roles.host or is_part:
                     roles = replace(roles, parts=(*roles.parts, column))
                 else:
                     roles = replace(roles, host=column)
         return replace(roles, labels=tuple(column for column in text if column not in roles.keys))
 
-    def _is_told_apart_by(self, table: Table, column: str) -> bool:
+    def _is_told_apart_by(self, table: Table, column: str, options: ReadOptions) -> bool:
         rows = table.frame.with_columns(table.origins["file"].alias("\0file"))
         keys = self.keys if self.host else ["\0file", *self.keys]
         series, with_it = rows.n_unique(keys), rows.n_unique([*keys, column])
@@ -126,10 +138,11 @@ class Roles:
             return False
         with_column, without = (pl.struct(*self.when, *more).n_unique() for more in ([column], []))
         shares_times = with_column - without > _TELLING_SHARE * pl.len()
-        changes = pl.col(column).ne_missing(pl.col(column).shift())
-        takes_turns = (changes.mean() > 0.9) & (pl.len() >= 8 * pl.col(column).n_unique())
-        telling = rows.group_by(keys).agg((shares_times | takes_turns).alias("\0telling"))
-        return telling["\0telling"].any()
+        if rows.group_by(keys).agg(shares_times.alias("\0telling"))["\0telling"].any():
+            return True
+        clock = parse_clocks(time_cells(table, *self.when), options.date_order, where=table.name)
+        time = clock["clock"].dt.epoch("us")
+        return _take_turns(rows.select(series=pl.struct(keys), word=column, time=time))
 
     def _is_numbered_by(self, table: Table, column: str) -> bool:
         """Whether a column such as `cpu` counts the processors off, and does not measure them."""
@@ -158,11 +171,29 @@ def _can_name_hosts(table: Table, column: str) -> bool:
 
 def _is_bookkeeping(column: str) -> bool:
     """Row numbers, identifiers and parts of the date are numbers, but measure nothing."""
-    name = names.plain(column)
-    is_identifier = re.search(r"[ _](?i:id)$|[a-z]I[dD]$", column) is not None
-    return name in ("column1", *names.BOOKKEEPING) or (
-        is_identifier and name not in names.NUMBERED_PART
+    return names.plain(column) in ("column1", *names.BOOKKEEPING) or names.is_identifier(column)
+
+
+def _take_turns(rows: pl.DataFrame) -> bool:
+    """Whether a series' words each keep a steady step of their own over the same period.
+
+    Databases whose clocks are seconds apart do. A status that comes and goes does not.
+    """
+    word, gap, step = pl.col("word"), pl.col("gap"), pl.col("step")
+    rows = rows.drop_nulls("time").sort("time")
+    rows = rows.with_columns(gap=pl.col("time").diff().over("series", word))
+    rows = rows.with_columns(
+        step=gap.median().over("series", word), size=pl.len().over("series", word)
     )
+    main = pl.col("size").arg_max()
+    is_other = word.ne_missing(word.get(main))
+    is_steady = ((gap - step).abs() <= step / 4) & (step <= 6 * step.get(main))
+    turns = (
+        (is_steady.filter(is_other).mean() > 0.8)
+        & (gap.filter(is_other).count() >= 7)
+        & (word.ne_missing(word.shift()).sum() >= 0.9 * is_other.sum())
+    )
+    return bool(rows.group_by("series").agg(turns=turns)["turns"].any())
 
 
 def _take(free: list[str], wanted: Sequence[str]) -> str | None:

@@ -8,8 +8,10 @@ import polars as pl
 from capcast.core.history import KEY, History
 from capcast.core.unit_columns import bases
 from capcast.core.units import PERCENT, unit_named
-from capcast.core.wording import first_few
+from capcast.core.wording import counted, first_few
 from capcast.sources.tables import names
+
+SHARE = "\0share"  # a label on its way to `under_limits`
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
 _LEFT = re.compile("|".join(sorted(names.LEFT, key=len, reverse=True)), re.IGNORECASE)
@@ -37,6 +39,20 @@ def with_capacities(history: History) -> History:
         pl.col("planned") & ~row.is_in(pairs["giver"].implode()),
     )
     return replace(history, series=facts)
+
+
+def under_limits(history: History, name: str) -> History:
+    """A limit such as 90% lowers the capacity to that share of it."""
+    share, unit = pl.col(SHARE).cast(pl.Float64), pl.col("unit")
+    is_percent = (unit == PERCENT).fill_null(pl.Series(history.peaks <= 100))
+    limit = pl.col("capacity").fill_null(pl.when(is_percent).then(100.0)) * share / 100
+    series = history.series.with_columns(pl.coalesce(limit, "capacity"))
+    if len(unbounded := series.filter("planned", share > 0, pl.col("capacity").is_null())):
+        history = history.noting(
+            f"{name}: the limit of {unbounded['metric'][0]} is a percentage of an unknown "
+            "capacity; add a column of capacities, or give the limit as a size"
+        )
+    return replace(history, series=series.drop(SHARE))
 
 
 def _meanings(series: pl.DataFrame, uses: dict[str, str]) -> pl.DataFrame:
@@ -88,6 +104,7 @@ def with_leftovers_as_use(history: History) -> History:
     metrics = metrics.filter(metrics.str.contains_any([*names.LEFT], ascii_case_insensitive=True))
     if not (left := list(filter(is_leftover, metrics))):
         return history
+    history = _without_blank_states(history, [m for m in left if "idl" in m.lower()])
     planned = pl.col("planned") & ~pl.col("metric").is_in(left)
     history = replace(history, series=history.series.with_columns(planned)).noting(
         f"not planned, as they tell what is left and not what is used: {first_few(left)}"
@@ -96,6 +113,34 @@ def with_leftovers_as_use(history: History) -> History:
         return history
     note = f"worked out from what is left: {first_few(samples['metric'].unique().sort())}"
     return History.join([history, History.from_samples(samples, notes=[note])])
+
+
+def _without_blank_states(history: History, idle: list[str]) -> History:
+    """A CPU that is neither idle nor busy was not measured."""
+    metric = pl.col("metric")
+    is_state = pl.col("unit").eq_missing(PERCENT) & pl.col("resource").is_in(["cpu", "unknown"])
+    facts = history.series.select(
+        cpu=pl.struct("host", metric.str.replace("^[^:]*", "")).rank("dense"),
+        is_idle=metric.is_in(idle),
+        is_state=is_state,
+    )
+    if not (
+        history.lows[facts.select(pl.col("is_idle") & pl.col("is_state")).to_series()] == 0
+    ).any():
+        return history
+    samples = facts[history.owners].with_columns(time=history.times, value=history.values)
+    state = pl.col("is_state")
+    is_blank = (
+        (pl.col("value").filter(state) == 0).all()
+        & (state & pl.col("is_idle")).any()
+        & (state.sum() > 1)
+    )
+    blank = samples.select(state & is_blank.over("cpu", "time")).to_series()
+    if not blank.any():
+        return history
+    return history.keep(~blank.to_numpy()).noting(
+        f"took {counted(int(blank.sum()), 'sample')} for gaps, as all the CPU's states were 0"
+    )
 
 
 def _without_use(series: pl.DataFrame, left: list[str]) -> pl.DataFrame:

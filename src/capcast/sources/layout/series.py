@@ -14,13 +14,24 @@ from capcast.core.arrays import Rows
 from capcast.core.errors import CapcastError
 from capcast.core.history import FACTS, KEY, History
 from capcast.core.runs import ranks, run_starts, stable_order, take_runs
-from capcast.core.units import unit_named
+from capcast.core.units import PERCENT, unit_named
 from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
-from capcast.sources.layout.hosts import hosts_of
+from capcast.sources.layout.hosts import hosts_of, undated
 from capcast.sources.layout.roles import Roles
-from capcast.sources.layout.room import capacity_in, with_capacities, with_leftovers_as_use
-from capcast.sources.layout.skipping import noting_repeats, noting_unreadable, without_unplaced
+from capcast.sources.layout.room import (
+    SHARE,
+    capacity_in,
+    under_limits,
+    with_capacities,
+    with_leftovers_as_use,
+)
+from capcast.sources.layout.skipping import (
+    noting_repeats,
+    noting_unreadable,
+    with_lost_seconds,
+    without_unplaced,
+)
 from capcast.sources.layout.times import instants_of
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import MISSING, parse_numbers
@@ -33,8 +44,12 @@ _NOTHING = pl.lit(None, pl.String)
 def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     """Each host's series depend on its own rows alone, so a fleet can be read in batches."""
     keys = _keys(table, roles)
-    rows = keys.hstack(instants_of(table, roles.when, keys, options))
+    origins = keys if roles.host else keys.with_columns(table.origins["file"])
+    rows = keys.hstack(instants_of(table, roles.when, origins, options))
     table, rows = without_unplaced(table, roles, rows)
+    if not roles.host:
+        rows = rows.with_columns(host=_named_after_files(table, roles, rows))
+    table, rows = with_lost_seconds(table, rows)
     order = _grouping_order(rows.select(keys.columns))
     table, values, units = _measured(table, roles, order)
     if not (given := np.count_nonzero(np.isfinite(values))):
@@ -46,7 +61,20 @@ def to_history(table: Table, roles: Roles, options: ReadOptions) -> History:
     sources = table.origins["file"].unique(maintain_order=True)
     history = replace(history, sources=(*sources,), notes=table.notes)
     history = noting_repeats(history, int(given), table.name)
-    return history if roles.is_literal else with_capacities(with_leftovers_as_use(history))
+    if not roles.is_literal:
+        history = with_capacities(with_leftovers_as_use(history))
+    return under_limits(history, table.name) if roles.limit else history
+
+
+def _named_after_files(table: Table, roles: Roles, rows: pl.DataFrame) -> pl.Series:
+    files = table.origins["file"]
+    samples = table.frame.lazy().select(
+        value=pl.struct(roles.measures).hash(),
+        series=pl.struct(pl.lit(0), *roles.keys).hash(),
+        time=rows["time"],
+        file=files,
+    )
+    return files.replace_strict(hosts_of(files.unique().to_list(), samples), return_dtype=pl.String)
 
 
 def _measured(
@@ -94,7 +122,12 @@ def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles, name:
 
 def _keys(table: Table, roles: Roles) -> pl.DataFrame:
     """Columns `host`, and `metric` and `part` if the table has them."""
-    keys = [hosts_of(table, roles)]
+    files = table.origins["file"]
+    if roles.host:
+        keys = [names.tidy(table.frame[roles.host]).alias("host")]
+    else:
+        hosts = {file: undated(file) for file in files.unique()}
+        keys = [files.replace_strict(hosts, return_dtype=pl.String).alias("host")]
     if roles.metric:
         keys.append(names.tidy(table.frame[roles.metric]).alias("metric"))
     if roles.parts:
@@ -116,9 +149,12 @@ def _descriptions(table: Table, roles: Roles) -> list[pl.Series]:
     columns += [_fact(table, name).alias(f"fact {name.lower()}") for name in roles.facts]
     if roles.unit:
         columns.append(names.tidy(table.frame[roles.unit]).alias("unit"))
-    if roles.capacity:
-        value, unit = parse_numbers(table.frame[roles.capacity], table.decimal, where=table.name)
-        columns += [value.alias("capacity"), unit.alias("capacity unit")]
+    for role, column in (("capacity", roles.capacity), ("limit", roles.limit)):
+        if column:
+            cells = table.frame[column].alias(f"{roles.measures[0].partition('[')[0]} {column}")
+            value, unit = parse_numbers(cells, table.decimal, where=table.name)
+            stated = pl.Series([names.split_unit(column)[1]], dtype=pl.String)
+            columns += [value.alias(role), unit.fill_null(stated).alias(f"{role} unit")]
     return columns
 
 
@@ -156,10 +192,17 @@ def _described(runs: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         ),
     )
     facts = [pl.col(*KEY, "unit", "zone", "planned")]
-    if roles.capacity:
-        its_unit = pl.col("capacity unit").fill_null(pl.lit(names.split_unit(roles.capacity)[1]))
-        capacity = capacity_in(stacked.select("capacity", "unit", its_unit))
-        facts.append(pl.when("main").then(capacity).alias("capacity"))
+    bounds = [
+        capacity_in(stacked.select("unit", capacity=role, **{"capacity unit": f"{role} unit"}))
+        for role in ("limit", "capacity")
+        if role in stacked
+    ]
+    if roles.limit:
+        is_share = pl.col("limit unit").eq_missing(PERCENT)
+        facts.append(pl.when("main", is_share).then("limit").alias(SHARE))
+        bounds[0] = bounds[0].set(stacked.select(is_share).to_series(), None)
+    if bounds:
+        facts.append(pl.when("main").then(pl.coalesce(bounds)).alias("capacity"))
     labels = {name: f"{name} label" if name in (*KEY, *FACTS) else name for name in roles.labels}
     described = stacked.select(*facts, **{new: f"label {old}" for old, new in labels.items()})
     return described.with_columns(**{n.lower(): stacked[f"fact {n.lower()}"] for n in roles.facts})

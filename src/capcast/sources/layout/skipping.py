@@ -1,10 +1,13 @@
 """Rows and cells that give no sample, and the notes that say so."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from capcast.core.history import KEY, History
 from capcast.core.wording import counted
 from capcast.sources.layout.roles import Roles
+from capcast.sources.layout.times import with_seconds_restored
 from capcast.sources.tables.numbers import is_missing
 from capcast.sources.tables.table import Table
 
@@ -23,6 +26,18 @@ def without_unplaced(table: Table, roles: Roles, rows: pl.DataFrame) -> tuple[Ta
             table = table.noting_skipped(noted, "row", why).keep(~lacking)
             rows = rows.filter(~lacking)
     return table, rows
+
+
+def with_lost_seconds(table: Table, rows: pl.DataFrame) -> tuple[Table, pl.DataFrame]:
+    """Rows that share a minute are samples of their own, unless they are plain repeats."""
+    times = with_seconds_restored(rows.drop("zone"))
+    if times is None or table.frame.n_unique() < 1.1 * rows.n_unique():
+        return table, rows
+    note = (
+        f"{table.name}: spread rows of the same minute over it, as their seconds seem to be lost; "
+        "if they are of different hosts, name that column with --host-column"
+    )
+    return replace(table, notes=(*table.notes, note)), rows.with_columns(times)
 
 
 def noting_unreadable(table: Table, measure: str, value: pl.Series, roles: Roles) -> Table:

@@ -18,6 +18,7 @@ from capcast.sources.tables.zones import localise, zone_named, zones_of
 _CLOCK = r"(?i)^(1899-12-3\d |1904-01-01 )?\d\d?:\d\d[\d:.,]*\s*([ap]m)?$"
 _HOUR = r"^([01]?\d|2[0-4])$"
 _ZONE_IN_HEADER = re.compile(r"[(\[](UTC|(?:A[fmnrstu][a-z]+|Europe|Pacific|Etc)/[\w/+-]+)[)\]]")
+_YEARLESS = r"^(\d\d?[-/. ]+\w{1,3}|[A-Za-z]{3} +\d\d?)\.? +\d\d?:\d\d"
 _DATE = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}-\d\d$|[A-Za-z]{3,9}[ -]\d{4}$)"
 
 
@@ -37,6 +38,11 @@ def time_columns(table: Table, free: Sequence[str], asked: str | None) -> tuple[
     time = table.column(asked) if asked else next(candidates, None)
     if time is None:
         seen = f" ({named[0]} holds {str(table.sample(named[0])[0])[:40]!r})" if named else ""
+        if yearless := next((c for c in (*likely, *free[:1]) if table.holds(c, _YEARLESS)), None):
+            raise CapcastError(
+                f"{table.name}: times such as {table.sample(yearless)[0]!r} have no year; "
+                "write them as 2026-03-04 15:00"
+            )
         raise NotHistory(
             f"{table.name}: has no column of dates among {table.listing}{seen}; write them as "
             "2026-03-04 15:00, or name the column with --time-column"
@@ -72,7 +78,7 @@ def instants_of(
     table: Table, columns: Sequence[str], keys: pl.DataFrame, options: ReadOptions
 ) -> pl.DataFrame:
     """Columns `time`, null where a row has none, and `zone`. `keys` name each row's series."""
-    cells = _time_cells(table, *columns)
+    cells = time_cells(table, *columns)
     if zone := getattr(cells.dtype, "time_zone", None):
         return _in_zone(within_years(cells).dt.epoch("us"), options.timezone or zone_named(zone))
     clock, offset = parse_clocks(cells, options.date_order, where=table.name)
@@ -96,7 +102,7 @@ def instants_of(
     return keys.select(time=instants, zone=pl.col("host").replace_strict(zones, default=None))
 
 
-def _time_cells(table: Table, time: str, time_of_day: str | None = None) -> pl.Series:
+def time_cells(table: Table, time: str, time_of_day: str | None = None) -> pl.Series:
     cells = table.frame[time]
     if not time_of_day:
         return cells
@@ -116,3 +122,21 @@ def _mixed_clocks(table: Table, cells: pl.Series, zoneless: pl.Series) -> Capcas
         f"{table.place(row)}: {cells[row]} has no offset from UTC, while other times have one; "
         "name its zone with --timezone"
     )
+
+
+def with_seconds_restored(rows: pl.DataFrame) -> pl.Series | None:
+    """A spreadsheet saves 08:00:05 as 08:00. Rows that share a minute are spread over it again.
+
+    `rows` has `time`, and columns that name the series. None unless that is what happened.
+    """
+    time, series = pl.col("time"), rows.drop("time").columns
+    gap = time.diff().abs().over(series)
+    lost = (
+        (time % MINUTE == 0).all()
+        & ((gap == 0).mean() > 0.2)
+        & (gap.filter(gap > 0).median() == MINUTE)
+    )
+    if not rows.head(20_000).select(lost).item():
+        return None
+    into = (pl.int_range(pl.len()) * MINUTE // pl.len()).over("minute", *series)
+    return rows.with_columns(minute=time.rle_id().over(series)).select(time + into).to_series()

@@ -14,14 +14,17 @@ import polars as pl
 from capcast.core.errors import CapcastError
 from capcast.sources import limits
 from capcast.sources.files import File
-from capcast.sources.tables.header import TOP_ROWS, Row, find_header, is_value
-from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.tables.blocks import blocks_in
+from capcast.sources.tables.header import TOP_ROWS, Header, Row, find_header, is_value
+from capcast.sources.tables.numbers import SEMICOLON
+from capcast.sources.tables.table import SHEET, NotHistory, Table
 
 _SEPARATORS = "\t;|,"  # in a tie the comma comes last, as it also marks decimals
 _SPARE = "\0"  # a column beyond the header's, which catches cells that should not be there
 
 
-def read_delimited(file: File) -> Table:
+def read_delimited(file: File, *, in_blocks: bool) -> list[Table]:
+    """One table or, `in_blocks`, one for each different header or title that the file has."""
     _refuse_long_lines(file.data, file.name)
     text = file.utf8
     if not text or text.isspace() or len(re.findall(rb"[\0-\x08]", text[:1024])) > 8:
@@ -33,24 +36,40 @@ def read_delimited(file: File) -> Table:
     separator = _separator(top)
     if _is_aligned_by_spaces(top, separator):
         text, separator = re.sub(rb"(?m)(?<=\S) +(?=\S)", b"\t", text), "\t"
-        top = _top_lines(text)
-    rows, ends = _split(top, separator)
+    first = _header(text, separator, file.name)
+    if not (in_blocks and (blocks := blocks_in(text, separator, first[0].columns))):
+        return [_table(text, separator, file.name, *first)]
+    tables = []
+    for block in blocks:
+        name = file.name + (block.title and SHEET + block.title)
+        table = _table(block.text, separator, name, *_header(block.text, separator, name))
+        lines = pl.Series("line", block.lines, pl.UInt32).gather(table.origins["line"] - 1)
+        tables.append(replace(table, origins=table.origins.with_columns(lines)))
+    return tables
+
+
+def _header(text: bytes, separator: str, name: str) -> tuple[Header, int]:
+    """With the number of lines above the first that holds data."""
+    rows, ends = _split(_top_lines(text), separator)
     if not any(cell.strip() for row in rows for cell in row):
-        raise NotHistory(f"{file.name}: has no header in its first {TOP_ROWS} lines")
-    header = find_header(rows, file.name)
-    skipped = ends[header.body - 1] if header.body else 0
+        raise NotHistory(f"{name}: has no header in its first {TOP_ROWS} lines")
+    header = find_header(rows, name)
+    return header, ends[header.body - 1] if header.body else 0
+
+
+def _table(text: bytes, separator: str, name: str, header: Header, skipped: int) -> Table:
     if (width := len(header.columns)) > 16:  # short lines under a wide header would fill memory
         most = max(limits.MAX_SHEET_CELLS, len(text))
-        limits.refuse_over(most, text.count(b"\n") * width, "cells", file.name, "drop empty lines")
+        limits.refuse_over(most, text.count(b"\n") * width, "cells", name, "drop empty lines")
 
     frame = None
-    if f'{separator} "' not in "".join(top):
+    if f'{separator} "' not in "".join(_top_lines(text)):
         frame = _read_well_quoted(text, separator, header.columns, skipped)
     if frame is None:
         frame = _read(_requoted(text, separator), separator, header.columns, skipped)
-    table = Table.of(frame.drop(_SPARE), file.name, first_line=skipped + 1)
+    table = Table.of(frame.drop(_SPARE), name, first_line=skipped + 1)
     if separator == ";":  # spreadsheets use it where the comma marks decimals
-        table = replace(table, decimal=",")
+        table = replace(table, decimal=SEMICOLON)
     return _without_long_rows(table, frame[_SPARE], separator)
 
 

@@ -35,19 +35,26 @@ def is_value(cell: str) -> bool:
     return len(cell) < 64 and _VALUE.fullmatch(cell.strip()) is not None
 
 
+def is_annotation(row: Row) -> bool:
+    """InfluxDB's rows above a header, which are as wide as it."""
+    return row[0].lower() in ("#group", "#datatype", "#default")
+
+
 def find_header(top: Sequence[Row], where: str) -> Header:
     """Pass over titles and comments. A table without a header gets `column 1` and so on."""
     rows = [[_tidy(cell) for cell in row] for row in _until_steady(top)]
     filled = [index for index, row in enumerate(rows) if any(row)]
-    data = [index for index in filled if any(map(is_value, rows[index]))]
+    data = dict.fromkeys(index for index in filled if any(map(is_value, rows[index])))
     widths = Counter(len(rows[index]) for index in data or filled)
     width = max(widths, key=lambda size: (widths[size], size))
     words = {index: sum(map(_is_word, rows[index][:width])) for index in filled}
     below = dict(zip(filled, [*(rows[index] for index in filled[1:]), []], strict=True))
 
-    def fullness(index: int) -> tuple[bool, int, int]:
-        is_comment = rows[index][0].startswith("#") and len(rows[index]) != width
-        return not is_comment, words[index], sum(map(bool, rows[index][:width]))
+    def fullness(index: int) -> tuple[bool, bool, int, int]:
+        row, count = rows[index], sum(map(bool, rows[index][:width]))
+        is_comment = row[0].startswith("#") and (len(row) != width or is_annotation(row))
+        is_likely = index not in data and 2 * count > width and _names_a_role(row)
+        return not is_comment, is_likely, words[index], count
 
     def aptness(index: int) -> tuple[bool, bool]:
         above_data = any(map(is_value, below[index])) or _is_unit_row(below[index])
@@ -56,7 +63,7 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     fullest = max(map(fullness, filled))
     best = max((index for index in filled if fullness(index) == fullest), key=aptness)
     if data and words[best] <= median(words[i] for i in data) and not _names_a_role(rows[best]):
-        return Header(_distinct([""] * width, where), data[0])
+        return Header(_distinct([""] * width, where), min(data))
     columns = [rows[best][0].lstrip("# "), *rows[best][1:]]
     if len(set(columns) - {""}) < sum(map(bool, columns)) and best - 1 in filled:
         columns = _under_groups(columns, rows[best - 1])

@@ -36,8 +36,8 @@ def is_frame(source: object) -> bool:
     return isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(source, "iloc")
 
 
-def tables_in(file: File, options: ReadOptions) -> list[Table]:
-    """One table, or one for each sheet of a workbook."""
+def tables_in(file: File, options: ReadOptions, *, in_blocks: bool = False) -> list[Table]:
+    """One table, or one for each sheet of a workbook or, `in_blocks`, each header of a text."""
     if file.data.startswith(_OLD_EXCEL):
         raise NotHistory(f"{file.name}: is an old or locked Office file; save it as xlsx or CSV")
     with refusing_damage(file.name):
@@ -46,11 +46,11 @@ def tables_in(file: File, options: ReadOptions) -> list[Table]:
             return [table_of(lazy, options, file.name)]
         if file.data.startswith(_ZIP):
             tables = read_workbook(file, options.sheet)
-            return [replace(table, decimal=_decimal(table, options)) for table in tables]
-        if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', file.head):
+        elif re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', file.head):
             return [table_of(_read_records(file), options, file.name)]
-        table = read_delimited(file)
-        return [replace(table, decimal=_decimal(table, options))]
+        else:
+            tables = read_delimited(file, in_blocks=in_blocks)
+        return [replace(table, decimal=_decimal(table, options)) for table in tables]
 
 
 def plain_tables(source: object, options: ReadOptions) -> list[Table]:
@@ -96,9 +96,10 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
         return None
     rows = text.gather_every(text.height * text.width // 5000 | 1)
     cells = rows.select(pl.concat_list(pl.all()).explode()).to_series().drop_nulls()
-    if not cells.str.contains(r"\d,\d").any():
-        return None
-    return decimal_mark(cells) or table.decimal
+    if cells.str.contains(r"\d,\d").any():
+        return decimal_mark(cells) or table.decimal
+    is_pointed = cells.str.contains(r"^\s*-?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)\s*%?\s*$").any()
+    return "." if is_pointed else table.decimal
 
 
 def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:
@@ -113,6 +114,10 @@ def _read_records(file: File) -> pl.DataFrame:
     read = pl.read_json if file.head.lstrip().startswith("[") else pl.read_ndjson
     with suppress(pl.exceptions.PolarsError, RuntimeError):
         rows = read(io.BytesIO(file.utf8), infer_schema_length=None)
+        if "jsonrpc" in rows and isinstance(rows.schema.get("result"), pl.List):  # Zabbix's API
+            rows = rows["result"].explode().drop_nulls().struct.unnest()
+        if isinstance(kind := rows.schema.get("host"), pl.Struct):
+            rows = rows.with_columns(pl.col("host").struct.field(kind.fields[0].name).alias("host"))
         if rows.height != 1 or not rows.select(cs.list()).width:  # else a document, such as a plan
             return rows
     raise NotHistory(f"{file.name}: is JSON that is damaged, or not a list of rows")

@@ -23,13 +23,14 @@ TIME = (
     *_each("zeit zeitstempel datum uhrzeit horodatage heure fecha hora"),
 )
 HOST = _each(
-    "host hostname server servername instance instanceid instancename node nodename machine "
-    "machinename computer computername vm vmname vmid hostid serverid machineid workload "
+    "host hostname server servername computer computername entity entityname vm vmname "
+    "instance instanceid instancename node nodename machine machinename "
+    "vmid hostid serverid machineid workload "
     "rechner hôte serveur servidor"
 )
 HOST_FALLBACK = _each("system service app application pod container uniqueid name")
 METRIC = _each(
-    "metric metricname counter countername measure kpi indicator variable field item "
+    "metric metricname metricid counter countername measure kpi indicator variable field item "
     "measurement resource series metrik métrique métrica"
 )
 METRIC_FALLBACK = _each("name key type")
@@ -41,12 +42,21 @@ PART = (*MOUNT, *NUMBERED_PART, *_each("path partition device disk interface ifa
 CAPACITY = _each("capacity limit total size quota provisioned")
 CPU_COUNT = _each("vcpus vcpu cpus cpu cores cpucores numcpu cpucount vcpucount")
 USE = _each("used usage use")
-LEFT = _each("free idle avail available remaining")
+LEFT = _each("free freeable idle idl avail available remaining unused usable balance")
 BOOKKEEPING = (*_each("id index row rowid unnamed0 timestamp epoch ts unixtime"), *TIME_PART)
+
+NOTES = _each("note notes comment comments remark remarks description info bemerkung kommentar")
 
 FORMULA_GUARD = r"^'('*[-=+@\t\r])"  # the quote that keeps a spreadsheet from running a name
 
 _BRACKETED = re.compile(r"(.+?)[\s_]*(?:[(\[]\s*(?:in )?([^()\[\]]+?)\s*[)\]]|(%))")
+_PERCENTILE = re.compile(
+    r"(?i)(?:^|(?<=[\s(:]))(?:25|50|66|75|80|9\d(?:\.\d+)?|100)(?:%|(?:th)? (?:%|pct\b))"
+)
+_IDENTIFIER = re.compile(
+    r"(item|db|obj|object|sensor|device|disk|snap|tenant|cluster|group|job|task|con)?id"
+    r"|inst|instnum|instancenumber|ifindex"
+)
 _SELDOM_UNITS = _each("s b ns us pi ti ki second min mins minute hour day core")
 
 
@@ -73,10 +83,20 @@ def speaks_of_time(name: str) -> bool:
 
 def split_unit(header: str) -> tuple[str, str | None]:
     """`Memory [MB]` as ("Memory", "MiB"), and `mem_mb` as ("mem_mb", "MiB")."""
+    unranked = _PERCENTILE.sub("", header)  # 95% names a percentile
     match = _BRACKETED.fullmatch(unicodedata.normalize("NFKC", header))
-    if match and (unit := unit_named(match[2] or match[3], binary=True)):
+    is_unit = match and (match[2] or unranked.endswith("%"))
+    if match and is_unit and (unit := unit_named(match[2] or match[3], binary=True)):
         return match[1], unit
-    return header, _unit_among(words(re.split(r"[:{]", header)[0]))
+    if bits := re.search(r"\b[kKMGT]b/s$", header):
+        return header, unit_named(bits[0])
+    return header, _unit_among(words(re.split(r"[:{]", unranked)[0]))
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column's numbers name things, as in `itemid` or `DB_ID`."""
+    is_id = re.search(r"[ _](?i:id)$|[a-z]I[dD]$", name) or _IDENTIFIER.fullmatch(plain(name))
+    return bool(is_id) and plain(name) not in NUMBERED_PART
 
 
 def _unit_among(parts: list[str]) -> str | None:
@@ -89,7 +109,7 @@ def _unit_among(parts: list[str]) -> str | None:
         parts = parts[:-1]
     if not parts or parts[-1] in _SELDOM_UNITS or "per" in parts:
         return None
-    return unit_named(parts[-1] + rate, binary=True)
+    return unit_named(parts[-1].upper() + rate, binary=True)
 
 
 def find(columns: Iterable[str], wanted: Iterable[str]) -> str | None:

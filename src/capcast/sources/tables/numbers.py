@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from capcast.core.errors import CapcastError
@@ -10,16 +11,20 @@ from capcast.sources.tables.names import split_unit
 
 MISSING = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "undefined")
 
+SEMICOLON = ";"
+
 _CELL = (
-    r"^(?<sign>[-+(]?) ?(?<digits>\d[\d.,]*|[.,]\d+)(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?)"
-    r" ?(?<suffix>[\p{L}%°][\p{L}%/ ]*)?$"
+    r"^[<>]? ?(?<sign>[-+(]?) ?(?<digits>\d[\d.,]*|[.,]\d+)(?<exponent>[eE][-+]?\d+)?"
+    r"(?<after>[-)]?) ?(?<suffix>[\p{L}%°][\p{L}%/ ]*)?$"
 )
 _EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"  # a thousand and more, or a little over one
 _POINTED = r"^(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?$"
 _COMMAED = r"^(\d*|\d{1,3}(\.\d{3})+)(,\d*)?$"
 _IP_ADDRESS = r"^\s*\d{1,3}(\.\d{1,3}){3}\s*$"
-_POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4}
-_SIZE_NAME = re.compile(r"mem|ram|swap|disk|size|space|used|avail|free|capacity", re.IGNORECASE)
+_POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4, "P": 5}
+_SIZE_NAME = re.compile(
+    r"mem|ram|swap|heap|disk|storage|size|space|used|avail|free|capacity", re.IGNORECASE
+)
 
 
 def parse_numbers(
@@ -27,7 +32,8 @@ def parse_numbers(
 ) -> pl.DataFrame:
     """Columns `value` and `unit`, with sizes in bytes unless `as_written`. A non-number is null.
 
-    `decimal` settles cells such as 1,234 where the column's other cells do not.
+    `decimal` settles cells such as 1,234 where the column's other cells do not. It is a mark, or
+    SEMICOLON where only the separator hints at a comma.
     """
     no_unit = pl.lit(None, pl.String).alias("unit")
     if text.dtype.is_numeric() or text.dtype == pl.Null:
@@ -35,11 +41,14 @@ def parse_numbers(
     text = text.cast(pl.String)
     if str(text.first(ignore_nulls=True)).startswith((" ", "\t")):
         text = text.str.strip_chars()
-    if decimal == "," and not text.str.contains(".", literal=True).any():
+    has_comma = decimal in (",", SEMICOLON)
+    dotted = text.str.contains(".", literal=True).sum() if decimal != "." else 0
+    if has_comma and not dotted:
         value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
         value = text.cast(pl.Float64, strict=False)
-        if decimal == "," or (_has_new_nulls(value, text) and text.str.contains(",").any()):
+        may_group = has_comma or 0 < dotted < text.count()
+        if may_group or (_has_new_nulls(value, text) and text.str.contains(",").any()):
             value = value.clear(len(value))  # 1.234 may be over a thousand
     if not _has_new_nulls(value, text):
         return value.to_frame("value").with_columns(no_unit)
@@ -78,11 +87,35 @@ def _mark_shown(digits: pl.Series) -> str | None:
     return None if point == comma else "." if point else ","
 
 
+def _mark_implied(digits: pl.Series, hint: str | None, where: str) -> str | None:
+    """Whether 1.200 is over a thousand, judged by its neighbours and the separator."""
+    dotted = digits.filter(digits.str.contains(_EITHER) & digits.str.contains(".", literal=True))
+    if dotted.is_empty():
+        return "," if hint else None
+    whole = digits.filter(digits.str.contains(r"^[1-9]\d*$")).cast(pl.Float64).to_numpy()
+    if len(whole) and whole.max() >= 1000:
+        return "."
+    usual = np.median(dotted.cast(pl.Float64).to_numpy())
+    follows_hundreds = len(whole) and whole.max() > 1000**0.5 * usual
+    # Decimals that are written only where needed seldom have three digits, and never end in 0.
+    is_padded = len(dotted) > 20 or dotted.str.ends_with("0").any()
+    if not hint:
+        return "," if follows_hundreds and is_padded else "."
+    if follows_hundreds or (len(whole) and is_padded) or dotted.str.ends_with("0").all():
+        return ","
+    raise CapcastError(
+        f"{where}: in {dotted.min()!r} the point can mark decimals or thousands; "
+        "pass --decimal point or comma, or save the numbers without thousands marks"
+    )
+
+
 def _read_cells(text: pl.Series, decimal: str | None, where: str, as_written: bool) -> pl.DataFrame:
     """Columns `text`, `value` and `unit` for distinct cells."""
     cells = _split(text).with_columns(text=text)
     digits = pl.col("digits")
     decimal = _mark_shown(cells["digits"]) or decimal
+    if decimal in (None, SEMICOLON):
+        decimal = _mark_implied(cells["digits"], decimal, where)
     unsure = cells.filter(digits.str.contains(_EITHER), digits.str.contains(","))["text"]
     if decimal is None and len(unsure):
         raise CapcastError(
@@ -118,8 +151,10 @@ def _meaning(suffix: str, column: str, as_written: bool) -> tuple[str | None, fl
     if unit := unit_named(suffix, binary=split_unit(column)[1] is not None):
         is_size = str(base_of(unit)[0]).startswith(BYTES)
         return base_of(unit) if is_size and not as_written else (unit, 1)
-    if suffix in _POWERS and _SIZE_NAME.search(column):  # as df -h and free -h write sizes
-        return BYTES, 1024 ** _POWERS[suffix]
+    is_large_limit = suffix in ("G", "T") and re.search("(?i)limit|quota|threshold", column)
+    is_in_bytes = base_of(split_unit(column)[1])[0] == BYTES
+    if suffix in _POWERS and (_SIZE_NAME.search(column) or is_in_bytes or is_large_limit):
+        return BYTES, 1024 ** _POWERS[suffix]  # as df -h and free -h write sizes
     if suffix == "m" and "cpu" in column.lower():  # as Kubernetes writes a share of a core
         return "cores", 0.001
     prefix, _, rest = suffix.partition(" ")

@@ -47,7 +47,9 @@ class Table:
             pl.concat(table.frame for table in tables),
             pl.concat(table.origins for table in tables),
             tuple(note for table in tables for note in table.notes),
-            next(filter(None, (table.decimal for table in tables)), None),
+            min(
+                filter(None, (table.decimal for table in tables)), default=None
+            ),  # a mark before a hint
         )
 
     @property
@@ -131,7 +133,9 @@ class Table:
             return cells.dtype.is_numeric()
         if _mostly(cells.cast(pl.Float64, strict=False)):
             return True
-        return _mostly(parse_numbers(cells, self.decimal or ".", where=self.name)["value"])
+        return _mostly(
+            parse_numbers(cells, "," if self.decimal == "," else ".", where=self.name)["value"]
+        )
 
     def holds_times(self, column: str) -> bool:
         """Numbers count too, if they can be epochs or a spreadsheet's days."""

@@ -1,9 +1,9 @@
 """What every tool's reader produces, and how that becomes a History."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,13 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File
-from capcast.sources.layout.hosts import NAMINGS
+from capcast.sources.layout.hosts import hosts_of
 from capcast.sources.notes import no_samples
 from capcast.sources.tables.zones import localise
 
 type Values = NDArray[np.float64]
 
-_FACTS = ("host", "metric", "unit", "zone", "capacity", "planned")
+_FACTS = ("host", "metric", "unit", "zone", "capacity", "planned", "capped")
 UNNAMED = "\0"
 """Stands for the file's name in a host, until all the files are read."""
 
@@ -38,6 +38,9 @@ class Piece:
     zone: str | None = None
     capacity: float | None = None
     planned: bool = False
+    capped: bool = True
+    labels: Mapping[str, str | None] = frozendict()
+    alias: str | None = None  # a shorter name for the host
 
 
 def each_file(
@@ -136,25 +139,20 @@ def _without_ties(history: History) -> History:
 
 
 def _with_hosts(by_file: Mapping[str, Sequence[Piece]]) -> list[Piece]:
-    """Files that differ only in a date or a folder are of one host, unless they clash."""
-    for naming in NAMINGS:
-        named = [
-            (file, replace(series, host=series.host.replace(UNNAMED, naming(file))))
-            for file, found in by_file.items()
-            for series in found
-        ]
-        alike = defaultdict(list)
-        for file, series in sorted(named, key=lambda pair: pair[1].times.min()):
-            alike[series.host, series.metric].append((file, series))
-        neighbours = (pair for pieces in alike.values() for pair in pairwise(pieces))
-        if not any(one != other and _clash(a, b) for (one, a), (other, b) in neighbours):
-            break
-    return [series for _, series in named]
-
-
-def _clash(earlier: Piece, later: Piece) -> bool:
-    """Whether they tell different stories of the same period."""
-    _, ours, theirs = np.intersect1d(earlier.times, later.times, return_indices=True)
-    agreeing = (earlier.values[ours] == later.values[theirs]).sum()
-    overlapping = (later.times <= earlier.times.max()).sum()
-    return bool(overlapping - agreeing > 0.2 * min(len(earlier.times), len(later.times)))
+    """Name hosts after their files, or by an alias that no other host has."""
+    unnamed = [(file, p) for file, pieces in by_file.items() for p in pieces if UNNAMED in p.host]
+    samples = (
+        pl.LazyFrame({"time": p.times, "value": p.values}).with_columns(
+            file=pl.lit(file), series=pl.lit(p.host + p.metric)
+        )
+        for file, p in unnamed
+    )
+    files = hosts_of(dict(unnamed), pl.concat(samples)) if unnamed else {}
+    aliases = {p.host: p.alias for pieces in by_file.values() for p in pieces if p.alias}
+    uses = Counter(aliases.values())
+    hosts = {host: name if uses[name] == 1 else host for host, name in aliases.items()}
+    return [
+        replace(piece, host=hosts.get(piece.host, piece.host).replace(UNNAMED, files.get(file, "")))
+        for file, pieces in by_file.items()
+        for piece in pieces
+    ]
