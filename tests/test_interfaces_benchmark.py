@@ -9,7 +9,7 @@ from capcast.forecasting.classical import NAMES
 from capcast.monotone.methods import METHODS
 from capcast.sources.dispatch import format_of
 from capcast.sources.files import File
-from capcast.sources.tools import FORMATS
+from capcast.sources.formats import FORMATS
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 

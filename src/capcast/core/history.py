@@ -274,6 +274,11 @@ def with_facts(series: pl.DataFrame) -> pl.DataFrame:
     return series.select(*KEY, *FACTS, pl.exclude(*KEY, *FACTS).cast(pl.String))
 
 
+def label_named(name: str) -> str:
+    """A name for a label that no other column of a history has."""
+    return f"{name} label" if name in (*KEY, *FACTS, "time", "value") else name
+
+
 def _fact(table: pl.DataFrame, name: str) -> pl.Expr:
     return (pl.col(name) if name in table else pl.lit(None)).cast(FACTS[name]).alias(name)
 

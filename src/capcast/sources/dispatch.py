@@ -26,11 +26,12 @@ from capcast.sources.strays import without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
 from capcast.sources.tables.table import NotHistory
 from capcast.sources.tables.zones import localise
+from capcast.sources.unread import kind_unread
+lazy from capcast.sources.formats import FORMATS
 lazy from capcast.sources.inputs.inventory import with_inventory
 lazy from capcast.sources.prometheus.reading import read_server
 lazy from capcast.sources.shards.prometheus import read_prometheus
 lazy from capcast.sources.store.reading import read_store
-lazy from capcast.sources.tools import FORMATS
 
 TABLE = Format("table", lambda _: True, read_tables)
 
@@ -120,7 +121,7 @@ def _read_files(files: Sequence[File], options: ReadOptions) -> list[History]:
 
 
 def format_of(file: File) -> Format:
-    if is_binary_table(file):
+    if is_binary_table(file) or kind_unread(file):
         return TABLE
     return next(format_ for format_ in (*FORMATS, TABLE) if format_.recognises(file))
 

@@ -32,7 +32,9 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 # Offered more, chardet takes the ° or µ in a file of numbers for Thai or Chinese.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251"
 _ASCII_LINES = re.compile(rb"\n[\t-~]*\n")  # they would drown the few names that have accents
-_EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
+_EXTENSIONS = (
+    r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|ndjson|jtl|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
+)
 _CURE = "split it, or save it as Parquet"
 
 

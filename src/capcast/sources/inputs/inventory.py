@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from capcast.core.errors import CapcastError
-from capcast.core.history import FACTS, KEY
+from capcast.core.history import label_named
 from capcast.core.wording import counted, some_of
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
@@ -148,5 +148,5 @@ def _label(column: str, *, is_size: bool) -> str | None:
     """`Cost Centre` is cost_centre. Of the sizes, the number of CPUs is a label too."""
     if is_size:
         return "vcpus" if names.find([column], names.CPU_COUNT) else None
-    label = "_".join(re.findall(r"[^\W_]+", column.casefold())) or None
-    return f"{label} label" if label in (*KEY, *FACTS, "time", "value") else label
+    label = "_".join(re.findall(r"[^\W_]+", column.casefold()))
+    return label_named(label)

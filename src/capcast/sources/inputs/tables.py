@@ -14,10 +14,12 @@ from capcast.core.units import PERCENT, convert, meant_for
 from capcast.settings.reading import ReadOptions
 from capcast.settings.values import Source
 from capcast.sources.dispatch import TABLE, format_of
+from capcast.sources.exports import export_of
 from capcast.sources.files import File
 from capcast.sources.tables.loading import is_frame, plain_tables
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.typed import typed
+from capcast.sources.unread import kind_unread
 
 _AS_FOUND = ReadOptions()
 
@@ -43,8 +45,9 @@ def as_table(source: Source, options: ReadOptions) -> tuple[Source, Table | None
     file = File.open(source)
     source = source if file.path else file
     with suppress(NotHistory):
-        if format_of(file) is TABLE:
-            return source, typed(plain_tables(file, options)[0], options)
+        if format_of(file) is TABLE and not kind_unread(file):
+            table = plain_tables(file, options)[0]
+            return source, None if export_of(table) else typed(table, options)
     return source, None
 
 

@@ -10,6 +10,8 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
+from capcast.sources.exports import export_of
+from capcast.sources.exports.export import Export
 from capcast.sources.files import File
 from capcast.sources.layout.harmony import harmonised
 from capcast.sources.layout.roles import Roles
@@ -19,6 +21,8 @@ from capcast.sources.notes import passed_over
 from capcast.sources.tables import names
 from capcast.sources.tables.loading import table_of, tables_in
 from capcast.sources.tables.table import NotHistory, Table
+from capcast.sources.unread import kind_unread
+lazy from capcast.sources.tools.meanings import with_resources
 
 # Results often lie in the folder that is read. A forecast would move the end of the history.
 _OWN_RESULTS = (
@@ -38,6 +42,8 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
     passed: list[NotHistory] = []
     for file in files:
         try:
+            if kind := kind_unread(file):
+                raise NotHistory(f"{file.name}: {kind}")
             tables = tables_in(file, options, in_blocks=True)
         except NotHistory as error:
             if file.named:
@@ -49,29 +55,52 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
         if file.named and len(tables) == 1:
             needed.add(tables[0].name)
 
-    parts = []
+    parts = defaultdict(list)
     for tables in alike.values():
+        export = _export(tables[0], options)
         try:
-            parts += _read_alike(tables, options)
+            found = _read_alike(tables, export, options)
+            parts[export] += found
         except NotHistory as error:
             if any(table.name in needed for table in tables):
                 raise
             passed.append(error)
     if not parts:
         raise passed[0]
-    return harmonised(Fleet.of(History.join(parts))).whole().noting(*map(passed_over, passed))
+    whole = History.join([_finished(histories, export) for export, histories in parts.items()])
+    return whole.noting(*map(passed_over, passed))
 
 
 def read_frame(frame: object, options: ReadOptions) -> History:
-    return harmonised(Fleet.of(_read_table(table_of(frame, options), options))).whole()
+    table = table_of(frame, options)
+    export = _export(table, options)
+    return _finished([_read_table(table, export, options)], export)
 
 
-def _read_table(table: Table, options: ReadOptions) -> History:
+def _export(table: Table, options: ReadOptions) -> Export | None:
+    """A user who names columns says what they mean."""
+    return None if any(name.endswith("_column") for name in options.given) else export_of(table)
+
+
+def _finished(parts: Sequence[History], export: Export | None) -> History:
+    history = harmonised(Fleet.of(History.join(parts))).whole()
+    if export and export.meanings is not None:
+        return with_resources(history, export.meanings)
+    return history
+
+
+def _read_table(table: Table, export: Export | None, options: ReadOptions) -> History:
     header = f",{','.join(table.frame.columns)},"
     if any(f",{columns}," in header for columns in _OWN_RESULTS):
         raise NotHistory(f"{table.name}: is a result of capcast's; name the measurements instead")
+    if table.has("VM", "Powerstate", "Template"):
+        raise NotHistory(f"{table.name}: is an RVTools inventory; pass it with --inventory")
     table = with_times_in_rows(_with_groups_filled(table))
-    return to_history(table, Roles.of(table, options), options)
+    table = export.tidy(table, options) if export and table.frame.height else table
+    roles = Roles.of(table, options)
+    if export and export.meanings is not None:
+        roles = replace(roles, is_literal=True)
+    return to_history(table, roles, options)
 
 
 def _with_groups_filled(table: Table) -> Table:
@@ -90,11 +119,13 @@ def _with_groups_filled(table: Table) -> Table:
     return replace(table, frame=table.frame.with_columns(filled))
 
 
-def _read_alike(tables: Sequence[Table], options: ReadOptions) -> list[History]:
+def _read_alike(
+    tables: Sequence[Table], export: Export | None, options: ReadOptions
+) -> list[History]:
     """Together if they can be, since one day's file cannot show its order of dates or its zone."""
     try:
-        return [_read_table(Table.stack(tables), options)]
+        return [_read_table(Table.stack(tables), export, options)]
     except CapcastError:
         if len(tables) == 1:
             raise
-    return [_read_table(table, options) for table in tables]
+    return [_read_table(table, export, options) for table in tables]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
 from capcast.core.errors import CapcastError
-from capcast.core.history import FACTS, KEY, History
+from capcast.core.history import FACTS, KEY, History, label_named
 from capcast.core.runs import ranks, run_starts, stable_order, take_runs
 from capcast.core.units import PERCENT, unit_named
 from capcast.settings.reading import ReadOptions
@@ -203,7 +203,7 @@ def _described(runs: pl.DataFrame, roles: Roles) -> pl.DataFrame:
         bounds[0] = bounds[0].set(stacked.select(is_share).to_series(), None)
     if bounds:
         facts.append(pl.when("main").then(pl.coalesce(bounds)).alias("capacity"))
-    labels = {name: f"{name} label" if name in (*KEY, *FACTS) else name for name in roles.labels}
+    labels = {name: label_named(name) for name in roles.labels}
     described = stacked.select(*facts, **{new: f"label {old}" for old, new in labels.items()})
     return described.with_columns(**{n.lower(): stacked[f"fact {n.lower()}"] for n in roles.facts})
 

@@ -55,7 +55,7 @@ _PERCENTILE = re.compile(
 )
 _IDENTIFIER = re.compile(
     r"(item|db|obj|object|sensor|device|disk|snap|tenant|cluster|group|job|task|con)?id"
-    r"|inst|instnum|instancenumber|ifindex"
+    r"|inst|instnum|instancenumber|ifindex|device"
 )
 _SELDOM_UNITS = _each("s b ns us pi ti ki second min mins minute hour day core")
 

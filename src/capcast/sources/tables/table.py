@@ -61,6 +61,14 @@ class Table:
         """The column with the first of these names, in any spelling, with or without a unit."""
         return names.find(self.frame.columns, wanted)
 
+    def has(self, *wanted: str) -> bool:
+        return all(map(self.find, wanted))
+
+    def renamed(self, **wanted: Sequence[str]) -> Self:
+        """Only the columns that have one of these names, each under its keyword."""
+        found = {new: old for new, spellings in wanted.items() if (old := self.find(*spellings))}
+        return replace(self, frame=self.frame.select(**found))
+
     def column(self, *wanted: str) -> str:
         """As `find`, but a miss is an error that suggests a name."""
         if found := self.find(*wanted):

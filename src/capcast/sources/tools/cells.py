@@ -1,5 +1,6 @@
 """Delimited text whose lines differ in width, with every cell read as a number at once."""
 
+import csv
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,10 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from capcast.core.arrays import Rows
+from capcast.sources.files import File
 from capcast.sources.tools.pieces import Values
+
+BREAK = "\x1f"  # between the cells of an `unquoted` line
 
 _NO_VALUE = r"^(-|N/A|-?NaNQ|-?inf|INF|1\.#INF|-1\.#IND|-nan\(ind\))?$"
 
@@ -44,6 +48,24 @@ def lines_of(text: bytes) -> pl.Series:
     return pl.Series(
         "line", with_plain_spaces(text).decode(errors="replace").split("\n"), pl.String
     )
+
+
+def plain_lines(text: bytes) -> pl.Series:
+    """Lines without colours, and with one space between words."""
+    lines = lines_of(text).str.replace_all(r"\x1b\[[\d;]*m", "")
+    return lines.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def unquoted(file: File, separator: str) -> pl.Series:
+    """Lines of plain cells, each closed by one more so that blank cells at the end stay."""
+
+    def cells(line: str) -> list[str]:
+        try:
+            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            return [line]
+
+    return pl.Series([BREAK.join([*cells(line), "end"]) for line in lines_of(file.utf8)])
 
 
 def with_plain_spaces(text: bytes) -> bytes:

@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import polars as pl
+
+from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
+from capcast.core.times import parse_times
 from capcast.sources.files import File
 
 _NEXT = re.compile(r"\S")
@@ -47,3 +51,10 @@ def expecting(file: File, writer: str) -> Iterator[None]:
         raise CapcastError(
             f"{file.name}: this is not JSON as {writer} writes it ({fault}); save it again"
         ) from None
+
+
+def times_in(stamps: list[Any], file: File) -> Times:
+    times = parse_times(pl.Series(list(map(str, stamps)), dtype=pl.String), where=file.name)
+    if times.has_nulls():
+        raise ValueError(f"{stamps[times.is_null().arg_true()[0]]!r} is not a time")
+    return times.dt.epoch("us").to_numpy()

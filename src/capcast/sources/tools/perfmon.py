@@ -1,6 +1,5 @@
-"""Windows Performance Monitor's CSV and TSV, from Data Collector Sets, typeperf and relog."""
+"""Windows Performance Monitor's CSV and TSV, which esxtop writes too."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -13,21 +12,26 @@ from capcast.core.durations import MINUTE
 from capcast.core.times import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format, stem
+from capcast.sources.layout.times import with_seconds_restored
 from capcast.sources.notes import damage_notes
 from capcast.sources.tables.zones import zone_for_offset
-from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.pieces import Piece, Values, each_file
-from capcast.sources.tools.timeline import KIB, MIB, Timeline
+from capcast.sources.tools.cells import BREAK, Cells, groups, unquoted
+from capcast.sources.tools.each_file import each_file
+from capcast.sources.tools.pieces import Piece, Values
+from capcast.sources.tools.timeline import KIB, MIB, Timeline, cpus_behind
 
 _MARK = r'(?i)^\s*"?\(PDH-[CT]SV 4\.0\)'
 _SEPARATOR = re.compile(r'([,;\t|]) ?"?\\')
 _BIAS = re.compile(r"\((-?\d{1,3})\)\s*$")  # minutes; UTC is the clock plus the bias
 _AS_WRITTEN = r"^[01]\d/[0-3]\d/\d{4} \d\d:\d\d:\d\d\.\d{3}$"
-_BREAK = "\x1f"
 _PATH = re.compile(r"(?:\\\\([^\\]+))?\\([^\\(]+)(?:\((.*)\))?\\([^\\]+)")
 _PROCESSOR_TIME = (  # object and counter, in the languages that are recognised
+    ("processor information", "% processor time"),  # `Processor` stops at 64 CPUs
+    ("prozessorinformationen", "prozessorzeit (%)"),
+    ("informations sur le processeur", "% temps processeur"),
+    ("información del procesador", "% de tiempo de procesador"),
+    ("physical cpu", "% util time"),  # esxtop
     ("processor", "% processor time"),
-    ("processor information", "% processor time"),
     ("prozessor", "prozessorzeit (%)"),
     ("processeur", "% temps processeur"),
     ("procesador", "% de tiempo de procesador"),
@@ -49,7 +53,8 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     if _is_binary(file):
         yield f"{file.name}: a binary log is not read; convert it with relog -f csv"
         return
-    cells = Cells(_unquoted(file), _BREAK)
+    separator = found[1] if (found := _SEPARATOR.search(file.head)) else ","
+    cells = Cells(unquoted(file, separator), BREAK)
     stamps = cells.field(0)
     is_header = stamps.str.contains(_MARK)
     headers = pl.select(pl.when(is_header).then(pl.int_range(len(stamps))).forward_fill())
@@ -58,7 +63,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     unread = is_row.to_numpy().copy()
     times = _times(stamps.set(~is_row, None), options.date_order, file.name)
     for header, rows in groups(headers, np.flatnonzero(times.is_not_null())):
-        corner, *paths, _ = cells.lines[header].split(_BREAK)
+        corner, *paths, _ = cells.lines[header].split(BREAK)
         counters = [Counter.of(path, stem(file.name)) for path in paths]
         while counters and not counters[-1]:  # a Data Collector Set may end in a description
             counters.pop()
@@ -70,25 +75,16 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
         unread[whole[sound]] = False
         bias = int(found[1]) if (found := _BIAS.search(corner)) else None
         zone = None if bias is None else zone_for_offset(-bias)
-        instants = times.gather(whole[sound]).to_numpy() + (bias or 0) * MINUTE
+        clock = times.gather(whole[sound]).to_frame("time").with_columns(header=header)
+        restored = with_seconds_restored(clock)
+        instants = (clock["time"] if restored is None else restored).to_numpy() + (
+            bias or 0
+        ) * MINUTE
         columns = {c: column for c, column in zip(counters, values[sound].T, strict=True) if c}
         for host in sorted({counter.host for counter in columns}):
             own = {counter: column for counter, column in columns.items() if counter.host == host}
             yield from _host_series(Timeline(host, instants, zone), own)
     yield from damage_notes(file.name, np.flatnonzero(unread).tolist())
-
-
-def _unquoted(file: File) -> pl.Series:
-    """Lines of plain cells, each closed by one more so that blank cells at the end stay."""
-    separator = found[1] if (found := _SEPARATOR.search(file.head)) else ","
-
-    def cells(line: str) -> list[str]:
-        try:
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            return [line]
-
-    return pl.Series([_BREAK.join([*cells(line), "end"]) for line in lines_of(file.utf8)])
 
 
 def _times(stamps: pl.Series, date_order: str | None, name: str) -> pl.Series:
@@ -132,31 +128,26 @@ def _host_series(timeline: Timeline, columns: dict[Counter, Values]) -> Iterator
 
 
 def _cpu(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
-    for names in _PROCESSOR_TIME:
-        busy = counters[names]
-        each = {name: values for name, values in busy.items() if "_TOTAL" not in name}
-        if "_TOTAL" in busy:
-            yield from (timeline.one_cpu(name.removeprefix("0,"), v) for name, v in each.items())
-            yield from timeline.cpu(busy["_TOTAL"], _cpu_count(busy["_TOTAL"], list(each.values())))
-            return
-
-
-def _cpu_count(total: Values, each: list[Values]) -> Values | None:
-    """How many CPUs have a column, if those are all: their mean must be the total."""
-    known = np.isfinite(each).reshape(len(each), len(total))
-    rows = known.any(axis=0) & np.isfinite(total)
-    if not rows.any():
-        return None
-    count = known.sum(axis=0)
-    mean = np.nansum(each, axis=0)[rows] / count[rows]
-    if np.median(np.abs(mean - total[rows])) > 0.5:
-        return None
-    return np.maximum(count, np.r_[0, count[:-1]]).astype(float)  # one blank cell is no resize
+    """CPUs are numbered through, though `Processor Information` starts again in each group."""
+    found = [counters[names] for names in _PROCESSOR_TIME]
+    total = next((busy["_TOTAL"] for busy in found if "_TOTAL" in busy), None)
+    if total is None:
+        return
+    lists = [{k: v for k, v in busy.items() if "_TOTAL" not in k} for busy in found]
+    each = max(lists, key=len)
+    order = sorted(each, key=lambda name: list(map(int, re.findall(r"\d+", name))))
+    for number, name in enumerate(order):
+        yield timeline.one_cpu(str(number) if "," in name else name, each[name])
+    yield from timeline.cpu(total, cpus_behind(total, list(each.values())))
 
 
 def _memory(timeline: Timeline, counters: _Counters) -> Iterator[Piece]:
     """Physical memory if its total was logged, which is rare. Otherwise committed memory."""
     total = counters["numa node memory", "total mbytes"].get("_TOTAL")
+    machine, free = (counters["memory", f"{name} mbytes"].get("") for name in ("machine", "free"))
+    if machine is not None and free is not None:  # esxtop
+        yield timeline.space("memory", (machine - free) * MIB, machine * MIB)
+        return
     for name, scale in (("bytes", 1), ("kbytes", KIB), ("mbytes", MIB)):
         available = counters["memory", f"available {name}"].get("")
         if total is not None and available is not None:

@@ -1,7 +1,6 @@
 """What every tool's reader produces, and how that becomes a History."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 from capcast.core.clock import Times
 from capcast.core.durations import DAY, MINUTE
 from capcast.core.errors import CapcastError
-from capcast.core.history import KEY, History
+from capcast.core.history import KEY, History, label_named
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File
-from capcast.sources.layout.hosts import hosts_of
+from capcast.sources.layout.room import is_leftover
 from capcast.sources.notes import no_samples
 from capcast.sources.tables.zones import localise
 
@@ -43,29 +42,26 @@ class Piece:
     alias: str | None = None  # a shorter name for the host
 
 
-def each_file(
-    read: Callable[[File, ReadOptions], Iterable[Piece | str]],
-) -> Callable[[Sequence[File], ReadOptions], History]:
-    """A format's reader, from a function that gives one file's pieces and any notes on it."""
-
-    def read_all(files: Sequence[File], options: ReadOptions) -> History:
-        found = {file.name: list(read(file, options)) for file in files}
-        notes = [item for items in found.values() for item in items if isinstance(item, str)]
-        pieces = {name: [p for p in items if isinstance(p, Piece)] for name, items in found.items()}
-        return assemble(_with_hosts(pieces), files, options, notes)
-
-    return read_all
-
-
 def assemble(
     found: Iterable[Piece], files: Sequence[File], options: ReadOptions, notes: Sequence[str]
 ) -> History:
-    """Join the pieces of each series. A host with no resource to plan has all its own planned."""
+    """The history of these files, on the clock that the user named if they tell none."""
     pieces = [_localised(p, options.timezone) for p in map(_sampled, found) if len(p.times)]
     if not pieces:
         raise no_samples(files, notes)
-    pieces.sort(key=lambda piece: (piece.host, piece.metric, piece.times.max()))
+    history = joined(pieces)
+    sources = tuple(file.name for file in files)
+    return replace(history, sources=sources, notes=(*dict.fromkeys([*notes, *history.notes]),))
+
+
+def joined(pieces: Sequence[Piece]) -> History:
+    """A host with no resource to plan has its other series planned, but for what is left."""
+    pieces = sorted(pieces, key=lambda piece: (piece.host, piece.metric, piece.times.max()))
     runs = pl.DataFrame({name: [getattr(p, name) for p in pieces] for name in _FACTS}, strict=False)
+    for label in dict.fromkeys(label for piece in pieces for label in piece.labels):
+        words = pl.Series([piece.labels.get(label) for piece in pieces], dtype=pl.String)
+        if words.count():
+            runs = runs.with_columns(words.alias(label_named(label)))
     if len(mixed := runs.filter(pl.col("zone").is_null().n_unique().over(KEY) > 1)["host"]):
         raise CapcastError(
             f"{mixed[0]}: some of its files tell their zone and others have only clock times; "
@@ -78,26 +74,30 @@ def assemble(
     ]
     pieces, planned = list(compress(pieces, alike)), pl.col("planned")
     in_cores = (pl.col("metric") == "cpu_cores").any().over("host") & (pl.col("metric") == "cpu")
+    is_left = pl.col("metric").is_in(list(filter(is_leftover, runs["metric"].unique())))
+    has_none = ~planned.any().over("host")
     history = History.from_runs(
-        runs.filter(alike).with_columns((planned & ~in_cores) | ~planned.any().over("host")),
+        runs.filter(alike).with_columns((planned & ~in_cores) | (has_none & ~is_left)),
         np.array([len(piece.times) for piece in pieces]),
         np.concatenate([piece.times for piece in pieces]),
         np.concatenate([piece.values for piece in pieces]),
     )
-    sources = tuple(file.name for file in files)
-    return replace(
-        _without_ties(history), sources=sources, notes=(*dict.fromkeys([*notes, *unlike]),)
-    )
+    return _without_ties(history).noting(*unlike)
 
 
 def pieces_of(history: History) -> list[Piece]:
     """A table's columns as details, for a reader that adds the resources they stand for."""
     spans = map(slice, history.offsets[:-1], history.offsets[1:], strict=True)
     facts = history.series.select("host", "metric", "unit", "zone", "capacity").rows()
+    labels = history.series.select(*KEY, *history.labels).iter_rows(named=True)
     return [
-        Piece(host, metric, history.times[span], history.values[span], *more)
-        for (host, metric, *more), span in zip(facts, spans, strict=True)
+        Piece(host, metric, history.times[span], history.values[span], *more, labels=_own(named))
+        for (host, metric, *more), span, named in zip(facts, spans, labels, strict=True)
     ]
+
+
+def _own(row: dict[str, str | None]) -> dict[str, str | None]:
+    return {name: word for name, word in row.items() if name not in KEY}
 
 
 def values_at(series: Piece, times: Times) -> Values:
@@ -136,23 +136,3 @@ def _without_ties(history: History) -> History:
     kept = np.ones(len(history.times), np.bool_)
     kept[ties[zoned | (history.times[ties] % DAY < 30 * MINUTE)] - 1] = False
     return history.keep(kept)
-
-
-def _with_hosts(by_file: Mapping[str, Sequence[Piece]]) -> list[Piece]:
-    """Name hosts after their files, or by an alias that no other host has."""
-    unnamed = [(file, p) for file, pieces in by_file.items() for p in pieces if UNNAMED in p.host]
-    samples = (
-        pl.LazyFrame({"time": p.times, "value": p.values}).with_columns(
-            file=pl.lit(file), series=pl.lit(p.host + p.metric)
-        )
-        for file, p in unnamed
-    )
-    files = hosts_of(dict(unnamed), pl.concat(samples)) if unnamed else {}
-    aliases = {p.host: p.alias for pieces in by_file.values() for p in pieces if p.alias}
-    uses = Counter(aliases.values())
-    hosts = {host: name if uses[name] == 1 else host for host, name in aliases.items()}
-    return [
-        replace(piece, host=hosts.get(piece.host, piece.host).replace(UNNAMED, files.get(file, "")))
-        for file, pieces in by_file.items()
-        for piece in pieces
-    ]

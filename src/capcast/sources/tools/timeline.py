@@ -1,7 +1,8 @@
 """The resources that are planned, which mean the same whichever tool measured them."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from capcast.sources.tools.pieces import Piece, Values
 
 KIB = 1024
 MIB = 1024**2
+
+_NOT_STORAGE = re.compile(r"/(proc|run|sys|snap|aha)(/|$)|/dev(/shm|/loop\d+)?$|(dev)?tmpfs$|udev$")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,20 @@ class Timeline:
         yield self.share("cpu", busy)
         if count is not None:
             yield self.cores(as_percent(busy) / 100 * count, count)
+
+    def bursting_cpu(self, busy: Values, count: Values | None = None) -> Iterator[Piece]:
+        """As `cpu`, for a share of what was reserved, which use can pass."""
+        yield self.open_share("cpu", busy)
+        if count is not None:
+            cores = self.detail("cpu_cores", np.where(busy >= 0, busy / 100 * count, np.nan), CORES)
+            yield replace(cores, capacity=float(count[-1]), planned=True)
+
+    def open_share(self, metric: str, used: Values) -> Piece:
+        """As `share`, but one that passes 100 is taken at its word."""
+        if not (used > 102).any():
+            return self.share(metric, used)
+        piece = self.detail(metric, np.where(used >= 0, used, np.nan), PERCENT)
+        return replace(piece, planned=True, capped=False)
 
     def one_cpu(self, number: str, busy: Values) -> Piece:
         return self.detail(f"cpu:{number}", as_percent(busy), PERCENT)
@@ -63,3 +80,21 @@ def adds_up(shares: Values) -> np.ndarray:
     """Whether each row can be a CPU's time, split by state. After a reboot it often cannot."""
     inside = ~((shares < 0) | (shares > 101)).any(axis=1)
     return inside & (np.abs(np.nansum(shares, axis=1) - 100) <= 10)
+
+
+def is_storage(mount: str) -> bool:
+    """Whether a mount or a device is a disk, and not the kernel's own or a read-only image."""
+    return not _NOT_STORAGE.match(mount)
+
+
+def cpus_behind(total: Values, each: list[Values], tolerance: float = 0.5) -> Values | None:
+    """How many CPUs have figures at each time, if those are all: their mean must be the total."""
+    known = np.isfinite(each).reshape(len(each), len(total))
+    rows = known.any(axis=0) & np.isfinite(total)
+    if not rows.any():
+        return None
+    count = known.sum(axis=0)
+    mean = np.nansum(each, axis=0)[rows] / count[rows]
+    if np.median(np.abs(mean - total[rows])) > tolerance:
+        return None
+    return np.maximum(count, np.r_[0, count[:-1]]).astype(float)  # one blank cell is no resize

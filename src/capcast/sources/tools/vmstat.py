@@ -13,7 +13,8 @@ from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes, impossible_notes
 from capcast.sources.tools.cells import Cells, groups, lines_of
-from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
+from capcast.sources.tools.each_file import each_file
+from capcast.sources.tools.pieces import UNNAMED, Piece, Values
 from capcast.sources.tools.timeline import Timeline, adds_up
 
 _HEADER = r"\b(r +b +(?:\w+ +)+us +sy +id(?: +(?:wa|st|gu)\b)*)"

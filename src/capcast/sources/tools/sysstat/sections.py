@@ -8,9 +8,9 @@ import numpy as np
 
 from capcast.core.clock import Times
 from capcast.sources.notes import impossible_notes
-from capcast.sources.tools.pieces import Piece, Values
+from capcast.sources.tools.pieces import Piece, Values, values_at
 from capcast.sources.tools.sysstat.memory import used_and_total
-from capcast.sources.tools.timeline import MIB, Timeline, adds_up
+from capcast.sources.tools.timeline import MIB, Timeline, adds_up, cpus_behind
 
 KEYS = {"CPU", "INTR", "TTY", "DEV", "IFACE", "FCHOST", "FILESYSTEM", "MOUNTPOINT"}
 KEYS |= {"FAN", "TEMP", "IN", "BAT"}
@@ -126,24 +126,35 @@ def _details(section: Activity) -> Iterator[Piece]:
 def _cpu(sections: Iterable[Activity]) -> Iterator[Piece]:
     tables = [section for section in sections if "%idle" in section.names]
     for section in tables:
-        columns = section.columns
-        busy = 100 - sum(columns.get(name, 0) for name in ("%idle", "%iowait", "%wio", "%steal"))
         if section.instance:
-            yield section.timeline.one_cpu(section.instance, np.asarray(busy))
+            yield section.timeline.one_cpu(section.instance, _busy(section))
         else:
-            yield from section.timeline.cpu(np.asarray(busy), _cpu_counts(section, tables))
+            yield from section.timeline.cpu(_busy(section), _cpu_counts(section, tables))
+
+
+def _busy(section: Activity) -> Values:
+    columns = section.columns
+    resting = sum(columns.get(name, 0) for name in ("%idle", "%iowait", "%wio", "%steal"))
+    return np.asarray(100 - resting)
 
 
 def _cpu_counts(whole: Activity, tables: list[Activity]) -> Values | None:
-    """As stated, else as many as have rows of their own, else as at the nearest time before."""
+    """As stated, else as many as have rows of their own, else as at the nearest time before.
+
+    The banner counts offline CPUs too, so rows that account for all the work overrule it.
+    """
     order = np.argsort(whole.times, kind="stable")
     counts = whole.cpus[order]
+    times = whole.times[order]
+    singles = [table for table in tables if table.instance.isdecimal()]
+    if len(singles) > 1:
+        each = [values_at(table.timeline.detail("", _busy(table)), times) for table in singles]
+        if (online := cpus_behind(_busy(whole)[order], each, tolerance=0.1)) is not None:
+            counts = np.where(online > 0, np.fmin(online, counts), counts)
     if np.isnan(counts).any():
-        times = whole.times[order]
         listed = np.zeros(len(times))
-        for table in tables:
-            if table.instance.isdecimal():
-                listed[np.isin(times, table.times)] += 1
+        for table in singles:
+            listed[np.isin(times, table.times)] += 1
         listed[1:] = np.maximum(listed[1:], listed[:-1])  # a lost line is no resize
         counts = np.where(np.isnan(counts) & (listed > 0), listed, counts)
     known = np.flatnonzero(~np.isnan(counts))

@@ -4,18 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from capcast.core.clock import Times
-from capcast.core.times import parse_times
 from capcast.core.units import BYTES, PERCENT
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
-from capcast.sources.tools.documents import documents, expecting, is_json_with
-from capcast.sources.tools.pieces import UNNAMED, Piece, Values, each_file
+from capcast.sources.tools.documents import documents, expecting, is_json_with, times_in
+from capcast.sources.tools.each_file import each_file
+from capcast.sources.tools.pieces import UNNAMED, Piece, Values
 from capcast.sources.tools.timeline import Timeline
 
 type Entry = dict[str, Any]
@@ -29,7 +28,10 @@ _RESOURCES = {
     "DiskSpaceUtilization": "disk",
 }
 _UNITS = {"Percent": PERCENT, "Bytes": BYTES, "None": None, "Count": None}
-_INSTANCE = re.compile(r"\bi-[0-9a-f]{8,17}\b")
+_INSTANCE = re.compile(r"(i|vol|nat|fs)-[0-9a-f]{8,17}")
+_NAMESPACE = re.compile(r"AWS/\w+|CWAgent|System/Linux|(ECS/)?ContainerInsights")
+_STATISTIC = re.compile(r"Maximum|Average|Minimum|Sum|SampleCount|p\d[\d.]*")
+_PLANNED = ("Maximum", None, "Average")  # the best first
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
@@ -46,7 +48,7 @@ def _statistics(page: Entry, file: File) -> Iterator[Piece]:
     if not (points := page["Datapoints"]):
         return
     label, unit = page.get("Label", "value"), points[0].get("Unit")
-    times = _times([point["Timestamp"] for point in points], file)
+    times = times_in([point["Timestamp"] for point in points], file)
     timeline = Timeline(UNNAMED, times, "UTC")
     flat = [{**point, **point.get("ExtendedStatistics", {})} for point in points]
     names = {name for point in flat for name in point} - {"Timestamp", "Unit", "ExtendedStatistics"}
@@ -63,35 +65,52 @@ def _results(page: Entry, file: File) -> Iterator[Piece]:
     queries = defaultdict(set)  # a label that several queries share is told apart by their ids
     for result in results:
         queries[result.get("Label")].add(result["Id"])
+    resources: dict[tuple[str, str], tuple[int, list[Piece]]] = {}
     for result in (result for result in results if result.get("Values")):
         label = result.get("Label") or result["Id"]
-        named = _INSTANCE.search(label)
-        host = named[0] if named else UNNAMED
-        metric = " ".join(label.replace(host, "").split()) if named else label
+        host, metric, statistic = _parts(label)
         if len(queries[label]) > 1:
             host = f"{host}/{result['Id']}"
         values = np.array(result["Values"], float).reshape(len(result["Timestamps"]))
-        timeline = Timeline(host, _times(result["Timestamps"], file), "UTC")
-        yield timeline.detail(metric or result["Id"], values)
-        yield from _resource(timeline, metric, values)
+        timeline = Timeline(host, times_in(result["Timestamps"], file), "UTC")
+        yield timeline.detail(":".join(filter(None, (metric or result["Id"], statistic))), values)
+        if statistic in _PLANNED:
+            found = _PLANNED.index(statistic), list(_resource(timeline, metric, values))
+            resources[host, metric] = min(
+                resources.get((host, metric), found), found, key=itemgetter(0)
+            )
+    yield from (piece for _, pieces in resources.values() for piece in pieces)
+
+
+def _parts(label: str) -> tuple[str, str, str | None]:
+    """A label's host, metric and statistic. It may also hold a namespace and other dimensions."""
+    words = re.sub(r"[][(),]|(?<=[0-9a-f]{8}):", " ", label).split()
+    statistic = next((word for word in words[1:] if _STATISTIC.fullmatch(word)), None)
+    has_namespace = any(map(_NAMESPACE.fullmatch, words))
+    words = [word for word in words if word != statistic and not _NAMESPACE.fullmatch(word)]
+    if named := next(filter(_INSTANCE.fullmatch, words), None):
+        return named, " ".join(word for word in words if word != named), statistic
+    metric = next((word for word in words if word in _RESOURCES), None)
+    if not metric and words and (has_namespace or re.fullmatch(r"([A-Z]+[a-z]+){2,}", words[-1])):
+        metric = words[-1]
+    dimensions = [word for word in words if word != metric]
+    if not metric or any(word.startswith("/") for word in dimensions):
+        return UNNAMED, " ".join(words), statistic
+    return "/".join(dimensions) or UNNAMED, metric, statistic
 
 
 def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Piece]:
-    """The resource that a label names, if it says no more than the metric and a disk's mount."""
+    """The resource that a label names, unless it is of one CPU or of an unknown disk.
+
+    ECS states use against the reservation, so it can pass 100%.
+    """
     words = label.split()
     mounts = [word for word in words if word.startswith("/") and not word.startswith("/dev/")]
     for name in _RESOURCES.keys() & words:
         if _RESOURCES[name] == "disk" and (mounts or len(words) == 1):
             yield timeline.share(":".join(["disk", *mounts[:1]]), values)
-        elif len(words) == 1:
-            yield timeline.share(_RESOURCES[name], values)
-
-
-def _times(stamps: list[Any], file: File) -> Times:
-    times = parse_times(pl.Series([str(stamp) for stamp in stamps]), None, where=file.name)
-    if times.has_nulls():
-        raise ValueError(f"{stamps[times.is_null().arg_true()[0]]!r} is not a time")
-    return times.dt.epoch("us").to_numpy()
+        elif _RESOURCES[name] != "disk" and not re.search(r"\bcpu\d", label):
+            yield timeline.open_share(_RESOURCES[name], values)
 
 
 def _faults(pages: list[Entry]) -> Iterator[str]:

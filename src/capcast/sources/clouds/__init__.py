@@ -1,0 +1,1 @@
+"""The saved JSON replies of cloud providers and monitoring services."""

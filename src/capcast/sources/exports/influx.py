@@ -1,0 +1,59 @@
+"""InfluxDB's annotated CSV, with the names that Telegraf gives its measurements."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from capcast.settings.reading import ReadOptions
+from capcast.sources.exports.export import Export
+from capcast.sources.tables.table import NotHistory, Table
+
+_BOOKKEEPING = ("column 1", "result", "table", "_start", "_stop")
+
+
+def _fits(table: Table) -> bool:
+    columns = {column.lower() for column in table.frame.columns}
+    return "_time" in columns and not columns.isdisjoint(("_field", "_measurement"))
+
+
+def _tidy(table: Table, options: ReadOptions) -> Table:
+    """A metric is its measurement and field. After `pivot()`, the fields are columns."""
+    frame = table.frame.rename(lambda name: name.lower() if name[0] == "_" else name)
+    frame = frame.drop(name for name in frame.columns if name.lower() in _BOOKKEEPING)
+    table = replace(table, frame=frame)
+    if "_value" not in frame:
+        tags = [n for n in frame.columns if n in ("_time", "host") or not table.holds_numbers(n)]
+        frame = frame.unpivot(index=tags, variable_name="_field", value_name="_value")
+        rows = np.resize(np.arange(table.frame.height), frame.height)
+        table = replace(table, frame=frame, origins=table.origins[rows])
+    if not table.holds_numbers("_value"):
+        raise NotHistory(f"{table.name}: has a table whose values are not numbers")
+    names = [name for name in ("_measurement", "_field") if name in frame]
+    frame = frame.with_columns(metric=pl.concat_str(names, separator="_")).drop(names)
+    if "path" in frame:  # a mount's device and type would only lengthen its name
+        frame = frame.drop("device", "fstype", "mode", "label", strict=False)
+    frame = frame.rename({"_time": "time", "_value": "value", "path": "mount"}, strict=False)
+    return replace(table, frame=frame).keep(frame["value"].is_not_null())
+
+
+INFLUX = Export(
+    _fits,
+    _tidy,
+    {
+        r"cpu_usage_idle(?::cpu-total)?": ("cpu", "free", "%"),
+        r"cpu_usage_(?:iowait|steal)(?::cpu-total)?": ("cpu", "spare", "%"),
+        r"cpu_usage_active(?::cpu-total)?": ("cpu", "used", "%"),
+        r"cpu_usage_(?:user|system|nice|irq|softirq)(?::cpu-total)?": ("cpu", "part", "%"),
+        r"system_n_cpus": ("cpu", "total", "cores"),
+        r"mem_total": ("memory", "total", "bytes"),
+        r"mem_available": ("memory", "free", "bytes"),
+        r"mem_used": ("memory", "used", "bytes"),
+        r"mem_used_percent": ("memory", "used", "%"),
+        r"mem_available_percent": ("memory", "free", "%"),
+        r"disk_used(?::(.+))?": ("disk", "used", "bytes"),
+        r"disk_free(?::(.+))?": ("disk", "free", "bytes"),
+        r"disk_total(?::(.+))?": ("disk", "total", "bytes"),
+        r"disk_used_percent(?::(.+))?": ("disk", "used", "%"),
+    },
+)

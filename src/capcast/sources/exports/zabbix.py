@@ -1,0 +1,61 @@
+"""Zabbix's history and trends: from its database, its API, or its real-time export."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from capcast.settings.reading import ReadOptions
+from capcast.sources.exports.export import Export
+from capcast.sources.tables import names
+from capcast.sources.tables.table import Table
+
+_VALUE = ("value", "value_max", "max", "value_avg", "avg")
+_UNITS = {"B": "bytes", "Bps": "bytes/s"}
+_SIZE = r"vfs\.fs\.(?:dependent\.)?size\[\"?(.+?)\"?,"
+_MOUNT = r"(?:FS \[)?(?:.*\()?(/[^\]]*?|[A-Z]:)[)\]]*:"
+
+
+def _tidy(table: Table, options: ReadOptions) -> Table:
+    """A trend is planned by each hour's peak. An item that has no name is called by its number."""
+    tidy = table.renamed(
+        time=("clock",),
+        host=("host", "hostname", "hostid"),
+        metric=("key_", "name", "item", "itemname"),
+        value=_VALUE,
+        avg=("value_avg", "avg") if table.has("value_max") or table.has("max") else (),
+        unit=("units",),
+    )
+    frame = tidy.frame
+    if "metric" not in frame:
+        frame = frame.with_columns(metric="item " + names.tidy(table.frame[table.column("itemid")]))
+    if "unit" in frame:
+        frame = frame.with_columns(pl.col("unit").cast(pl.String).replace(_UNITS))
+    return replace(tidy, frame=frame)
+
+
+ZABBIX = Export(
+    lambda table: table.has("clock") and table.find("itemid", "key_") and table.find(*_VALUE),
+    _tidy,
+    {
+        r"system\.cpu\.util\[(?:all)?,idle(?:,avg1)?\]|CPU idle time": ("cpu", "free", "%"),
+        r"system\.cpu\.util\[(?:all)?,(?:iowait|steal)(?:,avg1)?\]": ("cpu", "spare", "%"),
+        r"CPU (?:iowait|steal) time": ("cpu", "spare", "%"),
+        r"system\.cpu\.util|CPU utilization": ("cpu", "used", "%"),
+        r"system\.cpu\.num(?:\[online\])?|Number of (?:CPUs|cores)": ("cpu", "total", "cores"),
+        r"vm\.memory\.size(?:\[total\])?|Total memory": ("memory", "total", "bytes"),
+        r"vm\.memory\.size\[available\]|Available memory": ("memory", "free", "bytes"),
+        r"vm\.memory\.size\[used\]|Used memory": ("memory", "used", "bytes"),
+        r"vm\.memory\.size\[pavailable\]|Available memory in %": ("memory", "free", "%"),
+        r"vm\.memory\.util(?:ization)?|Memory utilization": ("memory", "used", "%"),
+        r"vm\.memory\.size\[pused\]": ("memory", "used", "%"),
+        rf"{_SIZE}used\]": ("disk", "used", "bytes"),
+        rf"{_SIZE}free\]": ("disk", "free", "bytes"),
+        rf"{_SIZE}total\]": ("disk", "total", "bytes"),
+        rf"{_SIZE}pused\]": ("disk", "used", "%"),
+        rf"{_SIZE}pfree\]": ("disk", "free", "%"),
+        rf"{_MOUNT} (?:Used space|Space: Used)": ("disk", "used", "bytes"),
+        rf"{_MOUNT} Space: Available": ("disk", "free", "bytes"),
+        rf"{_MOUNT} (?:Total space|Space: Total)": ("disk", "total", "bytes"),
+        rf"{_MOUNT} (?:Space utilization|Space: Used, in %)": ("disk", "used", "%"),
+    },
+)

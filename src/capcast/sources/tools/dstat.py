@@ -1,0 +1,98 @@
+"""The CSV that `dstat --output` writes, and its successors dool and pcp-dstat."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+import numpy as np
+import polars as pl
+
+from capcast.core.arrays import Rows
+from capcast.core.times import parse_times
+from capcast.settings.reading import ReadOptions
+from capcast.sources.files import File, Format
+from capcast.sources.notes import damage_notes
+from capcast.sources.tools.cells import BREAK, Cells, unquoted
+from capcast.sources.tools.each_file import each_file
+from capcast.sources.tools.pieces import UNNAMED, Piece
+from capcast.sources.tools.timeline import Timeline
+
+_COMMAND = re.compile(r'(?im)^"?Cmdline:"?([,;\t|]).*Date:')
+_YEARLESS = r"^(\d\d?)-(\d\d?) (\d\d?:\d\d[\d:.]*)$"
+_CPU = r"total(?: cpu)? usage:"
+_MEMORY = r"(?:advanced )?memory usage:"
+_MEANINGS = {
+    rf"{_CPU}idl": ("cpu", "free", "%"),
+    rf"{_CPU}(?:wai|stl)": ("cpu", "spare", "%"),
+    rf"{_MEMORY}used": ("memory", "used", "bytes"),
+    rf"{_MEMORY}free": ("memory", "free", "bytes"),
+    rf"{_MEMORY}(?:buff?|cach)": ("memory", "spare", "bytes"),
+    r"(/.*):used": ("disk", "used", "bytes"),
+    r"(/.*):free": ("disk", "free", "bytes"),
+}
+
+
+def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
+    """Each start of dstat appends a banner, two rows of headings and its samples."""
+    cells = Cells(unquoted(file, found[1] if (found := _COMMAND.search(file.head)) else ","), BREAK)
+    starts = np.flatnonzero(cells.field(0).str.to_lowercase().eq_missing("cmdline:")).tolist()
+    is_filled = cells.lines.str.contains(r"\w.*\x1f").to_numpy()
+    for start, end in pairwise([*starts, len(is_filled)]):
+        lines = start + 1 + np.flatnonzero(is_filled[start + 1 : end])
+        if len(lines) > 2:
+            yield from _run(cells, start, lines, file, options)
+
+
+def _run(
+    cells: Cells, banner: int, lines: Rows, file: File, options: ReadOptions
+) -> Iterator[Piece | str]:
+    above, command, groups, names = (
+        cells.lines[int(line)].split(BREAK)[:-1]
+        for line in (max(banner - 1, 0), banner, *lines[:2])
+    )
+    spread = list(accumulate([*groups, *[""] * len(names)], lambda last, group: group or last))
+    names = [f"{g}:{n.removeprefix(f'{g}:')}" for g, n in zip(spread, names, strict=False) if n]
+    timed = [
+        i for i, name in enumerate(names) if re.fullmatch(r"(?i).*:(epoch|(date/)?time)", name)
+    ]
+    if not timed:
+        yield f"{file.name}: rows without a time are not read; use `dstat --time`"
+        return
+    began = next((date for word, date in pairwise(command) if word.lower() == "date:"), "")
+    rows = lines[2:][cells.field(0)[lines[2:]].str.contains(r"^[-\d]").to_numpy()]
+    stamps = cells.field(timed[-1])[rows]
+    times = _times(stamps, began, options.date_order, file.name)
+    sound = times.is_not_null().to_numpy() & (cells.widths[rows] > len(names))
+    is_utc = "UTC" in began or getattr(times.dtype, "time_zone", None)
+    host = above[1] if above[0].lower() == "host:" and len(above) > 1 else UNNAMED
+    instants = times.dt.epoch("us").filter(sound).to_numpy()
+    timeline = Timeline(host, instants, "UTC" if is_utc else None)
+    for at, values in enumerate(cells.numbers(rows[sound], 0, len(names)).T):
+        if at not in timed:
+            yield timeline.detail(names[at], values, _unit(names[at]))
+    yield from damage_notes(file.name, rows[~sound].tolist())
+
+
+def _times(stamps: pl.Series, began: str, date_order: str | None, name: str) -> pl.Series:
+    """`21-09 10:12:05` takes its year from the banner, and the next when months start over."""
+    if not (stamps.str.contains(_YEARLESS).any() and (year := re.search(r"\b\d{4}\b", began))):
+        return parse_times(stamps, date_order, where=name)
+    day, month, clock = stamps.str.extract_groups(_YEARLESS).struct.unnest()
+    years = (
+        int(year[0]) + (month.cast(pl.Int8).forward_fill().diff() < -6).fill_null(False).cum_sum()
+    )
+    written = pl.select(pl.format("{}-{}-{} {}", years, month, day, clock)).to_series()
+    return parse_times(written, where=name)
+
+
+def _unit(name: str) -> str | None:
+    if re.search(r"(cpu\d*|total) usage:", name):
+        return "%"
+    if re.match(r"dsk/|net/", name):
+        return "bytes/s"
+    return "bytes" if re.search(r"memory usage:|swap:|^/", name) else None
+
+
+DSTAT = Format(
+    "dstat", lambda file: _COMMAND.search(file.head[:4096]) is not None, each_file(_read, _MEANINGS)
+)
