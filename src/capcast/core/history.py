@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Ints, Mask, Rows
 from capcast.core.clock import Times, time_column
-from capcast.core.durations import DAY, format_duration
+from capcast.core.durations import DAY, WEEK, format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.resources import Resource, guessed_facts
 from capcast.core.runs import ranks, run_rows, run_starts, stable_order, take_runs
@@ -77,8 +77,31 @@ class SeriesIndex(ABC):
 
     @cached_property
     def end(self) -> int:
-        """The instant at which the history ends: one usual step, at most a day, after its last."""
-        return int(self.lasts.max() + min(max(self.steps[self.lasts.argmax()], 1), DAY))
+        """The instant at which the history ends: one usual step, at most a day, after its last.
+
+        A host whose clock runs ahead of the others' has no say in it.
+        """
+        in_time = ~self._runs_ahead()
+        lasts, steps = self.lasts[in_time], self.steps[in_time]
+        return int(lasts.max() + min(max(steps[lasts.argmax()], 1), DAY))
+
+    def _runs_ahead(self) -> Mask:
+        """A few hosts end days after the rest, though they have no more history, or little more."""
+        if self.lasts.max() - self.lasts.min() <= DAY:
+            return np.zeros(len(self), np.bool_)
+        figures = {"last": self.lasts, "step": self.steps, "covered": self.counts * self.steps}
+        hosts = self.series.select("host", **figures).group_by("host").max()
+        lead = pl.col("last") - pl.col("last").quantile(0.5, "lower")
+        slack = pl.max_horizontal(2 * pl.col("step").median(), DAY)
+        is_usual, is_later = lead.abs() <= slack, lead > slack
+        covered = pl.col("covered").filter(is_usual).median()
+        is_majority = 2 * is_usual.sum() > pl.len()
+        is_shifted = ((pl.col("covered") - covered).abs() < lead / 2) & (
+            is_majority | (lead < covered / 2)
+        )
+        is_few = is_later.sum() <= pl.max_horizontal(pl.len() // 10, 1)
+        ahead = hosts.filter(is_later & is_few & (is_shifted | (is_majority & (lead <= WEEK))))
+        return self.series["host"].is_in(ahead["host"].implode()).to_numpy()
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

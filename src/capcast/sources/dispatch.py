@@ -21,8 +21,8 @@ from capcast.sources.layout.reading import read_frame, read_tables
 from capcast.sources.locations import is_url, paths_of
 from capcast.sources.notes import passed_over
 from capcast.sources.selection import select
-from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet
-from capcast.sources.strays import without_strays
+from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet, refuse_long_series
+from capcast.sources.strays import noting_fast_clocks, without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
 from capcast.sources.tables.table import NotHistory
 from capcast.sources.tables.zones import localise
@@ -46,12 +46,14 @@ def read_sources(
     fleet = _divided(sources, options, cluster)
     if not len(fleet):
         raise CapcastError(f"{next(iter(fleet.sources), 'the history')}: holds no samples")
-    if not all(isinstance(source, SeriesIndex) for source in sources):
+    is_new = not all(isinstance(source, SeriesIndex) for source in sources)
+    if is_new:
         _refuse_oversize(fleet)
         fleet = without_strays(fleet)
     if options.inventory is not None:
         fleet = with_inventory(fleet, options)
-    return select(fleet, options)
+    fleet = select(fleet, options)
+    return noting_fast_clocks(fleet) if is_new else fleet
 
 
 def _divided(sources: Sequence[object], options: ReadOptions, cluster: Runner | None) -> Fleet:
@@ -62,7 +64,7 @@ def _divided(sources: Sequence[object], options: ReadOptions, cluster: Runner | 
     try:
         if (sharded := _in_shards(sources, options, cluster)) is not None:
             return sharded
-    except CannotRun:
+    except CannotRun, limits.PastLimit:
         raise
     except CapcastError as error:
         notes = [f"read here and sent to the workers, which could not read it apart: {error}"]
@@ -78,6 +80,7 @@ def _in_shards(
     if any(is_url(source) or not isinstance(source, str | os.PathLike) for source in sources):
         return None
     files = parquet_files([path for source in sources for path, _ in paths_of(source)])
+    refuse_long_series(files, options)
     if files and (cluster or is_large(files)):
         return read_parquet(files, options, cluster or Local())
     return None
@@ -144,5 +147,4 @@ def _in_zone(history: History, zone: str | None) -> History:
 def _refuse_oversize(history: SeriesIndex) -> None:
     where = next(iter(history.sources), "the history")
     limits.refuse_over(limits.MAX_SERIES, len(history), "series", where, "split the fleet")
-    longest, cure = int(history.counts.max()), "keep only the peak of each minute"
-    limits.refuse_over(limits.MAX_POINTS, longest, "points in one series", where, cure)
+    limits.refuse_long_series(int(history.counts.max()), where)

@@ -35,6 +35,7 @@ _ASCII_LINES = re.compile(rb"\n[\t-~]*\n")  # they would drown the few names tha
 _EXTENSIONS = (
     r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|ndjson|jtl|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
 )
+_CHUNK = 4 * limits.MIB
 _CURE = "split it, or save it as Parquet"
 
 
@@ -58,8 +59,7 @@ class File:
                     data, path = _read_within_limit(stream, name), None
             for magic, unpacker in _UNPACKERS.items():
                 if re.match(magic, data):
-                    packed = io.BytesIO(data)
-                    data, path = _read_within_limit(unpacker(packed), name, packed), None
+                    data, path = _unpacked(data, unpacker, name), None
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
             raise CapcastError(f"{name}: cannot be read: {cause}") from None
@@ -94,15 +94,32 @@ def stem(name: str) -> str:
     return re.sub(_EXTENSIONS, "", PurePath(name).name)
 
 
-def _read_within_limit(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
-    """`packed` is the stream that this one unpacks."""
+def _read_within_limit(stream: IO[bytes], name: str) -> bytes:
     whole = io.BytesIO()
-    while chunk := stream.read(4 * limits.MIB):
-        limit = limits.unpacked_limit(packed.tell()) if packed else limits.MAX_SIZE
-        if whole.tell() + len(chunk) > limit:
-            cure = "unpack it first" if limit < limits.MAX_SIZE else _CURE
-            raise CapcastError(
-                f"{name}: grows past its limit of {limit // limits.MIB:,} MiB when read; {cure}"
-            )
+    while chunk := stream.read(_CHUNK):
+        if whole.tell() + len(chunk) > limits.MAX_SIZE:
+            raise _too_large(name, limits.MAX_SIZE)
         whole.write(chunk)
     return whole.getvalue()
+
+
+def _unpacked(data: bytes, unpacker: Callable[[IO[bytes]], Any], name: str) -> bytes:
+    """A large file is measured before it is kept, and refused once its start shows it too large."""
+    stream = unpacker(packed := io.BytesIO(data))
+    if (size := len(start := stream.read(limits.FREE_SIZE))) < limits.FREE_SIZE:
+        return start
+    del start
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        if size > (limit := limits.unpacked_limit(packed.tell())):
+            raise _too_large(name, limit)
+        if size * len(data) / packed.tell() > 1.1 * limits.MAX_SIZE:
+            raise _too_large(name, limits.MAX_SIZE)
+    return _read_within_limit(unpacker(io.BytesIO(data)), name)
+
+
+def _too_large(name: str, limit: int) -> CapcastError:
+    cure = "unpack it first" if limit < limits.MAX_SIZE else _CURE
+    return CapcastError(
+        f"{name}: grows past its limit of {limit // limits.MIB:,} MiB when read; {cure}"
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from capcast.core.arrays import Ints, Mask
 from capcast.core.durations import DAY
 from capcast.core.history import KEY, History
-from capcast.core.wording import counted
+from capcast.core.wording import counted, some_of
 from capcast.runtime.fleet import Fleet
 
 type Era = tuple[int, int]
@@ -29,6 +29,17 @@ def without_strays(fleet: Fleet) -> Fleet:
     return kept.noting(
         f"dropped {counted(count, 'sample')} dated far from all the others, "
         f"such as {np.datetime64(time // DAY, 'D')} in {metric} of {host}"
+    )
+
+
+def noting_fast_clocks(fleet: Fleet) -> Fleet:
+    hosts = fleet.series["host"].filter(fleet.lasts >= fleet.end)
+    if hosts.is_empty():
+        return fleet
+    return fleet.noting(
+        f"the clock of {some_of(hosts)} seems to run ahead: the other hosts end on "
+        f"{np.datetime64((fleet.end - 1) // DAY, 'D')}, and no forecast uses a later sample; "
+        "if its dates are right, plan it alone with --host"
     )
 
 

@@ -5,7 +5,10 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from fleets import samples
@@ -65,6 +68,31 @@ def parquet_of_many_cells(path):
     return "cells, and the limit"
 
 
+def gzip_of_5_gb_that_packs_as_text_does(path):
+    rows = b"".join(b"2026-03-14,%d\n" % (row * 7919 % 1009) for row in range(2**18))
+    path.write_bytes(gzip.compress(rows) * (5 * 10**9 // len(rows)))
+    return "grows past its limit of 4,096 MiB"
+
+
+def parquet_of_a_long_series(path):
+    group = pa.table(
+        {"time": np.full(10**6, np.datetime64("2026-03-14", "s")), "x": np.ones(10**6)}
+    )
+    with pq.ParquetWriter(path, group.schema) as writer:
+        for _ in range(51):
+            writer.write_table(group)
+    return "51,000,000 points in one series"
+
+
+def workbook_with_a_note_in_its_last_row(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", *(f"c{i}" for i in range(45))])
+        sheet.write_row(1, 0, ["2026-03-14", *range(45)])
+        sheet.write("A1048576", "checked")
+    return "<History of 45 series"
+
+
 def workbook_with_far_corners(path):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
@@ -85,6 +113,8 @@ def workbook_that_unpacks_far(path):
 MAKERS = [
     *(long_line, many_columns, many_series, empty_lines_under_a_wide_header, huge_file),
     *(gzip_of_20_gib, parquet_of_many_cells, workbook_with_far_corners, workbook_that_unpacks_far),
+    *(gzip_of_5_gb_that_packs_as_text_does, parquet_of_a_long_series),
+    workbook_with_a_note_in_its_last_row,
 ]
 
 
@@ -95,7 +125,7 @@ def test_too_much_is_refused_under_a_cap(tmp_path, monkeypatch):
     causes = {make.__name__: make(tmp_path / make.__name__) for make in MAKERS}
     printed = subprocess.check_output([sys.executable, "-c", CAPPED, *causes], cwd=tmp_path)
     for (name, cause), message in zip(causes.items(), printed.decode().splitlines(), strict=True):
-        assert message.startswith(name)
+        assert message.startswith((name, "<History"))
         assert cause in message
 
 

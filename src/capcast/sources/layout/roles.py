@@ -158,9 +158,7 @@ class Roles:
 def _is_blank(table: Table, column: str) -> bool:
     """`NA` is no value, but it may well be a host."""
     is_host = names.plain(column) in names.HOST
-    return table.sample(column).is_empty() and not (
-        is_host and names.tidy(table.frame[column]).count()
-    )
+    return table.is_empty(column) and not (is_host and names.tidy(table.frame[column]).count())
 
 
 def _can_name_hosts(table: Table, column: str) -> bool:

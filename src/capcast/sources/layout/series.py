@@ -83,14 +83,21 @@ def _measured(
     """The table with its notes, a row of ordered values for each measure, and the cells' units."""
     values = np.empty((len(roles.measures), table.frame.height))
 
+    rows, others = slice(None) if order is None else order, []
+    for index, measure in enumerate(roles.measures):
+        if len(values) > 1 and measure in table.plain:
+            values[index] = table.plain[measure][rows]
+        else:
+            others.append(index)
+
     def parse(index: int) -> pl.DataFrame:
         numbers = parse_numbers(table.frame[roles.measures[index]], table.decimal, where=table.name)
-        values[index] = numbers["value"].to_numpy()[slice(None) if order is None else order]
+        values[index] = numbers["value"].to_numpy()[rows]
         return numbers
 
     noted, units = table, []
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        for index, (value, unit) in enumerate(pool.map(parse, range(len(values)))):
+        for index, (value, unit) in zip(others, pool.map(parse, others), strict=True):
             noted = noting_unreadable(noted, roles.measures[index], value, roles)
             if unit.count():
                 units.append(unit.alias(f"unit {index}"))

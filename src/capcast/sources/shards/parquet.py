@@ -14,6 +14,8 @@ from capcast.core.wording import and_more
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Runner, Task
 from capcast.settings.reading import ReadOptions
+from capcast.sources import limits
+from capcast.sources.exports import export_of
 from capcast.sources.layout.harmony import folded, harmonised
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
@@ -66,10 +68,24 @@ def is_large(files: Sequence[ParquetFile]) -> bool:
     return sum(count.item() for count in rows) * width > 2 * SHARD_CELLS
 
 
+def refuse_long_series(files: Sequence[ParquetFile], options: ReadOptions) -> None:
+    """A few bytes of Parquet can hold more rows than memory does, so count them as they pass."""
+    for file in files:
+        with refusing_damage(file.name):
+            if file.scan().select(pl.len()).collect().item() <= limits.MAX_POINTS:
+                continue
+            roles = Roles.of(_sample([file], options), options)
+            runs = file.scan().group_by(roles.keys or pl.lit(0)).agg(pl.len().alias(_LINE))
+            longest = runs.select(pl.max(_LINE)).collect(engine="streaming").item()
+        limits.refuse_long_series(longest, file.name)
+
+
 def read_parquet(files: Sequence[ParquetFile], options: ReadOptions, runner: Runner) -> Fleet:
     """Refuses files that would not be read the same in shards as at once."""
     sample = _sample(files, options)
     roles = Roles.of(sample, options)
+    if export_of(sample):
+        raise CapcastError(f"{sample.name}: is a tool's export, whose hosts are read together")
     if not roles.host or with_times_in_rows(sample) is not sample:
         raise CapcastError(f"{sample.name}: has no column of hosts, or none of times")
     counted = runner.run([Task(partial(_count_rows, roles.host), file) for file in files])

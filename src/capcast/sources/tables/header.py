@@ -47,7 +47,7 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     data = dict.fromkeys(index for index in filled if any(map(is_value, rows[index])))
     widths = Counter(len(rows[index]) for index in data or filled)
     width = max(widths, key=lambda size: (widths[size], size))
-    words = {index: sum(map(_is_word, rows[index][:width])) for index in filled}
+    words = {index: sum(map(_is_word, rows[index][: min(width, 500)])) for index in filled}
     below = dict(zip(filled, [*(rows[index] for index in filled[1:]), []], strict=True))
 
     def fullness(index: int) -> tuple[bool, bool, int, int]:

@@ -94,8 +94,9 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     text = table.frame.select(cs.string())
     if text.is_empty():
         return None
-    rows = text.gather_every(text.height * text.width // 5000 | 1)
-    cells = rows.select(pl.concat_list(pl.all()).explode()).to_series().drop_nulls()
+    columns = text.get_columns()[:: text.width // 200 + 1]
+    step = text.height * len(columns) // 5000 | 1
+    cells = pl.concat([column.gather_every(step) for column in columns], rechunk=True).drop_nulls()
     if cells.str.contains(r"\d,\d").any():
         return decimal_mark(cells) or table.decimal
     is_pointed = cells.str.contains(r"^\s*-?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)\s*%?\s*$").any()

@@ -66,6 +66,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+@lru_cache(maxsize=65_536)
 def bare(name: str) -> str:
     """As `plain`, and without what follows in brackets."""
     return plain(re.sub(r"(?<=.)[(\[\uff08].*", "", name))
@@ -81,6 +82,7 @@ def speaks_of_time(name: str) -> bool:
     return not set(words(name)).isdisjoint(TIME_WORD)
 
 
+@lru_cache(maxsize=65_536)
 def split_unit(header: str) -> tuple[str, str | None]:
     """`Memory [MB]` as ("Memory", "MiB"), and `mem_mb` as ("mem_mb", "MiB")."""
     unranked = _PERCENTILE.sub("", header)  # 95% names a percentile

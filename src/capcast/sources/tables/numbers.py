@@ -39,17 +39,7 @@ def parse_numbers(
     if text.dtype.is_numeric() or text.dtype == pl.Null:
         return text.cast(pl.Float64).to_frame("value").with_columns(no_unit)
     text = text.cast(pl.String)
-    if str(text.first(ignore_nulls=True)).startswith((" ", "\t")):
-        text = text.str.strip_chars()
-    has_comma = decimal in (",", SEMICOLON)
-    dotted = text.str.contains(".", literal=True).sum() if decimal != "." else 0
-    if has_comma and not dotted:
-        value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    else:
-        value = text.cast(pl.Float64, strict=False)
-        may_group = has_comma or 0 < dotted < text.count()
-        if may_group or (_has_new_nulls(value, text) and text.str.contains(",").any()):
-            value = value.clear(len(value))  # 1.234 may be over a thousand
+    value = plain_numbers(text, decimal)
     if not _has_new_nulls(value, text):
         return value.to_frame("value").with_columns(no_unit)
     cells = _read_cells(
@@ -58,6 +48,21 @@ def parse_numbers(
     rows = pl.DataFrame({"text": text, "plain": value})
     rows = rows.join(cells, on="text", how="left", maintain_order="left")
     return rows.select(pl.coalesce("plain", "value").alias("value"), "unit")
+
+
+def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
+    """The cells that can be read quickly, without a look at the others. The rest are null."""
+    if str(text.first(ignore_nulls=True)).startswith((" ", "\t")):
+        text = text.str.strip_chars()
+    has_comma = decimal in (",", SEMICOLON)
+    dotted = text.str.contains(".", literal=True).sum() if decimal != "." else 0
+    if has_comma and not dotted:
+        return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    value = text.cast(pl.Float64, strict=False)
+    may_group = has_comma or 0 < dotted < text.count()
+    if may_group or (_has_new_nulls(value, text) and text.str.contains(",").any()):
+        return value.clear(len(value))  # 1.234 may be over a thousand
+    return value
 
 
 def decimal_mark(text: pl.Series) -> str | None:

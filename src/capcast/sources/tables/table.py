@@ -2,18 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import batched
 from typing import Self
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
+from numpy.typing import NDArray
 
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.times import parse_clocks
 from capcast.core.wording import and_more, counted, first_few
 from capcast.sources.tables import names
-from capcast.sources.tables.numbers import is_missing, parse_numbers
+from capcast.sources.tables.numbers import is_missing, parse_numbers, plain_numbers
 
 SHEET = ", sheet "  # between a workbook's name and that of one of its sheets
 EPOCH = r"^1\d{9}(\d{3})*(\.|$)"  # seconds since 1970, or thousandths of them and so on
+
+_WIDE = 50  # columns
+_BATCH_CELLS = 2_000_000
 
 
 class NotHistory(CapcastError):
@@ -135,7 +143,27 @@ class Table:
             self._samples[column] = cells
         return self._samples[column]
 
+    @cached_property
+    def plain(self) -> dict[str, NDArray[np.float64]]:
+        """A wide table's columns of nothing but numbers and gaps, read many at a time."""
+        columns = self.frame.select(cs.string()).get_columns() if self.frame.width > _WIDE else []
+        found = {}
+        for batch in batched(columns, _BATCH_CELLS // (self.frame.height + 1) + 1, strict=False):
+            cells = pl.concat(batch, rechunk=True)
+            values = plain_numbers(cells, self.decimal).to_numpy()
+            unread = np.flatnonzero(~np.isfinite(values))
+            wrong = set(unread[~is_missing(cells[unread]).to_numpy()] // self.frame.height)
+            for at, row in enumerate(values.reshape(len(batch), self.frame.height)):
+                if at not in wrong and not np.isnan(row).all():
+                    found[batch[at].name] = row
+        return found
+
+    def is_empty(self, column: str) -> bool:
+        return column not in self.plain and self.sample(column).is_empty()
+
     def holds_numbers(self, column: str) -> bool:
+        if column in self.plain:
+            return True
         cells = self.sample(column)
         if cells.dtype != pl.String:
             return cells.dtype.is_numeric()

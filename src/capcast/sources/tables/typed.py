@@ -35,7 +35,7 @@ def typed(table: Table, options: ReadOptions, text: Sequence[str] = ()) -> Table
             columns.append(parse_times(cells, where=table.name))
         elif cells.dtype != pl.String:
             columns.append(cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells)
-        elif table.sample(name).is_empty() or table.holds_numbers(name):
+        elif table.is_empty(name) or table.holds_numbers(name):
             numbers = parse_numbers(cells, table.decimal, where=table.name)
             values, units[name] = _in_one_multiple(numbers)
             clean = (values.is_not_null() | is_missing(cells)).all()
