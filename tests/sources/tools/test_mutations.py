@@ -3,6 +3,7 @@
 import os
 import random
 
+import exported
 import numpy as np
 import pytest
 import recordings
@@ -11,7 +12,8 @@ from capcast.core.errors import CapcastError
 
 SEEDS = int(os.environ.get("MUTATION_SEEDS", 8))
 SAMPLES = "SAR SADF SADF_JSON NMON_LINUX NMON_AIX PERFMON VMSTAT CLOUDWATCH PROMETHEUS"
-SAMPLES += " GRAFANA BITBRAINS"
+SAMPLES += " GRAFANA BITBRAINS GET_STAT ZABBIX INFLUX DSTAT COLLECTL IOSTAT PIDSTAT JMETER LOCUST"
+SAMPLES += " AZURE GOOGLE DATADOG"
 
 
 def truncated(data, chance):
@@ -48,7 +50,7 @@ def with_stray_bytes(data, chance):
 @pytest.mark.parametrize("sample", SAMPLES.split())
 def test_a_result_or_a_clear_refusal(tmp_path, sample, mutate):
     for seed in range(SEEDS):
-        data = mutate(getattr(recordings, sample).encode(), random.Random(seed))
+        data = mutate((vars(recordings) | vars(exported))[sample].encode(), random.Random(seed))
         try:
             history = recordings.read(tmp_path, data)
         except CapcastError as refusal:
@@ -57,7 +59,8 @@ def test_a_result_or_a_clear_refusal(tmp_path, sample, mutate):
         assert len(history) and history.counts.min() > 0
         assert np.isfinite(history.values).all()
         assert np.isin(np.flatnonzero(np.diff(history.times) < 0) + 1, history.offsets).all()
-        shares = history.take((history.series["metric"] == "cpu").to_numpy()).values
+        is_share = (history.series["metric"] == "cpu") & history.series["capacity"].is_not_null()
+        shares = history.take(is_share.to_numpy()).values
         assert ((shares >= 0) & (shares <= 100)).all()
 
 

@@ -43,7 +43,7 @@ def read_hosts(source: Source, history: SeriesIndex) -> tuple[Hosts, tuple[str, 
     cost, count, target = table.find("cost", "price"), table.find("count"), table.find("target")
     metrics = placeable_metrics(history)
     cores = None if CPU_CORES in metrics else table.find(CPU_CORES, *SPELLINGS[CPU_CORES])
-    own = [key, cluster, cost, count, target, None if cores in metrics else cores]
+    own = [key, cluster, cost, count, target, *table.remarks, None if cores in metrics else cores]
     columns = _metric_columns(table, metrics, own)
     units = {metric: _unit(history, metric, table.unit(name)) for metric, name in columns.items()}
     names = _names(table, key)
@@ -80,11 +80,11 @@ def read_workloads(
     table = load_table(source, text=(*_WORKLOAD, *_RULES))
     key, times = table.column(*_WORKLOAD), table.find("times")
     rules = {rule: table.find(rule) for rule in _RULES}
-    columns = _metric_columns(table, placeable_metrics(history), [key, times, *rules.values()])
-    for column in sorted({*table.frame.columns} - {key, times, *rules.values(), *columns.values()}):
-        if column != table.find("note", "notes", "comment"):
-            known = [*_RULES, "times", *metrics, "note"]
-            raise CapcastError(f"{table.name}: {unknown_name('rule or metric', column, known)}")
+    own = [key, times, *rules.values(), *table.remarks]
+    columns = _metric_columns(table, placeable_metrics(history), own)
+    if unknown := sorted({*table.frame.columns} - {*own, *columns.values()}):
+        known = [*_RULES, "times", *metrics, "note"]
+        raise CapcastError(f"{table.name}: {unknown_name('rule or metric', unknown[0], known)}")
     factors = _numbers(table, times, blank=1)
     _require(table, factors > 0, "times must be above 0")
     sizes = {m: _quantities(table, columns[m], unit) for m, unit in metrics.items() if m in columns}
@@ -146,7 +146,7 @@ def _metric_columns(
     table: Table, metrics: Collection[str], own: list[str | None]
 ) -> dict[str, str]:
     """The column of each metric that has one. A stray column of numbers may be a misspelt limit."""
-    rest = replace(table, frame=table.frame.drop(name for name in own if name))
+    rest = replace(table, frame=table.frame.drop({name for name in own if name}))
     exact_first = sorted(
         metrics, key=lambda metric: (metric not in rest.frame, not rest.find(metric))
     )

@@ -1,6 +1,6 @@
 """The table of limits: host, metric, limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -9,11 +9,16 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.core.selectors import Selector
 from capcast.core.units import unit_named
+from capcast.settings.reading import ReadOptions
 from capcast.settings.sizing import SeriesRule
 from capcast.settings.values import Source
 from capcast.sources.inputs.tables import load_table
 from capcast.sources.tables import names
+from capcast.sources.tables.numbers import is_size_name
 from capcast.sources.tables.table import Table
+from capcast.sources.tables.typed import typed
+
+_LIMIT = ("limit", "capacity", "threshold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +29,14 @@ class Limits:
 
     @classmethod
     def read(cls, source: Source) -> Self:
-        table = load_table(source)
-        limit, metric = table.find("limit", "capacity", "threshold"), table.find(*names.METRIC)
+        table = load_table(source, text=_LIMIT)
+        limit, metric = table.find(*_LIMIT), table.find(*names.METRIC)
         if not (limit and metric):
             raise CapcastError(
                 f"{table.name}: has the columns {table.listing}; give it the header "
                 "host,metric,limit and a row for each series"
             )
+        table = typed(_with_sizes_spelt_out(table, limit, metric), ReadOptions())
         numbers, units = table.quantities(limit)
         rows = table.frame.select(
             host=_hosts(table, [limit, metric]),
@@ -80,11 +86,20 @@ class Limits:
         return [f"{self.name}: {len(rows):,} of its rows name no series, such as {example}."]
 
 
+def _with_sizes_spelt_out(table: Table, limit: str, metric: str) -> Table:
+    """`512M` is 512 MiB of memory, as `df -h` writes sizes, but 512 million requests."""
+    metrics = table.frame[metric].cast(pl.String)
+    sized = [name for name in metrics.drop_nulls().unique() if is_size_name(name)]
+    spelt = pl.col(limit).str.replace(r"(?i)(\d ?[kmgtp])$", "${1}iB")
+    cells = pl.when(metrics.is_in(sized)).then(spelt).otherwise(limit).alias(limit)
+    return replace(table, frame=table.frame.with_columns(cells))
+
+
 def _hosts(table: Table, taken: list[str]) -> pl.Expr:
     """Limits hold for all hosts only if there is no column that might name them."""
     if column := table.find(*names.HOST, *names.HOST_FALLBACK):
         return pl.col(column).cast(pl.String)
-    taken = [*taken, *filter(None, [table.find("unit"), table.find("note", "notes", "comment")])]
+    taken = [*taken, *table.remarks, *filter(None, [table.find("unit")])]
     if others := [cells.name for cells in table.frame.drop(taken) if cells.count()]:
         raise CapcastError(
             f"{table.name}: has no column 'host'; rename {others[0]!r} if it names the hosts, "

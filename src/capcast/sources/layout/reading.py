@@ -55,7 +55,7 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
         if file.named and len(tables) == 1:
             needed.add(tables[0].name)
 
-    parts = defaultdict(list)
+    parts: dict[Export | None, list[History]] = defaultdict(list)
     for tables in alike.values():
         export = _export(tables[0], options)
         try:
@@ -83,10 +83,10 @@ def _export(table: Table, options: ReadOptions) -> Export | None:
 
 
 def _finished(parts: Sequence[History], export: Export | None) -> History:
-    history = harmonised(Fleet.of(History.join(parts))).whole()
+    history = History.join(parts)
     if export and export.meanings is not None:
         return with_resources(history, export.meanings)
-    return history
+    return harmonised(Fleet.of(history)).whole()
 
 
 def _read_table(table: Table, export: Export | None, options: ReadOptions) -> History:

@@ -11,7 +11,8 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
-from capcast.core.errors import CapcastError
+from capcast.core.clock import Times
+from capcast.core.errors import CapcastError, located
 from capcast.core.history import FACTS, KEY, History, label_named
 from capcast.core.runs import ranks, run_starts, stable_order, take_runs
 from capcast.core.units import PERCENT, unit_named
@@ -105,7 +106,6 @@ def _measured(
 
 
 def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles, name: str) -> History:
-    """Runs go straight to their series' places, which spares a wide table two copies."""
     times, rows = rows["time"].to_numpy(), rows.drop("time")
     starts = run_starts(rows)
     lengths = np.diff(starts, append=len(times))
@@ -113,7 +113,14 @@ def _series(rows: pl.DataFrame, values: NDArray[np.float64], roles: Roles, name:
     series = runs.select(cs.by_name(*KEY, "part", require_all=False)).n_unique() * len(values)
     cure = "check that the host and metric columns are the right ones, or split it"
     limits.refuse_over(limits.MAX_SERIES, series, "series", name, cure)
-    runs = _described(runs, roles)
+    with located(name):
+        return _history(_described(runs, roles), starts, lengths, times, values)
+
+
+def _history(
+    runs: pl.DataFrame, starts: Rows, lengths: Rows, times: Times, values: NDArray[np.float64]
+) -> History:
+    """Runs go straight to their series' places, which spares a wide table two copies."""
     if len(values) == 1:
         return History.from_runs(runs, lengths, times, values[0])
     order = np.argsort(ranks(runs.select(KEY)), kind="stable")

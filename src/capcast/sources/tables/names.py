@@ -45,7 +45,10 @@ USE = _each("used usage use")
 LEFT = _each("free freeable idle idl avail available remaining unused usable balance")
 BOOKKEEPING = (*_each("id index row rowid unnamed0 timestamp epoch ts unixtime"), *TIME_PART)
 
-NOTES = _each("note notes comment comments remark remarks description info bemerkung kommentar")
+NOTES = _each(
+    "note notes comment comments remark remarks description info reason owner team contact "
+    "bemerkung bemerkungen kommentar remarque commentaire comentario"
+)
 
 FORMULA_GUARD = r"^'('*[-=+@\t\r])"  # the quote that keeps a spreadsheet from running a name
 

@@ -70,6 +70,11 @@ def decimal_mark(text: pl.Series) -> str | None:
     return _mark_shown(_split(text.filter(~text.str.contains(_IP_ADDRESS)))["digits"])
 
 
+def is_size_name(name: str) -> bool:
+    """Whether K, M and G after this column's or metric's numbers stand for bytes."""
+    return bool(_SIZE_NAME.search(name)) or base_of(split_unit(name)[1])[0] == BYTES
+
+
 def is_missing(text: pl.Series) -> pl.Series:
     """Whether each cell says that there is no value, as opposed to being unreadable."""
     return text.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("").is_in(MISSING)
@@ -157,8 +162,7 @@ def _meaning(suffix: str, column: str, as_written: bool) -> tuple[str | None, fl
         is_size = str(base_of(unit)[0]).startswith(BYTES)
         return base_of(unit) if is_size and not as_written else (unit, 1)
     is_large_limit = suffix in ("G", "T") and re.search("(?i)limit|quota|threshold", column)
-    is_in_bytes = base_of(split_unit(column)[1])[0] == BYTES
-    if suffix in _POWERS and (_SIZE_NAME.search(column) or is_in_bytes or is_large_limit):
+    if suffix in _POWERS and (is_size_name(column) or is_large_limit):
         return BYTES, 1024 ** _POWERS[suffix]  # as df -h and free -h write sizes
     if suffix == "m" and "cpu" in column.lower():  # as Kubernetes writes a share of a core
         return "cores", 0.001

@@ -65,6 +65,16 @@ class Table:
         """The first few columns' names, for a message."""
         return first_few([repr(column[:40]) for column in self.frame.columns])
 
+    @property
+    def remarks(self) -> list[str]:
+        """The columns for notes, and empty ones without a name."""
+        return [
+            cells.name
+            for cells in self.frame
+            if not {*names.NOTES}.isdisjoint(names.words(cells.name))
+            or (not cells.count() and cells.name.startswith("column "))
+        ]
+
     def find(self, *wanted: str) -> str | None:
         """The column with the first of these names, in any spelling, with or without a unit."""
         return names.find(self.frame.columns, wanted)

@@ -36,7 +36,7 @@ def prepared(file: File) -> bytes:
 
         styles = _percent_styles(archive.read(_STYLES)) if _STYLES in members else []
         percent = re.compile(_NUMBER_CELL.format(styles="|".join(styles)).encode())
-        changed = {}
+        changed: dict[str, bytes] = {}
         for name in (name for name in members if name.startswith("xl/worksheets/")):
             xml = _compact(original := archive.read(name), file.name)
             if (xml := percent.sub(_as_text, xml) if styles else xml) != original:
@@ -45,7 +45,7 @@ def prepared(file: File) -> bytes:
             return file.data
         with zipfile.ZipFile(rewritten := io.BytesIO(), "w") as copy:
             for name in members:
-                copy.writestr(name, changed.pop(name, None) or archive.read(name))
+                copy.writestr(name, changed.pop(name, b"") or archive.read(name))
     return rewritten.getvalue()
 
 

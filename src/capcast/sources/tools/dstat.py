@@ -50,7 +50,8 @@ def _run(
         cells.lines[int(line)].split(BREAK)[:-1]
         for line in (max(banner - 1, 0), banner, *lines[:2])
     )
-    spread = list(accumulate([*groups, *[""] * len(names)], lambda last, group: group or last))
+    padded: list[str] = [*groups, *[""] * len(names)]
+    spread = accumulate(padded, lambda last, group: group or last)
     names = [f"{g}:{n.removeprefix(f'{g}:')}" for g, n in zip(spread, names, strict=False) if n]
     timed = [
         i for i, name in enumerate(names) if re.fullmatch(r"(?i).*:(epoch|(date/)?time)", name)

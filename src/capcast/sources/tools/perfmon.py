@@ -76,7 +76,8 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
         bias = int(found[1]) if (found := _BIAS.search(corner)) else None
         zone = None if bias is None else zone_for_offset(-bias)
         clock = times.gather(whole[sound]).to_frame("time").with_columns(header=header)
-        restored = with_seconds_restored(clock)
+        is_repeated = cells.lines[whole[sound]].n_unique() <= clock.n_unique()
+        restored = None if is_repeated else with_seconds_restored(clock)
         instants = (clock["time"] if restored is None else restored).to_numpy() + (
             bias or 0
         ) * MINUTE

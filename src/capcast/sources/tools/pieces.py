@@ -87,17 +87,17 @@ def joined(pieces: Sequence[Piece]) -> History:
 
 def pieces_of(history: History) -> list[Piece]:
     """A table's columns as details, for a reader that adds the resources they stand for."""
+    labels = history.labels
     spans = map(slice, history.offsets[:-1], history.offsets[1:], strict=True)
-    facts = history.series.select("host", "metric", "unit", "zone", "capacity").rows()
-    labels = history.series.select(*KEY, *history.labels).iter_rows(named=True)
     return [
-        Piece(host, metric, history.times[span], history.values[span], *more, labels=_own(named))
-        for (host, metric, *more), span, named in zip(facts, spans, labels, strict=True)
+        Piece(
+            times=history.times[span],
+            values=history.values[span],
+            labels={name: row[name] for name in labels},
+            **{name: row[name] for name in ("host", "metric", "unit", "zone", "capacity")},
+        )
+        for row, span in zip(history.series.iter_rows(named=True), spans, strict=True)
     ]
-
-
-def _own(row: dict[str, str | None]) -> dict[str, str | None]:
-    return {name: word for name, word in row.items() if name not in KEY}
 
 
 def values_at(series: Piece, times: Times) -> Values:

@@ -150,7 +150,7 @@ def _cpu_counts(whole: Activity, tables: list[Activity]) -> Values | None:
     if len(singles) > 1:
         each = [values_at(table.timeline.detail("", _busy(table)), times) for table in singles]
         if (online := cpus_behind(_busy(whole)[order], each, tolerance=0.1)) is not None:
-            counts = np.where(online > 0, np.fmin(online, counts), counts)
+            counts = np.where(np.isfinite(each).any(axis=0), np.fmin(online, counts), counts)
     if np.isnan(counts).any():
         listed = np.zeros(len(times))
         for table in singles:
