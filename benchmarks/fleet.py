@@ -1,8 +1,8 @@
 """`capcast plan` on large fleets, from Parquet to JSON: its time, its memory and how they grow.
 
-    python benchmarks/fleet.py [flair] [series] [history] [by-time] [dask] [--folder KEPT]
+    python benchmarks/fleet.py [flair] [series] [history] [by-time] [sources] [dask] [--folder KEPT]
 
-`flair` needs `pip install flaircast`. `series` and `by-time` each write a file of 67 million rows.
+`flair` needs `pip install flaircast`. `series`, `by-time` and `sources` write 67 million rows.
 """
 
 import argparse
@@ -87,6 +87,30 @@ def more_history(folder: Path) -> None:
     print(f"ten times the history: {long.seconds / short.seconds:.1f} times the time")
 
 
+def convert(parquet: Path) -> None:
+    import polars as pl
+
+    import capcast
+    from capcast.sources.store.writing import append
+
+    pl.scan_parquet(parquet).sink_csv(parquet.with_suffix(".csv"), datetime_format="%F %R")
+    append(capcast.read(parquet), parquet.with_suffix(".store"))
+
+
+def other_sources(folder: Path, series: int = 100_000) -> None:
+    planned(folder, series)
+    apart(convert, parquet := folder / f"{series}-by-{DAYS}.parquet")
+    for suffix in (".csv", ".store"):
+        words = [
+            "plan",
+            parquet.with_suffix(suffix),
+            "--limit=load=100",
+            "--out",
+            folder / "plan.json",
+        ]
+        print(f"the same from a {suffix[1:]}: {cost_of([*CAPCAST, *words])}", flush=True)
+
+
 def on_dask(folder: Path) -> None:
     from distributed import LocalCluster
 
@@ -108,6 +132,7 @@ CHECKS = {
     "series": more_series,
     "history": more_history,
     "by-time": lambda folder: more_series(folder, by_time=True),
+    "sources": other_sources,
     "dask": on_dask,
 }
 

@@ -1,4 +1,4 @@
-# Alerts on `capcast plan --out capacity.prom`, for a plan that is made every hour.
+# Alerts on `capcast serve`, or on `capcast plan --out capacity.prom`, with a plan at least hourly.
 # They need Prometheus 2.42 or later. See docs/monitoring.md.
 #
 # They do not flap: `for` waits until several plans in a row agree, and `keep_firing_for` until
@@ -10,12 +10,16 @@ groups:
       - record: capcast:time_left:seconds
         expr: |
           capcast_run_out_seconds
-            + ignoring (host, metric, estimate) group_left () capcast_plan_start_timestamp_seconds
+            + on (job, instance, plan) group_left () capcast_plan_start_timestamp_seconds
             - time()
 
       # In the place of predict_linear(node_filesystem_avail_bytes[6h], 3 * 86400) < 0.
       - alert: CapcastRunsOutSoon
-        expr: capcast:time_left:seconds{estimate="likely"} < 3 * 86400
+        # A container that outgrows its request, and has no limit, is left to CapcastRequestTooLow.
+        expr: |
+          capcast:time_left:seconds{estimate="likely"} < 3 * 86400
+            unless on (job, instance, plan, host, metric)
+              (capcast_container_request unless capcast_container_limit)
         for: 90m
         keep_firing_for: 12h
         labels:
@@ -24,13 +28,30 @@ groups:
           summary: "{{ $labels.host }} {{ $labels.metric }} is full, or likely to be within 3 days"
 
       - alert: CapcastAtRisk
-        expr: capcast_breach_probability > capcast_accepted_risk
+        expr: sum without (status) (capcast_status{status=~"over|at_risk"})
         for: 6h
         keep_firing_for: 24h
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.host }} {{ $labels.metric }} may run out within the plan's horizon"
+
+      - alert: CapcastRequestTooLow
+        expr: capcast_container_advised_request > 1.5 * capcast_container_request
+        for: 6h
+        keep_firing_for: 24h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.host }} needs much more {{ $labels.metric }} than it requests"
+
+      - alert: CapcastRoundsFail
+        expr: capcast_round_failed == 1
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "capcast at {{ $labels.instance }} cannot fetch or plan; its /healthz says why"
 
       - alert: CapcastCannotTell
         expr: capcast_status{status="unknown"}

@@ -143,7 +143,7 @@ def test_it_outlasts_a_full_disk_and_stops_cleanly(collector, tmp_path):
 
 
 def test_clock_steps_lose_nothing_and_only_old_days_are_dropped(monkeypatch, tmp_path):
-    append(history([7], zone="UTC", step="999d"), tmp_path)
+    append(history([7, 8, 9], zone="UTC", step="1d"), tmp_path)
     now = time.time_ns() // 1000 // SECOND * SECOND
     instants = [now, now + SECOND, now, now + 9999 * DAY]
     taken = [(at, [Measurement("used", value)]) for value, at in enumerate(instants)]
@@ -157,8 +157,8 @@ def test_clock_steps_lose_nothing_and_only_old_days_are_dropped(monkeypatch, tmp
         yield taken[-1]
 
     monkeypatch.setattr(collecting, "samples", samples)
-    assert capcast.collect(tmp_path, keep="30d") == 4
-    assert read_store(tmp_path, ReadOptions()).values.tolist() == [0, 2, 1, 3]
+    assert capcast.collect(tmp_path, keep="2d") == 4
+    assert read_store(tmp_path, ReadOptions()).values.tolist() == [9, 0, 2, 1, 3]
     assert len(Store.open(tmp_path).journals()) == 1
 
 

@@ -70,13 +70,16 @@ def test_containers_sizes_are_kubernetes_resources(tmp_path, kind, way_down):
     assert patch["metadata"] == {"name": "a: b", "namespace": "no"}
     for key in way_down.split():
         patch = patch[key]
-    sizes = {"requests": {"cpu": "240m", "memory": "1501Mi"}, "limits": {"memory": "1501Mi"}}
+    sizes = {"requests": {"cpu": "240m", "memory": "1792Mi"}, "limits": {"memory": "1792Mi"}}
     assert patch["containers"] == [{"name": "007", "resources": sizes}]
 
 
 def test_one_clusters_sizes_never_stand_for_anothers(tmp_path):
     labels = dict.fromkeys(("kind", "namespace", "workload", "container"), "x")
-    tables = [samples([1] * 300, host=c, metric="cpu_cores", cluster=c, **labels) for c in "ab"]
+    tables = [
+        samples([1] * 300, host=c, metric="cpu_cores", unit="cores", cluster=c, **labels)
+        for c in "ab"
+    ]
     with pytest.raises(CapcastError, match="spans clusters"):
         save(exactly(*tables), tmp_path / "sizes.yaml")
 

@@ -34,12 +34,13 @@ tests:
       - { eval_time: 17h, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
       - { eval_time: 19h, alertname: CapcastRunsOutSoon }
 
-  - name: a chance that hovers about the risk makes one alert
+  - name: a status that comes and goes makes one alert, and a series to watch makes none
     interval: 5m
     input_series:
-      - { series: 'capcast_accepted_risk{plan="p", host="db", metric="disk"}', values: 0.05x500 }
-      - series: capcast_breach_probability{plan="p", host="db", metric="disk"}
-        values: 0.06x83 0.04x23 0.06x11 0.04x380
+      - series: capcast_status{plan="p", host="db", metric="disk", status="at_risk"}
+        values: 1x83 stale _x23 1x11 stale
+      - series: capcast_status{plan="p", host="web", metric="disk", status="watch"}
+        values: 1x500
     alert_rule_test:
       - { eval_time: 5h, alertname: CapcastAtRisk }
       - eval_time: 8h

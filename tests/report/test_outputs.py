@@ -9,9 +9,11 @@ from pathlib import Path
 import polars as pl
 import pytest
 from markdown_it import MarkdownIt
+from prometheus_client.parser import text_string_to_metric_families
 from reports import CALM, HOSTILE, fleet, hostile_plan, hostile_table, loads, small_plan
 
 import capcast
+from capcast.report.export.prometheus import GAUGES
 from capcast.report.text import printable
 
 HERE = Path(__file__).parent
@@ -19,27 +21,29 @@ RULES = HERE.parents[1] / "examples" / "alerts.yml"
 
 
 def metrics(path):
-    pairs = (line.rpartition(" ") for line in path.read_text().splitlines() if line[0] != "#")
-    return {name: float(value) for name, _, value in pairs}
+    families = text_string_to_metric_families(path.read_text())
+    return {(s.name, frozendict(s.labels)): s.value for each in families for s in each.samples}
 
 
 def test_metrics_are_the_plans_numbers_in_base_units(tmp_path):
     plan = small_plan()
     found, filling = metrics(capcast.save(plan, tmp_path / "p.prom")), plan["filling", "disk"]
 
-    def gauge(name, host, more=""):
-        return found.get(f'capcast_{name}{{plan="p",host="{host}",metric="disk"{more}}}')
+    def gauge(name, host, **more):
+        return found.get(
+            (f"capcast_{name}", frozendict(plan="p", host=host, metric="disk", **more))
+        )
 
     until = {
-        host: gauge("run_out_seconds", host, ',estimate="likely"')
+        host: gauge("run_out_seconds", host, estimate="likely")
         for host in ("filling", "full", "calm", "stopped")
     }
     left = (filling.run_out.likely - plan.start).total_seconds()
     assert until == {"filling": left, "full": 0, "calm": float("inf"), "stopped": None}
-    assert gauge("demand", "filling", ',unit="bytes"') == filling.demand * 2**30
+    assert gauge("demand", "filling", unit="bytes") == filling.demand * 2**30
     assert gauge("breach_probability", "filling") == filling.breach_probability
-    assert gauge("status", "stopped", ',status="unknown"') == 1
-    assert found['capcast_plan_start_timestamp_seconds{plan="p"}'] == 1_780_531_200
+    assert gauge("status", "stopped", status="unknown") == 1
+    assert found["capcast_plan_start_timestamp_seconds", frozendict(plan="p")] == 1_780_531_200
 
 
 @pytest.mark.parametrize("plan", [small_plan, hostile_plan])
@@ -53,9 +57,7 @@ def test_promtool_accepts_the_metrics(plan, program, tmp_path):
 def test_promtool_accepts_the_rules_and_they_behave(program, tmp_path):
     subprocess.run([program("promtool"), "check", "rules", RULES], check=True)
     subprocess.run([program("promtool"), "test", "rules", HERE / "alerts_test.yml"], check=True)
-    written = {
-        name.partition("{")[0] for name in metrics(capcast.save(small_plan(), tmp_path / "p.prom"))
-    }
+    written = {f"capcast_{name}" for name in (*GAUGES, "round_failed")}
     assert set(re.findall(r"capcast_\w+", RULES.read_text())) <= written
 
 

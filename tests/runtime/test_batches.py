@@ -14,7 +14,7 @@ from capcast.api.forecasting import forecast_fleet
 from capcast.runtime import fleet as fleets
 from capcast.runtime import local
 from capcast.settings.forecast import ForecastSpec
-from capcast.sources.shards import parquet
+from capcast.sources.shards import csv, parquet
 
 host, metric, time, value = map(pl.col, ("host", "metric", "time", "value"))
 LAST = host == "h9"
@@ -77,6 +77,27 @@ def test_shards_are_read_as_the_whole_is(table, in_shards, shape):
     assert len(fleet.parts) > 2
     assert_same_history(fleet.whole(), whole := capcast.read(table))
     assert (fleet.end, fleet.steps.tolist()) == (whole.end, whole.steps.tolist())
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_plain"),
+    [
+        (lambda text: text, True),
+        (lambda text: text.replace("\n", "\r\n"), True),
+        (lambda text: "Capacity report\n" + text, False),
+        (lambda text: text.replace(",", ";"), False),
+        (lambda text: text + text.partition("\n")[0] + "\n", False),
+        (lambda text: text[:-1] + ",one cell too many\n", False),
+    ],
+)
+def test_a_large_csv_is_read_as_a_small_one(table, in_shards, monkeypatch, edit, is_plain):
+    path = in_shards(table).with_suffix(".csv")
+    path.write_bytes(edit(table.write_csv()).encode())
+    whole = capcast.read(path)
+    monkeypatch.setattr(csv, "LARGE_BYTES", 0)
+    fleet = read_fleet(path)
+    assert (len(fleet.parts) > 2) == is_plain
+    assert_same_history(fleet.whole(), whole)
 
 
 @pytest.mark.parametrize("by", ["host", "day"])

@@ -12,9 +12,11 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+import capcast
 from capcast import CapcastError
 from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus import client
+from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.reading import read_server
 from capcast.sources.prometheus.server import AT_ONCE
@@ -55,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
 def serve(monkeypatch):
     """Start a server whose `answer` gives (status, body, headers), or None for the usual one."""
     monkeypatch.setattr(client, "PAUSES", (0.001, 0.002))
-    for name in ("TOKEN", "USER", "PASSWORD"):
+    for name in ("TOKEN", "USER", "PASSWORD", "SERVER"):
         monkeypatch.delenv(f"CAPCAST_{name}", raising=False)
 
     with ExitStack() as running:
@@ -225,6 +227,91 @@ def test_secrets_are_never_shown_even_when_the_server_echoes_them(
     assert server.requests[0].headers.get("authorization", SECRET).split()[-1] not in said
 
 
+def test_the_environments_credentials_go_only_to_the_chosen_server(
+    cli, serve, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("CAPCAST_TOKEN", SECRET)
+    ours, other = serve(), serve()
+
+    def told(*words):
+        ours.requests.clear(), other.requests.clear()
+        assert cli("read", *words, "--query=x=up", "--span=1h").returncode == 0
+        return [s for s in (ours, other) if any(r.headers["authorization"] for r in s.requests)]
+
+    assert told(ours.url) == [ours]
+    assert told(ours.url, other.url) == []
+    (tmp_path / "capcast.toml").write_text(f'sources = ["{other.url}"]')
+    assert told() == [] and other.requests
+    assert told("--config=capcast.toml") == [other]
+    monkeypatch.setenv("CAPCAST_SERVER", f"{ours.url}/")
+    assert told(ours.url, other.url) == [ours]
+    assert told(other.url) == []
+    with pytest.raises(CapcastError, match=r"HTTP 401.*were not sent.*CAPCAST_SERVER="):
+        read_server(serve(lambda request: (401, "", {})).url, OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("url", "chosen", "is_sent"),
+    [
+        ("https://p.test", "", True),
+        ("http://p.test", "", False),
+        ("http://127.0.0.1.p.test", "", False),
+        ("http://[::1]:9090", "", True),
+        ("http://p.test", "http://P.test:80", True),
+        ("http://p.test", "https://p.test", False),
+    ],
+)
+def test_they_stay_off_plain_http_unless_asked(monkeypatch, url, chosen, is_sent):
+    monkeypatch.setenv("CAPCAST_TOKEN", SECRET)
+    monkeypatch.setenv("CAPCAST_SERVER", chosen)
+    assert ("authorization" in Access.of(Address.of(url), OPTIONS).headers) == is_sent
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (504, "<html>"),
+        (422, "not enough memory for processing 1000 data points across 9 time series"),
+        (422, "the number of matching timeseries exceeds 300000; narrow down the search"),
+        (422, "timeout exceeded during query execution: 30.000 seconds"),
+        (503, "query timed out in expression evaluation"),
+    ],
+)
+def test_a_range_that_is_too_much_is_halved(serve, refusal):
+    def answer(request):
+        if int(request.form["end"]) - int(request.form["start"]) > 6 * 3600:
+            return refusal[0], "error in a long query " * 50 * (refusal[0] != 504) + refusal[1], {}
+        return None
+
+    assert len(read_server(serve(answer).url, OPTIONS).times) == 72
+
+
+def test_a_server_that_refuses_our_parameters_is_asked_without_them(serve):
+    def answer(request):
+        if unknown := request.form.keys() - {"query", "start", "end", "step"}:
+            message = f'Invalid JSON payload received. Unknown name "{min(unknown)}"'
+            return 400, {"error": {"code": 400, "message": message}}, {}
+        return None
+
+    assert len(read_server(serve(answer).url, OPTIONS).times) == 72
+    with pytest.raises(CapcastError, match="mine"):
+        read_server(serve(answer).url, replace(OPTIONS, param=["mine=yes"]))
+    server = serve()
+    read_server(server.url, replace(OPTIONS, param=["nocache="]))
+    assert "nocache" not in server.requests[0].form
+
+
+def test_selectors_keep_every_sample_and_labels_may_have_dots(serve):
+    server = serve()
+    for selector in ('{__name__="up"}', """{"a.b", job='}'}"""):
+        read_server(server.url, replace(OPTIONS, query=[f"x={selector}"]))
+        assert server.requests[-1].form["query"] == f"max_over_time({selector}[3599999ms])"
+    empty = serve(lambda request: (200, {"status": "success", "data": {"result": []}}, {}))
+    with pytest.raises(CapcastError, match="no history"):
+        capcast.read(empty.url, match="k8s.cluster.name=eu", span="1h")
+    assert '"k8s.cluster.name"=~"eu"' in empty.requests[0].form["query"]
+
+
 def test_a_redirect_is_followed_only_within_the_server(serve, monkeypatch):
     monkeypatch.setenv("CAPCAST_TOKEN", SECRET)
     other = serve()
@@ -267,8 +354,7 @@ def test_an_unreadable_address_is_not_repeated(rest):
         ({"query": ["a=up", "a=1"]}, "two are named"),
         ({"preset": "kubernets"}, "did you mean 'kubernetes'"),
         ({"match": ["job=a"]}, "narrows a preset"),
-        ({"match": ["a}or{b=c"], "query": []}, "not a label's name"),
-        ({"match": ["job=~a.*"], "query": []}, "takes exact values"),
+        ({"match": ["a}or{b=c"], "query": []}, "a label's name"),
         ({"resolution": "1.5s"}, "whole seconds"),
         ({"resolution": "1s", "span": "1y"}, "1,000,000 steps"),
         ({"span": None, "since": "2026-04-01"}, "they leave 0"),

@@ -17,9 +17,11 @@ import capcast
 from capcast import CapcastError
 from capcast.core.durations import DAY, SECOND
 from capcast.core.history import History
+from capcast.runtime.local import Local
 from capcast.settings.reading import ReadOptions
 from capcast.sources.computer import Measurement
 from capcast.sources.pieces import join_pieces, pieces_by_day
+from capcast.sources.shards import store as shards
 from capcast.sources.store import reading
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store
@@ -225,7 +227,9 @@ def test_a_sealer_killed_at_either_step_loses_nothing(store):
         dying = f"import os, pathlib; pathlib.Path.{step} = lambda *_, **__: os._exit(9)"
         code = f"{dying}; import runpy; runpy.run_module('{seal.__module__}', run_name='__main__')"
         assert (
-            subprocess.run([sys.executable, "-c", code, store.path, "", journal.name]).returncode
+            subprocess.run(
+                [sys.executable, "-c", code, store.path, "0", "0", journal.name]
+            ).returncode
             == 9
         )
         assert read(store.path).values.tolist() == [1, 2]
@@ -239,9 +243,53 @@ def test_days_are_dropped_only_when_asked(store):
     (store.path / "20200101.parquet").write_text("someone's own")
     seal(store, [])
     assert len(store.days()) == 3
-    seal(store, [], keep_from=store.days()[1])
+    seal(store, [], keep=range(store.days()[1], store.days()[2] + 1))
     assert read(store.path).values.tolist() == [2, 3]
     assert (store.path / "20200101.parquet").exists()
+
+
+def test_a_clock_that_is_years_ahead_drops_no_more_than_a_right_one(store):
+    append(history(range(10), step="1d"), store.path)
+    today = store.days()[-1] + 3 * 365
+    seal(store, [], keep=range(today - 730, today))
+    assert len(store.days()) == 10
+    seal(store, [], keep=range(today - 7, today))
+    assert read(store.path).values.tolist() == list(range(3, 10))
+
+
+def test_namesakes_stay_apart_and_a_relabelled_host_stays_one(store):
+    def hosts():
+        return read(store.path).series["host"].to_list()
+
+    append(history([*range(1, 60), *[np.nan] * 10], env="prod", team="old"), store.path)
+    assert append(history(range(1, 70), env="prod", team="new"), store.path) == 10
+    assert hosts() == ["h0"]
+    for length, added in ((60, 60), (61, 1)):
+        assert (
+            append(
+                history([0.5] * length + [np.nan] * (69 - length), env="test", team="new"),
+                store.path,
+            )
+            == added
+        )
+    assert hosts() == ["h0", "h0 (env=test)"]
+
+
+def test_another_fleet_without_labels_is_neither_dropped_nor_blended(store, tmp_path):
+    append(history([1] * 60), store.path)
+    with pytest.raises(CapcastError, match="another fleet"):
+        append(history([2] * 60), store.path)
+    append(history([2] * 60), tmp_path / "other")
+    assert capcast.read(store.path, tmp_path / "other").peaks.tolist() == [1, 2]
+
+
+def test_a_large_store_is_read_in_shards_that_add_up(store, monkeypatch):
+    append(history(*[range(n, 100) for n in range(9)], zone="UTC"), store.path)
+    journal_of(store, [1, 2], int(read(store.path).lasts[0]))
+    monkeypatch.setattr(shards, "SHARD_SAMPLES", 250)
+    fleet = shards.read_store_in_shards(store.path, ReadOptions(), Local())
+    assert len(fleet.parts) > 2
+    assert fleet.whole().to_frame().equals(read(store.path).to_frame())
 
 
 def test_other_places_are_refused_and_left_alone(store, tmp_path):

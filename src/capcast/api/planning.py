@@ -9,10 +9,12 @@ from capcast.core.errors import CapcastError
 from capcast.core.estate import NODE_POOL
 from capcast.core.provenance import files_among
 from capcast.forecasting.classical import model_named
+from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.planner import make_plan
+from capcast.planning.rightsizing.advice import Rightsizer
 from capcast.planning.sizing.terms import doubts_about, terms_of
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
@@ -50,11 +52,13 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     )
     settings = replace(settings, prices=names.usable(spec.prices, lambda price: dict(price.adds)))
 
-    terms = terms_of(fleet, settings)
+    rightsizer = Rightsizer.of(fleet, spec.rightsizing)
+    terms = rightsizer.with_requests(terms_of(fleet, settings))
     step = step_to_plan(fleet.steps[terms["planned"].to_numpy()], spec.horizon)
     case = Case(fleet, terms, Horizon.of(fleet.end, spec.horizon, step), model)
     if spec.pool_by:
         case = pooled(case, spec.pool_by, settings)
+    case = replace(case, model=calibrated(model, case.fleet, case.horizon))
     estate = _estate(case, spec, label)
     basis = Basis(
         settings=settings,
@@ -66,7 +70,7 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
         case=case,
         links=links,
     )
-    result = make_plan(case, basis, scenarios, progress, estate)
+    result = rightsizer.revised(make_plan(case, basis, scenarios, progress, estate))
     return replace(result, notes=(*names.notes, *doubts_about(fleet), *result.notes))
 
 

@@ -26,5 +26,7 @@ def read_fleet(spec: HistorySpec) -> Fleet:
     options, cluster = spec.read, getattr(spec, "cluster", None)
     if options.timezone is not None:
         options = replace(options, timezone=zone_named(options.timezone))
+    if hasattr(spec, "rightsizing"):
+        options = replace(options, keep_context=True)
     sources = [source for given in spec.sources for source in one_or_more(given)]
     return read_sources(sources, options, None if cluster is None else Cluster.of(cluster))

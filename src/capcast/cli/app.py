@@ -15,7 +15,18 @@ lazy from capcast.cli.console import say
 lazy from capcast.settings.spec import REQUIRED, flag, offer
 lazy from capcast.settings.verb import CONFIG, VerbSpec
 
-COMMANDS = ("plan", "forecast", "whatif", "place", "cpus", "commit", "backtest", "read", "collect")
+COMMANDS = (
+    "plan",
+    "forecast",
+    "whatif",
+    "place",
+    "cpus",
+    "commit",
+    "backtest",
+    "read",
+    "collect",
+    "serve",
+)
 
 _ARGUMENTS = ("sources", "store")
 
@@ -101,7 +112,11 @@ def _parameter(field: Field[Any]) -> inspect.Parameter:
         rf"{how.help} [dim]\[default: {shown}][/]" if shown and shown is not REQUIRED else how.help
     )
     looks: dict[str, Any] = {"metavar": how.metavar, "help": text, "rich_help_panel": how.panel}
-    info = typer.Argument(**looks) if name in _ARGUMENTS else typer.Option(*names, **looks)
+    info = (
+        typer.Argument(**looks)
+        if name in _ARGUMENTS and not how.flags
+        else typer.Option(*names, **looks)
+    )
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, info]
     )

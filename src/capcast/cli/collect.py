@@ -1,7 +1,8 @@
 """`capcast collect`."""
 
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 lazy from capcast.api.collecting import record
 lazy from capcast.cli.console import say
@@ -13,14 +14,21 @@ def command(spec: CollectSpec) -> None:
 
     Example: capcast collect history --interval 1m --keep 1y
     """
+    with until_stopped():
+        record(spec, say_if_possible)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM are how a service ends well."""
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with suppress(KeyboardInterrupt):
-            record(spec, _say_if_possible)
+            yield
     finally:
         signal.signal(signal.SIGTERM, handler)
 
 
-def _say_if_possible(message: str) -> None:
+def say_if_possible(message: str) -> None:
     with suppress(OSError):  # the log may be on the disk that is full
         say(message)

@@ -7,6 +7,9 @@ lazy from capcast.api.reporting import plan_report
 lazy from capcast.cli.console import announcing_compilation, progress, results, say
 lazy from capcast.cli.inputs import prepare, read_aloud
 lazy from capcast.cli.reporting import write_report
+lazy from capcast.core.errors import CapcastError
+lazy from capcast.planning.plan import Plan
+lazy from capcast.report.export.kubernetes import write_patches
 lazy from capcast.report.export.outputs import PLAN_FORMATS, write_result
 lazy from capcast.report.terminal.plan import render
 lazy from capcast.settings.plan import PlanSpec
@@ -33,7 +36,19 @@ def command(spec: PlanSpec) -> None:
     results.print(render(data, results.options, every=spec.list_all), soft_wrap=True)
     if spec.report:
         write_report(data, spec.report)
+    if folder := spec.rightsizing.patches:
+        say(f"Wrote {write_patches(plan.rightsizing, folder):,} patches to {folder}.")
+    if (most := spec.rightsizing.max_waste) is not None:
+        _check_waste(plan, most)
     # What is at its limit already is at risk too.
     failing = {*spec.fail_on, *(["over"] if "at_risk" in spec.fail_on else [])}
     if plan.having(*failing) or any(cluster.status in failing for cluster in plan.clusters):
+        raise Exit(FAILED)
+
+
+def _check_waste(plan: Plan, most: float) -> None:
+    if not (waste := plan.rightsizing.waste):
+        raise CapcastError("--max-waste: the plan has no container with a request")
+    if excess := [f"{share:.0%} of {metric}" for metric, share in waste.items() if share > most]:
+        say(f"Requests waste more than {most:.0%}: {' and '.join(excess)} can be freed.")
         raise Exit(FAILED)

@@ -1,7 +1,7 @@
 """What runs out, when, and how much is needed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from capcast.planning.case import Case
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.purchasing.orders import Order, Saving, orders_for, savings_for
 from capcast.planning.results import SeriesPlan, SeriesPlans
+from capcast.planning.rightsizing.results import Rightsizing
 from capcast.planning.scenarios.scenario import Link
 from capcast.settings.plan import PlanSpec
 
@@ -34,7 +35,7 @@ class Basis:
     files: frozendict[str, str]  # of settings, by their option
     first: int  # the instant of the earliest sample
     horizon: Horizon
-    method: Model  # the model itself, so that it can be tried at past dates
+    method: Model  # not yet calibrated, so that it can be tried at past dates
     case: Case  # the series that were planned, and their samples
     links: tuple[Link, ...] = ()
 
@@ -60,6 +61,7 @@ class Plan:
     changes: tuple[str, ...] = ()  # what a scenario supposes
     notes: tuple[str, ...] = ()
     clusters: tuple[ClusterPlan, ...] = ()
+    rightsizing: Rightsizing = field(default_factory=Rightsizing)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{n:,} {status}" for status, n in self.counts.items() if n)

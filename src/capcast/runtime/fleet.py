@@ -18,7 +18,7 @@ from capcast.runtime.runner import Progress, Runner, Task
 MOST_SERIES, MOST_SAMPLES = 2_000, 8_000_000  # in a batch
 FEWEST_SERIES = 500
 
-_FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks", "levels")
+_FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks")
 
 
 def _indexed_property(name: str) -> Any:
@@ -69,7 +69,7 @@ class Fleet(SeriesIndex):
             notes=tuple(dict.fromkeys(note for fleet in fleets for note in fleet.notes)),
         )
 
-    counts, firsts, lasts, steps, lows, peaks, levels = map(_indexed_property, _FIGURES)
+    counts, firsts, lasts, steps, lows, peaks = map(_indexed_property, _FIGURES)
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers. No sample is touched."""
@@ -85,7 +85,8 @@ class Fleet(SeriesIndex):
     ) -> list[Result]:
         """`work(history, *tables)` for each batch, with its rows of tables that follow `series`.
 
-        Which series share a batch, and which batch comes first, must not matter to the caller.
+        A host's series share a batch, unless they are in different parts. Which hosts share one,
+        and which batch comes first, must not matter to the caller.
         """
         tasks = [
             self._task(partial(_with_tables, work, [table[batch] for table in tables]), batch)
@@ -123,10 +124,15 @@ class Fleet(SeriesIndex):
         return np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(self) else []
 
     def _batches(self, least: int) -> Iterator[Rows]:
+        """Of about equal size, and never parting the series of a host."""
         size, counts = min(self.runner.batch_size(len(self), least), MOST_SERIES), self.counts
+        hosts = self.series["host"].rle_id().to_numpy()
         for members in self._members():
-            needed = max(len(members) / size, counts[members].sum() / MOST_SAMPLES)
-            yield from np.array_split(members, min(int(np.ceil(needed)), len(members)))
+            needed = np.ceil(max(len(members) / size, counts[members].sum() / MOST_SAMPLES))
+            cuts = (np.arange(needed) * len(members) / needed).astype(np.int64)
+            yield from np.split(
+                members, np.unique(hosts[members].searchsorted(hosts[members[cuts]]))[1:]
+            )
 
     def _task(self, work: Callable[[History], Any], members: Rows) -> Task:
         series = self.series if len(members) == len(self) else self.series[members]

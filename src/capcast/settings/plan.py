@@ -11,6 +11,7 @@ from capcast.core.selectors import Selector, assignment
 from capcast.core.statuses import known_statuses
 from capcast.settings.models import ModelChoice, ModelOptions, horizon_option, model_option
 from capcast.settings.reading import cluster_option, report_option
+from capcast.settings.rightsizing import RightsizingSpec
 from capcast.settings.sizing import Series, Size, SizingSpec, further
 from capcast.settings.spec import REQUIRED, Spec, Unfit, option, output
 from capcast.settings.values import (
@@ -118,6 +119,7 @@ class PlanSpec(SizingSpec):
         (), "METRIC=SIZE,PRICE,WAIT", "Such as disk:*=500GiB,120,6w.", flags=("--price",), adds=True
     )
     currency: Text = further("", "NAME", "Shown after costs, such as EUR.")
+    rightsizing: RightsizingSpec = option(RightsizingSpec(), in_python=False)
     list_all: Switch = option(False, help="List every series.", flags=("--all",), in_python=False)
     fail_on: Statuses = option(
         (), "STATUSES", "Exit 3 if a series has one, as at_risk,unknown.", in_python=False

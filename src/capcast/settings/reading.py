@@ -36,6 +36,7 @@ _FOR_SERVERS = ("preset", "query", "match", "span", "until", "resolution")
 
 _any = partial(option, panel="Choosing history")
 _table = partial(option, panel="Reading files")
+_internal = partial(option, in_file=False, in_python=False)
 _server = partial(option, panel="Prometheus")
 _access = partial(_server, in_file=False)  # a file in git is no place for credentials
 
@@ -65,7 +66,7 @@ class ReadOptions(Spec):
 
     preset: Text | None = _server(None, "NAME", "node (the default) or kubernetes.")
     query: Texts = _server((), "NAME=PROMQL", "Fetch this instead; may be repeated.")
-    match: Texts = _server((), "LABEL=VALUE", "What a preset's series must have.")
+    match: Texts = _server((), "LABEL=VALUE", "Narrow a preset; * and =~, != work.")
     span: Length | None = _server(None, "DURATION", "How far back to fetch; 90d if not given.")
     until: Date | None = _server(None, "DATE", "Fetch up to this time, not up to now.")
     resolution: Length | None = _server(None, "DURATION", "Step of the peaks; 5m if not given.")
@@ -78,6 +79,8 @@ class ReadOptions(Spec):
     param: Texts = _access((), "NAME=VALUE", "Sent with each query.", secret=True)
 
     progress: Callable[[int, int], None] | None = option(None, in_file=False)
+    withhold_credentials: bool = _internal(False)  # the environment's, unless CAPCAST_SERVER is set
+    keep_context: bool = _internal(False)  # what `core.context` names, whatever `metric` is
 
     def refuse_those_for_servers(self) -> None:
         """With no server among the sources, they would be ignored without a word."""

@@ -1,7 +1,7 @@
 """The types of options. Each takes a value as TOML, the command line or Python gives it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,8 +31,8 @@ type Level = Annotated[
     Fraction, Field(gt=0, lt=1), must_be("a fraction between 0 and 1, such as 0.9")
 ]
 type Length = Annotated[Duration, WrapValidator(_length)]
-type Date = Annotated[str | date, BeforeValidator(_date), must_be("a date")]
-type DateOrLength = Annotated[str | date | timedelta, BeforeValidator(_date)]
+type Date = Annotated[str | datetime | date, BeforeValidator(_date), must_be("a date")]
+type DateOrLength = Annotated[str | datetime | date | timedelta, BeforeValidator(_date)]
 type FileName = Annotated[Text, AfterValidator(_beside_the_file)]
 type NewFile = Annotated[Path, must_be("a file's name")]
 type Source = Annotated[Any, AfterValidator(_source)]  # a path or URL, a frame, or a History

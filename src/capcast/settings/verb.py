@@ -12,7 +12,7 @@ from capcast.settings.values import FileName, one_or_more
 lazy from capcast.settings.plan import PlanSpec
 
 CONFIG = "capcast.toml"
-TABLES = ("forecast", "whatif", "place", "cpus", "backtest", "commit", "collect")
+TABLES = ("forecast", "whatif", "place", "cpus", "backtest", "commit", "collect", "serve")
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,9 @@ class VerbSpec(Spec):
         narrowed = "read" in given and bool(given["read"].host or given["read"].metric)
         if elsewhere and "read" in kept:
             merged["read"] = merged["read"].suiting(given["sources"], given.get("read"))
+        if "sources" in kept and given.keys().isdisjoint(("sources", "config")):
+            read = merged.get("read", own["read"].default)  # nobody chose this file's servers
+            merged["read"] = replace(read, withhold_credentials=True)
         merged |= {
             "config": str(file),
             "from_file": FromFile(tuple(entries), elsewhere or narrowed),

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from capcast.sources.layout.reading import read_frame, read_tables
 from capcast.sources.locations import is_url, paths_of
 from capcast.sources.notes import passed_over
 from capcast.sources.selection import select
+from capcast.sources.shards.csv import head_of_large_csv, read_csv
 from capcast.sources.shards.parquet import is_large, parquet_files, read_parquet, refuse_long_series
 from capcast.sources.strays import noting_fast_clocks, without_strays
 from capcast.sources.tables.loading import is_binary_table, is_frame
@@ -29,8 +31,11 @@ from capcast.sources.tables.zones import localise
 from capcast.sources.unread import kind_unread
 lazy from capcast.sources.formats import FORMATS
 lazy from capcast.sources.inputs.inventory import with_inventory
+lazy from capcast.sources.namesakes import joinable
 lazy from capcast.sources.prometheus.reading import read_server
 lazy from capcast.sources.shards.prometheus import read_prometheus
+lazy from capcast.sources.shards.store import read_store_in_shards
+lazy from capcast.sources.store.layout import is_store
 lazy from capcast.sources.store.reading import read_store
 
 TABLE = Format("table", lambda _: True, read_tables)
@@ -43,6 +48,8 @@ def read_sources(
         raise CapcastError("name a SOURCE: a file, a folder, a Prometheus URL, or - for stdin")
     if not any(is_url(source) or isinstance(source, SeriesIndex) for source in sources):
         options.refuse_those_for_servers()
+    if len({source for source in sources if is_url(source)}) > 1:
+        options = replace(options, withhold_credentials=True)
     fleet = _divided(sources, options, cluster)
     if not len(fleet):
         raise CapcastError(f"{next(iter(fleet.sources), 'the history')}: holds no samples")
@@ -79,7 +86,15 @@ def _in_shards(
         return read_prometheus(str(sources[0]), options, cluster)
     if any(is_url(source) or not isinstance(source, str | os.PathLike) for source in sources):
         return None
-    files = parquet_files([path for source in sources for path, _ in paths_of(source)])
+    paths = [path for source in sources for path, _ in paths_of(source)]
+    if len(paths) == 1 and is_store(paths[0]) and not cluster:
+        fleet = read_store_in_shards(Path(paths[0]), options, Local())
+        return (
+            fleet.changed(partial(_in_zone, zone=options.timezone)) if options.timezone else fleet
+        )
+    if len(paths) == 1 and not cluster and (head := head_of_large_csv(paths[0])):
+        return read_csv(head, options) if format_of(head) is TABLE else None
+    files = parquet_files(paths)
     refuse_long_series(files, options)
     if files and (cluster or is_large(files)):
         return read_parquet(files, options, cluster or Local())
@@ -87,7 +102,7 @@ def _in_shards(
 
 
 def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
-    parts, files = [], []
+    parts, monitored, files = [], [], []
     for source in sources:
         if isinstance(source, History | Fleet):
             parts.append(source.whole() if isinstance(source, Fleet) else source)
@@ -96,14 +111,14 @@ def _at_once(sources: Sequence[object], options: ReadOptions) -> History:
         elif is_frame(source):
             parts.append(read_frame(source, options))
         elif is_url(source):
-            parts.append(read_server(str(source), options))
+            monitored.append(read_server(str(source), options))
         else:
             for path, named in paths_of(source):
                 if isinstance(path, Path) and path.is_dir():
-                    parts.append(read_store(path, options))
+                    monitored.append(read_store(path, options))
                 else:
                     files.append(File.open(path, named=named))
-    parts += _read_files(files, options)
+    parts += [*joinable(monitored), *_read_files(files, options)]
     return History.join([_in_zone(part, options.timezone) for part in parts])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.clock import Times, from_datetime, to_datetime
+from capcast.core.context import IS_CONTEXT
 from capcast.core.dates import parse_date
 from capcast.core.durations import parse_duration
 from capcast.core.errors import CapcastError, unknown_name
@@ -23,11 +24,13 @@ _EARLIEST, _LATEST = datetime(1, 1, 3, tzinfo=UTC), datetime(9999, 12, 29, tzinf
 
 
 def select(fleet: Fleet, options: ReadOptions) -> Fleet:
-    for kind, patterns in (("host", options.host), ("metric", options.metric)):
-        if patterns:
-            fleet = fleet.take(_chosen(fleet.series[kind], patterns).to_numpy())
+    if options.host:
+        fleet = fleet.take(_chosen(fleet.series["host"], options.host).to_numpy())
     if options.metric:
-        fleet = _planning_all(fleet, options.metric)
+        chosen = _chosen(fleet.series["metric"], options.metric)
+        context = pl.lit(options.keep_context) & IS_CONTEXT & ~pl.col("planned")
+        kept = chosen | fleet.series.select(context).to_series()
+        fleet = _planning_all(fleet.take(kept.to_numpy()), options.metric)
     if options.since is None and not options.exclude:
         return fleet
     start = None if options.since is None else since(options, fleet.end)
@@ -66,7 +69,9 @@ def _planning_all(fleet: Fleet, patterns: Sequence[str]) -> Fleet:
     metrics = fleet.series["metric"].unique()
     spelt_out = {pattern.lower() for pattern in parted(patterns, metrics)}
     asked = [m for m in metrics if m.lower() in spelt_out or not measures_room(m)]
-    planned = pl.col("planned") | pl.col("metric").is_in(asked)
+    planned = pl.col("planned") | (
+        pl.col("metric").is_in(asked) & matching(fleet.series["metric"], patterns)
+    )
     return replace(fleet, series=fleet.series.with_columns(planned))
 
 

@@ -129,10 +129,7 @@ def _batch_outcomes(
                 changed=True,
                 extrapolated=beyond.is_not_null(),
                 reason=pl.when(status="unknown").then("reason").otherwise(reason),
-                **{
-                    name: pl.Series(table[name].to_numpy()[:, knots], nan_to_null=True)
-                    for name in ("rising", "likely_rising")
-                },
+                rising=pl.Series(table["rising"].to_numpy()[:, knots], nan_to_null=True),
             )
         )
     return found

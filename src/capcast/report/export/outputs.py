@@ -39,7 +39,7 @@ def write_result(result: Any, path: Path) -> None:
         case PlanReport(), ".xlsx":
             write_workbook(_sheets(result), path)
         case PlanReport(plan), ".yaml" | ".yml":
-            write_resources(plan, path)
+            write_resources(plan.rightsizing, path)
         case (PlanReport(table), _) | (table, _):
             write_table(table.to_frame(), path)
 
@@ -67,6 +67,7 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
         "Actions": plan.actions.to_frame(),
         "Orders": pl.DataFrame(plan.orders),
         "Savings": pl.DataFrame(plan.savings),
+        "Containers": plan.rightsizing.to_frame(),
         "Totals": pl.DataFrame(plan.totals),
         "Scenarios": pl.concat(scenarios, how="diagonal_relaxed") if scenarios else pl.DataFrame(),
         "Changes": pl.DataFrame() if changes is None else changes.to_frame(),

@@ -44,6 +44,8 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
         "cost": plan.cost,
         "savings": plan.savings,
         "saved": plan.saved,
+        "containers": plan.rightsizing.containers,
+        "namespaces": plan.rightsizing.namespaces,
         "series": _series(series.table),
     }
 

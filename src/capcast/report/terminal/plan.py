@@ -19,6 +19,7 @@ from capcast.report.data import PlanReport
 from capcast.report.review import review_blocks
 from capcast.report.terminal import clusters
 from capcast.report.terminal.layout import laid_out
+from capcast.report.terminal.rightsizing import rightsizing_blocks
 from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, pool, series_name, size, use
 
@@ -52,6 +53,7 @@ class PlanText:
         for name, scenario in plan.scenarios.items():
             hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
             yield [*self._scenario(name, scenario), *hosts]
+        yield from rightsizing_blocks(plan.rightsizing, max(_MOST_URGENT, self.rows), self.hint)
         yield Paragraph(self.say.watching())
         yield self.unknown()
         if every:

@@ -12,10 +12,12 @@ from urllib.parse import quote_plus
 
 from capcast.core.errors import CapcastError, unreadable
 from capcast.settings.reading import ReadOptions
+from capcast.sources.locations import is_url
 from capcast.sources.prometheus.address import Address
 
 # Thanos and VictoriaMetrics would otherwise answer in part, and the latter at shifted times.
-_WHOLE_AND_EXACT = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
+WHOLE_AND_EXACT = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
+_VARIABLES = ("CAPCAST_TOKEN", "CAPCAST_USER", "CAPCAST_PASSWORD")
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:[ \t]*([ -~]*?)[ \t]*", re.ASCII)
 
 
@@ -25,18 +27,25 @@ class Access:
     parameters: dict[str, str]
     tls: ssl.SSLContext
     secrets: tuple[str, ...]
+    withheld: str  # why credentials in the environment were not used, if they were not
 
     @classmethod
     def of(cls, address: Address, options: ReadOptions) -> Self:
         headers = dict(_headers(options.header))
-        given = {**address.parameters, **dict(pairs(options.param, "--param", "NAME=VALUE"))}
+        given = {**address.parameters, **dict(map(_parameter, options.param))}
         secrets = [*headers.values(), *given.values(), *map(quote_plus, given.values())]
-        if "authorization" not in headers and (login := _login(address, options)):
+        variables = {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
+        if withheld := _reason_to_withhold(address, options) if variables else "":
+            variables = {}
+        if "authorization" not in headers and (
+            login := _login(address, options, variables, withheld)
+        ):
             headers["authorization"], secret = login
             secrets.append(secret)
         secrets.append(headers.get("authorization", "").rpartition(" ")[2])
         longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-        return cls(headers, _WHOLE_AND_EXACT | given, _tls(address, options), (*longest_first,))
+        parameters = {name: value for name, value in (WHOLE_AND_EXACT | given).items() if value}
+        return cls(headers, parameters, _tls(address, options), (*longest_first,), withheld)
 
     def redact(self, text: str) -> str:
         """A server's words without the secrets that it may have echoed."""
@@ -47,42 +56,66 @@ class Access:
         return text
 
 
-def pairs(texts: Iterable[str], option: str, form: str) -> Iterator[tuple[str, str]]:
-    for text in texts:
-        name, equals, value = text.partition("=")
-        if not (equals and name.strip()):
-            raise CapcastError(f"{option}: write it as {form}")
-        yield name.strip(), value
+def _parameter(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise CapcastError("--param: write it as NAME=VALUE")
+    return name.strip(), value
 
 
-def _login(address: Address, options: ReadOptions) -> tuple[str, str] | None:
+def _reason_to_withhold(address: Address, options: ReadOptions) -> str:
+    """The environment's credentials are for one server, which the user must have chosen."""
+    if chosen := os.environ.get("CAPCAST_SERVER"):
+        if not is_url(chosen):
+            raise CapcastError("CAPCAST_SERVER: write it as https://HOST")
+        if Address.of(chosen).origin == address.origin:
+            return ""
+        cause = "CAPCAST_SERVER names another server"
+    elif options.withhold_credentials:
+        cause = "this is not the only server, or a capcast.toml that was found named it"
+    elif address.origin[0] == "http" and not address.is_loopback:
+        cause = "plain http would expose them"
+    else:
+        return ""
+    return (
+        f"the credentials in the environment were not sent, because {cause}; to send them here, "
+        f"set CAPCAST_SERVER={address.base}"
+    )
+
+
+def _login(
+    address: Address, options: ReadOptions, variables: dict[str, str], withheld: str
+) -> tuple[str, str] | None:
     """The Authorization header and the secret in it. Options win over the environment."""
     user = options.user or address.user
     basic = user or options.password_file or address.password
     if basic and options.token_file:
         raise CapcastError("give either --token-file or a user and password, not both")
-    if not basic and (token := _secret(options.token_file, "CAPCAST_TOKEN")):
+    if not basic and (token := _secret(options.token_file) or variables.get("CAPCAST_TOKEN")):
         token = token.strip().removeprefix("Bearer ")
         if not re.fullmatch("[!-~]+", token):
             where = options.token_file or "CAPCAST_TOKEN"
             raise CapcastError(f"{where}: must hold the token alone, on one line")
         return f"Bearer {token}", token
 
-    user = user or os.environ.get("CAPCAST_USER", "")
-    password = address.password or _secret(options.password_file, "CAPCAST_PASSWORD")
+    user = user or variables.get("CAPCAST_USER", "")
+    password = (
+        address.password or _secret(options.password_file) or variables.get("CAPCAST_PASSWORD")
+    )
     if not (user or password):
         return None
     if not (user and password):
         raise CapcastError(
-            "basic auth needs a user (--user or CAPCAST_USER) and a password (--password-file or "
-            "CAPCAST_PASSWORD)"
+            withheld
+            or "basic auth needs a user (--user or CAPCAST_USER) and a password "
+            "(--password-file or CAPCAST_PASSWORD)"
         )
     return f"Basic {b64encode(os.fsencode(f'{user}:{password}')).decode()}", password
 
 
-def _secret(file: str | Path | None, variable: str) -> str:
+def _secret(file: str | Path | None) -> str:
     if file is None:
-        return os.environ.get(variable, "")
+        return ""
     if secret := _text_of(file).rstrip("\r\n"):
         return secret
     raise CapcastError(f"{file}: is empty")

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from capcast.core.errors import CapcastError
 
 _API_PATH = re.compile(r"/api/v1(/query(_range)?)?$")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){1,3}|::1")
 _PAGE_PATH = re.compile(r"/(graph|query|vmui)$")
 _RANGE_PARAMETERS = ("query", "start", "end", "step", "time")
 
@@ -18,6 +19,15 @@ class Address:
     user: str = field(repr=False)
     password: str = field(repr=False)
     parameters: dict[str, str] = field(repr=False)
+
+    @property
+    def origin(self) -> tuple[str, str | None, int]:
+        parts = urlsplit(self.base)
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+    @property
+    def is_loopback(self) -> bool:
+        return bool(_LOOPBACK.fullmatch(self.origin[1] or ""))
 
     @classmethod
     def of(cls, url: str) -> Self:

@@ -8,18 +8,20 @@ import httpx
 
 from capcast.core.durations import SECOND
 from capcast.core.errors import CapcastError
-from capcast.sources.prometheus.access import Access
+from capcast.sources.prometheus.access import WHOLE_AND_EXACT, Access
+from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.matrix import Reply, parse_reply
 
 PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry
 _LONGEST_PAUSE = 30.0
 _MOST_REDIRECTS = 5
 _TIMEOUT = httpx.Timeout(150, connect=10)  # a server gives up on a query after two minutes
-_LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
-_TOO_MUCH = re.compile(
-    r"too many (samples|points)|cannot select more|query timed out"
-    r"|exceed(ed|s) (the )?(max|limit)|limit \S+ violated"
+_TOO_LARGE = re.compile(  # as Prometheus, Thanos, Mimir and VictoriaMetrics say it
+    r"too many (samples|points)|cannot (select|process) more|exceed(ed|s) (the )?(max|limit)"
+    r"|limit \S+ violated|not enough memory|time ?series exceeds|more than \d+ time ?series"
+    r"|timed out|(timeout|deadline) exceeded|exceeded the timeout|cannot complete .* in \d"
 )
+_LONGEST_ERROR = 400  # characters
 _CURES = {
     401: "give a token (CAPCAST_TOKEN), a user and password (CAPCAST_USER, CAPCAST_PASSWORD) or a "
     "tenant (--header 'X-Scope-OrgID: NAME')",
@@ -43,8 +45,9 @@ class _TransientError(CapcastError):
 class Client:
     """Threads may share one."""
 
-    def __init__(self, base: str, access: Access) -> None:
-        self.base, self._access = base, access
+    def __init__(self, address: Address, access: Access) -> None:
+        self.base = base = address.base
+        self._access, self._parameters = access, access.parameters
         self._method = "POST"
         self._has_answered = False
         try:
@@ -53,7 +56,7 @@ class Client:
                 headers=access.headers,
                 verify=access.tls,
                 timeout=_TIMEOUT,
-                trust_env=not _LOOPBACK.fullmatch(self._endpoint.host),  # no proxy can reach it
+                trust_env=not address.is_loopback,  # which no proxy can reach
             )
         except httpx.InvalidURL, ImportError, ValueError:
             raise CapcastError(
@@ -67,12 +70,11 @@ class Client:
     def query_range(self, query: str, steps: range, subject: str) -> Reply:
         """`subject` names the query in messages."""
         seconds = {"start": steps[0], "end": steps[-1], "step": steps.step}
-        form = self._access.parameters | {name: str(at // SECOND) for name, at in seconds.items()}
-        form["query"] = query
+        form = {"query": query} | {name: str(at // SECOND) for name, at in seconds.items()}
         pauses = iter(PAUSES)
         while True:
             try:
-                return self._reply(self._send(form), subject)
+                return self._reply(self._send(form), subject, len(steps))
             except _TransientError as failure:
                 if (pause := next(pauses, None)) is None:
                     raise CapcastError(f"{failure} (tried {len(PAUSES) + 1} times)") from None
@@ -81,7 +83,10 @@ class Client:
     def _send(self, form: dict[str, str]) -> httpx.Response:
         url = self._endpoint
         for _ in range(_MOST_REDIRECTS):
-            response = self._request(url, form)
+            response = self._request(url, (sent := self._parameters) | form)
+            if refused := _refused_parameters(response, sent):
+                self._parameters = {name: sent[name] for name in sent.keys() - refused}
+                return self._send(form)
             if response.next_request is None:
                 return response
             url = response.next_request.url.copy_with(query=None, fragment=None, userinfo=b"")
@@ -111,12 +116,14 @@ class Client:
             return CapcastError(
                 f"{message}; if a private CA signed its certificate, pass --ca-file"
             )
+        if isinstance(error, httpx.ReadTimeout) and self._has_answered:
+            return QueryTooLarge(message)
         broke_off = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
         if self._has_answered or (broke_off and "SSL" not in cause):
             return _TransientError(message)
         return CapcastError(f"{message}; check the address, and whether it takes http or https")
 
-    def _reply(self, response: httpx.Response, subject: str) -> Reply:
+    def _reply(self, response: httpx.Response, subject: str, steps: int) -> Reply:
         self._has_answered = True
         document = _json_object(response)
         if response.is_success and document.get("status") == "success":
@@ -130,9 +137,13 @@ class Client:
                 "login page; check the address, its path prefix and your credentials"
             )
         words = self._words(response, document)
-        message = f"{self.base}: {subject} failed with HTTP {status}: {words}"
-        if status != httpx.codes.TOO_MANY_REQUESTS and _TOO_MUCH.search(words):
+        message = f"{self.base}: {subject} failed with HTTP {status}: {_shortened(words)}"
+        if (status == httpx.codes.GATEWAY_TIMEOUT and steps > 1) or (
+            status != httpx.codes.TOO_MANY_REQUESTS and _TOO_LARGE.search(words)
+        ):
             raise QueryTooLarge(message)
+        if status in (401, 403) and self._access.withheld:
+            raise CapcastError(f"{message}; {self._access.withheld}")
         if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
             raise _TransientError(message, response.headers.get("retry-after", ""))
         raise CapcastError(f"{message}; {_CURES[status]}" if status in _CURES else message)
@@ -142,7 +153,21 @@ class Client:
         text = str(document.get("error") or response.text).strip()
         if not text or text.startswith("<"):
             text = httpx.codes.get_reason_phrase(response.status_code)
-        return " ".join(self._access.redact(text).split())[:400]
+        return " ".join(self._access.redact(text).split())
+
+
+def _shortened(words: str) -> str:
+    """VictoriaMetrics repeats the whole query first, and gives the cause last."""
+    if len(words) <= _LONGEST_ERROR:
+        return words
+    return f"{words[: _LONGEST_ERROR // 4]} ... {words[-_LONGEST_ERROR * 3 // 4 :]}"
+
+
+def _refused_parameters(response: httpx.Response, sent: dict[str, str]) -> set[str]:
+    """Those of capcast's own that Google's managed service complains of."""
+    if response.status_code != httpx.codes.BAD_REQUEST or "Unknown name" not in response.text:
+        return set()
+    return sent.keys() & WHOLE_AND_EXACT.keys()
 
 
 def _json_object(response: httpx.Response) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Find which targets of a preset a server has, when, and how often they were scraped.
+"""Find which targets of an exporter a server has, when, and how often they were scraped.
 
 A rate needs two samples in its window and says nothing when it has fewer, while a wide window
 flattens peaks. So the window has to fit each target's scrapes, which can change over the months.
@@ -6,6 +6,7 @@ flattens peaks. So the window has to fit each target's scrapes, which can change
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,6 @@ from capcast.sources.prometheus.naming import NamedSeries, without
 from capcast.sources.prometheus.promql import Cadence, chunks, one_of, select, steps_within, window
 from capcast.sources.prometheus.server import Server
 
-# Two days of ten 64-CPU hosts stay at about half of a server's 50 million samples.
-_TARGETS_AT_ONCE = 10
 _LONGEST_PERIOD = 2 * DAY
 
 
@@ -26,31 +25,55 @@ class Scope:
     """A few targets that are scraped at one cadence, over a day or two."""
 
     server: Server
-    matchers: tuple[str, ...]
+    matchers: tuple[str, ...]  # the user's, and last the one for the targets
     cadence: Cadence
     steps: range
 
+    @property
+    def all_targets(self) -> Self:
+        return replace(self, matchers=self.matchers[:-1])
+
     def select(self, metric: str, *matchers: str) -> str:
         return select(metric, *matchers, *self.matchers)
+
+    def any_of(self, function: str, metrics: Sequence[str], *matchers: str) -> str:
+        """Such as the `max` over each step of the first of these metrics that a series has."""
+        each = (self.cadence.over_step(function, self.select(m, *matchers)) for m in metrics)
+        return f"({' or '.join(each)})"
 
     def fetch(self, subject: str, query: str) -> dict[Identity, TimeSeries]:
         found = self.server.fetch(query, self.steps, f"the query for {subject}")
         nameless = (replace(one, labels=without(one.labels, "__name__")) for one in found)
         return {series.identity: series for series in nameless}
 
+    def with_capacity(self, subject: str, used: str, total: str) -> list[tuple[TimeSeries, float]]:
+        """Use, with the capacity at its last sample."""
+        totals = self.fetch(f"the size of {subject}", f"({total}) > 0")
+        uses = self.fetch(subject, f"({used}) >= 0") if totals else {}
+        return [
+            (series, totals[identity].at(series.times[-1:])[0])
+            for identity, series in uses.items()
+            if identity in totals
+        ]
 
-@dataclass(frozen=True)
-class Preset:
-    exporter: str  # whose series it reads, for messages
+
+@dataclass(frozen=True, eq=False)
+class Exporter:
+    """One part of a preset."""
+
+    name: str
     target: str  # the label by which the work is divided
     indicators: Sequence[tuple[str, ...]]  # selectors, of which a target has at least one
     read: Callable[[Scope], list[NamedSeries]]
+    # Two days of ten 64-CPU hosts stay at about half of a server's 50 million samples.
+    batch: int = 10
+    spoilt_by: tuple[str, ...] = ()  # labels on which a --match would leave only part of a sum
 
 
 @dataclass(frozen=True)
 class Discovery:
     server: Server
-    preset: Preset
+    exporter: Exporter
     matchers: tuple[str, ...]
     steps: range
 
@@ -65,13 +88,13 @@ class Discovery:
 
     def count(self) -> dict[str, TimeSeries]:
         """Each target's samples in each slot."""
-        slot, target = self._slot, self.preset.target
+        slot, target = self._slot, self.exporter.target
         query = " or ".join(
             f"max by({target})(count_over_time({select(*indicator, *self.matchers)}{window(slot)}))"
-            for indicator in self.preset.indicators
+            for indicator in self.exporter.indicators
         )
         slots = steps_within(self.steps[0] - 1, self.steps[-1] + slot - 1, slot)
-        subject = f"the search for {self.preset.exporter}"
+        subject = f"the search for {self.exporter.name}"
         found = self.server.each(
             lambda chunk: self.server.fetch(query, chunk, subject),
             chunks(slots, max(7 * DAY // slot, 1)),
@@ -87,8 +110,8 @@ class Discovery:
             cadence = Cadence(scrape, self.steps.step)
             start = max(period * self._period, self.steps[0] - 1)
             end = min((period + 1) * self._period, self.steps[-1])
-            for batch in chunks(targets, _TARGETS_AT_ONCE):
-                matchers = (*self.matchers, one_of(self.preset.target, batch))
+            for batch in chunks(targets, self.exporter.batch):
+                matchers = (*self.matchers, one_of(self.exporter.target, batch))
                 scopes.append(
                     Scope(self.server, matchers, cadence, steps_within(start, end, cadence.step))
                 )

@@ -2,10 +2,15 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from capcast.core.durations import MINUTE
+from capcast.core.errors import CapcastError
+
+_MATCH = re.compile(r"\s*([\w./-]+)\s*(=~|!~|!=|=)(.*)", re.DOTALL)
 
 
 def steps_within(start: int, end: int, step: int) -> range:
@@ -13,7 +18,7 @@ def steps_within(start: int, end: int, step: int) -> range:
     return range((start // step + 1) * step, end + 1, step)
 
 
-def chunks[Items: (range, list[str])](items: Items, size: int) -> list[Items]:
+def chunks[Items: (range, list[Any])](items: Items, size: int) -> list[Items]:
     return [items[first : first + size] for first in range(0, len(items), size)]
 
 
@@ -62,14 +67,42 @@ def select(metric: str, *matchers: str) -> str:
     return f"{metric}{{{','.join(matchers)}}}"
 
 
-def equals(label: str, value: str) -> str:
+def matcher(label: str, operator: str, value: str) -> str:
+    """A name such as `service.name` goes in quotes, which needs Prometheus 3."""
     # JSON's escapes are all valid in PromQL, as long as no surrogate pair is written.
-    return f"{label}={json.dumps(value, ensure_ascii=False)}"
+    name = label if re.fullmatch(r"[a-zA-Z_]\w*", label, re.ASCII) else json.dumps(label)
+    return f"{name}{operator}{json.dumps(value, ensure_ascii=False)}"
+
+
+def parse_matches(texts: Iterable[str]) -> dict[str, str]:
+    """The matchers for each label of `--match`. A series needs one `=` or `=~`, and every `!`."""
+    wanted: dict[str, list[str]] = defaultdict(list)
+    unwanted: dict[str, list[str]] = defaultdict(list)
+    for text in texts:
+        if not (match := _MATCH.fullmatch(text)):
+            raise CapcastError(
+                f"--match: {text!r} does not start with a label's name; write LABEL=VALUE"
+            )
+        label, operator, value = match.groups()
+        pattern = value if "~" in operator else ".*".join(map(literal, value.split("*")))
+        (unwanted if "!" in operator else wanted)[label].append(pattern)
+    return {
+        label: ",".join(
+            matcher(label, operator, "|".join(patterns[label]))
+            for operator, patterns in (("=~", wanted), ("!~", unwanted))
+            if label in patterns
+        )
+        for label in wanted | unwanted
+    }
 
 
 def one_of(label: str, values: Iterable[str]) -> str:
-    pattern = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in values)
-    return equals(label, pattern).replace("=", "=~", 1)
+    return matcher(label, "=~", "|".join(map(literal, values)))
+
+
+def literal(text: str) -> str:
+    """A regular expression for just this text."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
 def set_label(vector: str, label: str, value: str) -> str:

@@ -13,7 +13,8 @@ from capcast.sources.prometheus.promql import Cadence, chunks
 from capcast.sources.prometheus.server import Server
 
 _QUERY = re.compile(r"\s*([\w:/.-]+)\s*(?:\[([^\]=]+)\])?\s*=(?![=~])\s*(\S.*)", re.DOTALL)
-_SELECTOR = re.compile(r"""([a-zA-Z_:][\w:]*)\s*(\{([^{}"'`#]|"(\\.|[^"\\])*")*\})?""")
+_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`"""
+_SELECTOR = re.compile(rf"""([a-zA-Z_:][\w:]*|(?={{))\s*(\{{([^{{}}"'`#]|{_QUOTED})*\}})?""")
 
 
 @dataclass(frozen=True)

@@ -7,73 +7,92 @@ from contextlib import closing
 from dataclasses import replace
 from difflib import get_close_matches
 
+import numpy as np
 import polars as pl
 
 from capcast.core.clock import from_datetime, to_datetime
 from capcast.core.durations import MINUTE, SECOND, format_duration, parse_duration
 from capcast.core.errors import CapcastError, unknown_name
-from capcast.core.history import History
+from capcast.core.history import KEY, History, with_facts
 from capcast.core.selectors import matching
 from capcast.settings.reading import ReadOptions
-from capcast.sources.prometheus.access import pairs
-from capcast.sources.prometheus.discovery import Discovery, Preset
-from capcast.sources.prometheus.kubernetes import KUBERNETES
+from capcast.sources.prometheus.discovery import Discovery, Exporter
 from capcast.sources.prometheus.naming import NamedSeries, assemble
-from capcast.sources.prometheus.nodes import NODES
-from capcast.sources.prometheus.promql import equals, one_of, steps_within
+from capcast.sources.prometheus.presets import PRESETS
+from capcast.sources.prometheus.presets.machines import OUTAGES
+from capcast.sources.prometheus.promql import one_of, parse_matches, steps_within
 from capcast.sources.prometheus.queries import parse_queries, read_query
 from capcast.sources.prometheus.server import Server, show_time
 from capcast.sources.selection import parse_moment, since
 
-PRESETS = {"node": NODES, "kubernetes": KUBERNETES}
 MOST_STEPS = 1_000_000
 
+type Target = tuple[str, str]
+"""A label and its value, such as an instance or a namespace."""
 
-def read_server(url: str, options: ReadOptions, *, shard: Sequence[str] | None = None) -> History:
+
+def read_server(
+    url: str, options: ReadOptions, *, shard: Sequence[Target] | None = None
+) -> History:
     """The peak of each step. `shard` keeps a preset to some of the targets of `list_shards`."""
-    steps, preset, queries = _steps(options), _preset(options), parse_queries(options.query)
-    matchers = _matchers(options, preset, shard)
+    steps, queries = _steps(options), parse_queries(options.query)
     with closing(Server(url, options)) as server:
+        searches = _searches(server, options, steps, shard)
         named: list[NamedSeries] = []
         for query in queries:
             if not (found := read_query(server, query, steps)):
                 raise _nothing(server, f"matches {query.name}={query.promql}", steps, "the query")
             named += found
-        if preset:
-            own = {one.metric for one in named}
-            named += (
-                found := _read_preset(Discovery(server, preset, matchers, steps), options.host)
-            )
-            if taken := own & {one.metric for one in found}:
-                raise CapcastError(f"--query: the preset has a {min(taken)}; choose another name")
-    history = assemble(named, options.timezone or "UTC")
+        found = [one for search in searches for one in _read_exporter(search, options.host)]
+    if shard and not found:
+        nothing = with_facts(pl.DataFrame(schema=dict.fromkeys(KEY, pl.String)))
+        return History(nothing, np.zeros(1, np.int64), np.arange(0), np.zeros(0))
+    if searches and not found:
+        cure = "--match" if options.match else "--preset, or give a --query NAME=PROMQL"
+        raise _nothing(server, f"comes from {searches[0].exporter.name}", steps, cure)
+    if taken := {one.metric for one in named} & {one.metric for one in found}:
+        raise CapcastError(f"--query: the preset has a {min(taken)}; choose another name")
+    history = assemble(named + found, options.timezone or "UTC")
     warnings = [f"{server.name}: warning: {warning}" for warning in server.some_warnings()]
     notes = (_summary(server, history, steps), *warnings)
     return replace(history, sources=(server.name,), notes=notes)
 
 
-def list_shards(url: str, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
-    """Options that end at one fixed time, and the instances or namespaces that can be read apart.
+def list_shards(url: str, options: ReadOptions) -> tuple[ReadOptions, list[Target]]:
+    """Options that end at one fixed time, and the targets that can be read apart.
 
     A user's own query cannot be divided, so there are none if one is given.
     """
-    steps, preset = _steps(options), _preset(options)
+    steps = _steps(options)
     pinned = replace(options, until=to_datetime(steps[-1], "UTC"))
-    if not preset or options.query:
+    if options.query:
         return pinned, []
     with closing(Server(url, options)) as server:
-        discovery = Discovery(server, preset, _matchers(options, preset, None), steps)
-        return pinned, sorted(discovery.count())
+        searches = _searches(server, options, steps, None)
+        found = {(each.exporter.target, name) for each in searches for name in each.count()}
+    return pinned, sorted(found)
 
 
-def _read_preset(discovery: Discovery, hosts: Sequence[str]) -> list[NamedSeries]:
-    server, preset = discovery.server, discovery.preset
-    counts = discovery.count()
-    counts = {target: counts[target] for target in _worth_fetching(list(counts), hosts)}
-    if named := counts and server.each(preset.read, discovery.scopes(counts)):
-        return named
-    cure = "--match" if discovery.matchers else "--preset, or give a --query NAME=PROMQL"
-    raise _nothing(server, f"comes from {preset.exporter}", discovery.steps, cure)
+def _searches(
+    server: Server, options: ReadOptions, steps: range, shard: Sequence[Target] | None
+) -> list[Discovery]:
+    preset, matchers = _preset(options), parse_matches(options.match)
+    if options.match and not preset:
+        raise CapcastError("--match narrows a preset; in a --query, write the matcher yourself")
+    searches = []
+    for exporter in preset:
+        ours = [value for label, value in shard or () if label == exporter.target]
+        if (shard is None or ours) and matchers.keys().isdisjoint(exporter.spoilt_by):
+            in_shard = (one_of(exporter.target, ours),) if ours else ()
+            searches.append(Discovery(server, exporter, (*matchers.values(), *in_shard), steps))
+    return searches
+
+
+def _read_exporter(search: Discovery, hosts: Sequence[str]) -> list[NamedSeries]:
+    counts = search.count()
+    if search.exporter is not OUTAGES:  # whose targets are jobs
+        counts = {target: counts[target] for target in _worth_fetching(list(counts), hosts)}
+    return search.server.each(search.exporter.read, search.scopes(counts)) if counts else []
 
 
 def _worth_fetching(targets: list[str], hosts: Sequence[str]) -> list[str]:
@@ -87,32 +106,12 @@ def _worth_fetching(targets: list[str], hosts: Sequence[str]) -> list[str]:
     return fitting.to_list() or get_close_matches(patterns[0], targets, n=1, cutoff=0)
 
 
-def _preset(options: ReadOptions) -> Preset | None:
+def _preset(options: ReadOptions) -> tuple[Exporter, ...]:
     if options.preset is None:
-        return None if options.query else NODES
+        return () if options.query else PRESETS["node"]
     if options.preset.lower() not in PRESETS:
         raise unknown_name("preset", options.preset, PRESETS)
     return PRESETS[options.preset.lower()]
-
-
-def _matchers(
-    options: ReadOptions, preset: Preset | None, shard: Sequence[str] | None
-) -> tuple[str, ...]:
-    if options.match and not preset:
-        raise CapcastError("--match narrows a preset; in a --query, write the matcher yourself")
-    values: dict[str, list[str]] = {}
-    for label, value in pairs(options.match, "--match", "LABEL=VALUE"):
-        if not re.fullmatch(r"[a-zA-Z_]\w*", label, re.ASCII):
-            raise CapcastError(f"--match: {label!r} is not a label's name; write LABEL=VALUE")
-        if value.startswith("~"):
-            raise CapcastError("--match takes exact values; repeat it to allow several")
-        values.setdefault(label, []).append(value)
-    if preset and shard is not None:
-        values[preset.target] = list(shard)
-    return tuple(
-        equals(label, any_of[0]) if len(any_of) == 1 else one_of(label, any_of)
-        for label, any_of in values.items()
-    )
 
 
 def _steps(options: ReadOptions) -> range:

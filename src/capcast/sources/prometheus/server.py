@@ -19,7 +19,7 @@ _MOST_WARNINGS = 10
 class Server:
     def __init__(self, url: str, options: ReadOptions) -> None:
         address = Address.of(url)
-        self._client = Client(address.base, Access.of(address, options))
+        self._client = Client(address, Access.of(address, options))
         self.name, self.close, self._progress = address.base, self._client.close, options.progress
         self.warnings: set[str] = set()
         self._sizes: dict[str, int] = {}  # how many steps at once, for subjects that were refused

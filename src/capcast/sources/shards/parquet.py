@@ -34,6 +34,7 @@ _LINE = "\0line"
 class ParquetFile:
     name: str
     path: Path  # absolute, since a worker has a folder of its own
+    first_line: int = 1  # the number that messages give its first row
 
     def scan(self) -> pl.LazyFrame:
         lazy = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
@@ -167,7 +168,8 @@ def _read_shard(roles: Roles, options: ReadOptions, name: str, spans: list[_Span
 def _rows(span: _Span, host: str, options: ReadOptions) -> Table:
     with refusing_damage(span.file.name):
         # In the other order, Polars reads all the rows before the slice.
-        lazy = span.file.scan().slice(span.first, span.length).with_row_index(_LINE, span.first + 1)
+        lazy = span.file.scan().slice(span.first, span.length)
+        lazy = lazy.with_row_index(_LINE, span.first + span.file.first_line)
         if span.hosts is not None:
             lazy = lazy.filter(pl.col(host).is_in(span.hosts.implode(), nulls_equal=True))
         rows = lazy.collect(engine="streaming")

@@ -8,7 +8,7 @@ from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Runner, Task
 from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.promql import chunks
-from capcast.sources.prometheus.reading import list_shards, read_server
+from capcast.sources.prometheus.reading import Target, list_shards, read_server
 
 _MOST_TARGETS = 100  # in a shard
 
@@ -19,7 +19,7 @@ def read_prometheus(url: str, options: ReadOptions, runner: Runner) -> Fleet:
         raise CapcastError("only a preset's series can be divided")
     size = min(runner.batch_size(len(targets), 1), _MOST_TARGETS)
 
-    def read(shard: list[str]) -> History:  # unlike a partial, it shows no password in Dask's logs
+    def read(shard: list[Target]) -> History:  # a partial would show the password in Dask's logs
         return read_server(url, pinned, shard=shard)
 
     tasks = [Task(read, shard) for shard in chunks(targets, size)]

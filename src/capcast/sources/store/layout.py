@@ -86,24 +86,25 @@ class Store:
 
     def collecting(self) -> AbstractContextManager[object]:
         """Be the only collector, or refuse to start."""
-        return self._locked("collect", wait=False)
+        return self._locked("collect", "another collector is writing here")
+
+    def serving(self) -> AbstractContextManager[object]:
+        return self._locked("serve", "another `capcast serve` uses it")
 
     @contextmanager
     def writing_days(self) -> Iterator[None]:
         """Wait to be the only one who changes the files of days."""
-        with self._locked("write", wait=True), _explained(self.path):
+        with self._locked("write"), _explained(self.path):
             for leftover in self.path.glob(".????-??-??.parquet.*.part"):
                 leftover.unlink()
             yield
 
-    def _locked(self, name: str, *, wait: bool) -> AbstractContextManager[object]:
-        """The system's own lock on a file that stays, which is what every release takes."""
+    def _locked(self, name: str, refusal: str = "") -> AbstractContextManager[object]:
+        """Wait for a lock, or with a `refusal` raise that. Every release locks the same files."""
         lock = filelock.FileLock(self.path / f".{name}.lock", preserve_lock_file=True)
         with _explained(self.path), suppress(filelock.Timeout):
-            return lock.acquire(blocking=wait)
-        raise CapcastError(
-            f"{self.path}: another collector is writing here; stop it, or use another store"
-        )
+            return lock.acquire(blocking=not refusal)
+        raise CapcastError(f"{self.path}: {refusal}; stop it, or use another store")
 
     def _files(self, suffix: str) -> list[Path]:
         with _explained(self.path):

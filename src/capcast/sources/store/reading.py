@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from capcast.core.clock import from_datetime
+from capcast.core.context import IS_CONTEXT
 from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError, unreadable
 from capcast.core.history import KEY, History, with_facts
@@ -28,15 +29,51 @@ _NEWER_FACTS = ("resource", "additive", "capped")
 
 def read_store(path: str | Path, options: ReadOptions) -> History:
     """At least what the options select. Years of samples that they rule out stay on the disk."""
-    store = Store.open(path)
-    # Journals first: one that is sealed meanwhile is in the days before it disappears.
-    unsealed, notes = read_journals(store.journals())
-    wanted, days = _series_wanted(store, unsealed, options)
-    sealed = (piece for day in _days_since(days, options) for piece in read_day(store, day))
-    if not (chosen := [table.filter(wanted) for table in chain(sealed, unsealed)]):
-        cause = notes[0] if notes else "wait for `capcast collect` to take one"
-        raise CapcastError(f"{path}: the store has no samples; {cause}")
-    return replace(join_pieces(chosen), sources=(str(path),), notes=tuple(notes))
+    return StoreSelection.of(path, options).read()
+
+
+@dataclass(frozen=True, eq=False)
+class StoreSelection:
+    """The days and series of a store that some options may need."""
+
+    store: Store
+    days: list[int]
+    wanted: pl.Expr
+    unsealed: list[pl.DataFrame]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, path: str | Path, options: ReadOptions) -> Self:
+        store = Store.open(path)
+        # Journals first: one that is sealed meanwhile is in the days before it disappears.
+        unsealed, notes = read_journals(store.journals())
+        wanted, days = _series_wanted(store, unsealed, options)
+        return cls(store, _days_since(days, options), wanted, unsealed, tuple(notes))
+
+    def series(self) -> pl.DataFrame:
+        return latest_series(self.store, self.days, self.unsealed).filter(self.wanted)
+
+    def read(self, hosts: tuple[str, str] | None = None) -> History:
+        """`hosts` keeps it to those from a first to a last."""
+        wanted = self.wanted
+        if hosts:
+            wanted &= pl.col("host").is_between(pl.lit(hosts[0]), pl.lit(hosts[1]))
+        pieces = [piece for day in self.days for piece in read_day(self.store, day, wanted)]
+        if not (pieces := pieces + [table.filter(wanted) for table in self.unsealed]):
+            cause = self.notes[0] if self.notes else "wait for `capcast collect` to take one"
+            raise CapcastError(f"{self.store.path}: the store has no samples; {cause}")
+        return replace(join_pieces(pieces), sources=(str(self.store.path),), notes=self.notes)
+
+
+def latest_series(store: Store, days: Iterable[int], unsealed: list[pl.DataFrame]) -> pl.DataFrame:
+    """A row for each series, with the facts and labels of its latest piece."""
+    series = pl.DataFrame(schema=dict.fromkeys([*KEY, "unit", "zone"], pl.String))
+    sealed = (table for day in days for table in read_day(store, day, samples=False))
+    for table in chain(sealed, (table.drop(_LISTS) for table in unsealed)):
+        if not table.select(KEY).equals(series.select(KEY)):  # as it is on most days
+            table = pl.concat([series.join(table, KEY, "anti"), table], how="diagonal_relaxed")
+        series = table
+    return series
 
 
 def _series_wanted(
@@ -46,13 +83,14 @@ def _series_wanted(
     wanted, days = pl.lit(True), store.days()
     if not (days and (options.host or options.metric)):
         return wanted, days
-    keys = {day: table for day in days for table in read_day(store, day, KEY)}
+    keys = {day: table.select(KEY) for day in days for table in read_day(store, day, samples=False)}
     series = pl.concat(table.select(KEY) for table in (*keys.values(), *unsealed)).unique()
     for column, patterns in zip(KEY, (options.host, options.metric), strict=True):
         names = series.filter(wanted)[column]
         # A pattern that fits nothing rules out nothing, so that its error can suggest a name.
         if patterns and all(matching(names, [pattern]).any() for pattern in patterns):
-            wanted &= pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
+            fits = pl.col(column).is_in(names.filter(matching(names, patterns)).to_list())
+            wanted &= fits | IS_CONTEXT if column == "metric" else fits
     return wanted, [day for day, table in keys.items() if len(table.filter(wanted))]
 
 
@@ -64,17 +102,21 @@ def _days_since(days: list[int], options: ReadOptions) -> list[int]:
     return [day for day in days if day >= instant // DAY - 1] or days[-1:]  # in any time zone
 
 
-def read_day(store: Store, day: int, columns: list[str] | None = None) -> list[pl.DataFrame]:
+def read_day(
+    store: Store, day: int, wanted: pl.Expr | bool = True, *, samples: bool = True
+) -> list[pl.DataFrame]:
     """The day's pieces as one table, or none if it has no file."""
     path = store.day_file(day)
     try:
         # Opened once, so that it cannot be replaced between reading its footer and its pages.
         with path.open("rb") as file:
-            pieces = pl.read_parquet(file, columns=columns)
-        if columns or all(pieces.schema.get(name) == kind for name, kind in _LISTS.items()):
-            # Facts of these names are never text, but a label in an older day may have one.
-            labels = [name for name in _NEWER_FACTS if pieces.schema.get(name) == pl.String]
-            return [pieces.rename({name: f"label_{name}" for name in labels})]
+            pieces = pl.scan_parquet(file)
+            schema = pieces.collect_schema()
+            if all(schema.get(name) == kind for name, kind in _LISTS.items()):
+                # Facts of these names are never text, but a label in an older day may have one.
+                labels = {n: f"label_{n}" for n in _NEWER_FACTS if schema.get(n) == pl.String}
+                pieces = pieces.filter(wanted).rename(labels)
+                return [(pieces if samples else pieces.drop(_LISTS)).collect()]
     except FileNotFoundError:
         return []
     except PermissionError as error:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,10 +11,6 @@ from capcast.core.errors import CapcastError
 from capcast.sources.computer import Measurement
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store
-
-
-def _wall_less_monotonic() -> int:
-    return (time.time_ns() - time.monotonic_ns()) // 1000
 
 
 @dataclass
@@ -31,7 +26,6 @@ class Recorder:
     _sealer: subprocess.Popen[str] | None = field(default=None, init=False)
     _sealed_on: int | None = field(default=None, init=False)
     _lost: int = field(default=0, init=False)
-    _clock_at_start: int = field(default_factory=_wall_less_monotonic, init=False)
 
     def record(self, instant: int, sample: Sequence[Measurement]) -> bool:
         """Say whether the sample is on the disk. A full one is reported once, and tried again."""
@@ -75,12 +69,10 @@ class Recorder:
             self.report(f"journals stay unsealed until tomorrow: {error}")
 
     def _start_sealer(self, journals: list[str], instant: int) -> subprocess.Popen[str]:
-        # A clock that leaps ahead must not make everything look old.
-        now = min(instant, self._clock_at_start + time.monotonic_ns() // 1000)
-        keep_from = str((now - self.keep) // DAY) if self.keep else ""
+        days = [str(day // DAY) for day in (instant - (self.keep or 0), instant)]
         program = [sys.executable, "-P", "-m", "capcast.sources.store.sealing"]
         return subprocess.Popen(
-            [*program, str(self.store.path), keep_from, *journals],
+            [*program, str(self.store.path), *days, *journals],
             env=os.environ | {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

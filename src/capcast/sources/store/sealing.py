@@ -14,17 +14,17 @@ from capcast.sources.store.reading import read_day, read_journals
 from capcast.sources.store.writing import write_day
 
 
-def seal(store: Store, journals: Sequence[Path], *, keep_from: int | None = None) -> None:
-    """`keep_from` is the first day to keep. Stopped anywhere, this can simply be run again."""
+def seal(store: Store, journals: Sequence[Path], *, keep: range | None = None) -> None:
+    """`keep` has the days to keep before today. Stopped anywhere, this can simply be run again."""
     with store.writing_days():
-        _drop_days(store, keep_from)  # first, since a full disk may need the room
+        _drop_days(store, keep)  # first, since a full disk may need the room
         failures = []
         for journal in journals:
             try:
                 _fold(store, journal)
             except CapcastError as error:  # one damaged day must not hold up the others
                 failures.append(error)
-        _drop_days(store, keep_from)
+        _drop_days(store, keep)
     if failures:
         raise failures[0]
 
@@ -40,16 +40,18 @@ def _fold(store: Store, journal: Path) -> None:
         journal.unlink(missing_ok=True)
 
 
-def _drop_days(store: Store, keep_from: int | None) -> None:
-    for day in store.days():
-        if keep_from is not None and day < keep_from:
-            store.day_file(day).unlink()
+def _drop_days(store: Store, keep: range | None) -> None:
+    """Old days go only as newer ones take their place, so a wrong clock cannot empty the store."""
+    if keep:
+        for day in store.days()[: -len(keep)]:
+            if day < keep.start:
+                store.day_file(day).unlink()
 
 
 if __name__ == "__main__":
-    folder, first_day, *names = sys.argv[1:]
+    folder, first_kept, today, *names = sys.argv[1:]
     try:
         finished = [Path(folder, name) for name in names]
-        seal(Store.open(folder), finished, keep_from=int(first_day) if first_day else None)
+        seal(Store.open(folder), finished, keep=range(int(first_kept), int(today)))
     except CapcastError as error:
         sys.exit(str(error))

@@ -6,13 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
+from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
+from capcast.sources.namesakes import contradicts, named_apart
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store, durably
-from capcast.sources.store.reading import read_day, read_journals
+from capcast.sources.store.reading import latest_series, read_day, read_journals
 
 _MEANING = [*KEY, "unit", "zone"]
+_ROW_GROUP = 2_000  # series, so that a reader can skip the hosts that it does not want
 
 
 def append(history: History, path: str | Path) -> int:
@@ -20,7 +23,14 @@ def append(history: History, path: str | Path) -> int:
     store, added = Store.create(path), 0
     with store.writing_days():
         journals, _ = read_journals(store.journals())
-        _refuse_other_meanings(store, journals, history)
+        known, shared = latest_series(store, store.days(), journals), _shared_days(store, history)
+        history = named_apart(history, known, shared)
+        _refuse_other_meanings(store, known, history)
+        if contradicts(history, shared):
+            raise CapcastError(
+                f"{store.path}: holds other values for the same hosts and times, so this is "
+                "another fleet or another --resolution; append it to another store"
+            )
         unsealed = pieces_by_day(join_pieces(journals)) if journals else {}
         for day, pieces in sorted(pieces_by_day(history).items()):
             stored = read_day(store, day)
@@ -33,9 +43,18 @@ def append(history: History, path: str | Path) -> int:
 
 def write_day(store: Store, day: int, pieces: Sequence[pl.DataFrame]) -> None:
     parquet = BytesIO()
-    pieces_by_day(join_pieces(pieces))[day].write_parquet(parquet, compression_level=9)
+    table = pieces_by_day(join_pieces(pieces))[day]
+    table.write_parquet(parquet, compression_level=9, row_group_size=_ROW_GROUP)
     with durably(store.day_file(day)) as scratch:
         scratch.write_bytes(parquet.getbuffer())
+
+
+def _shared_days(store: Store, history: History) -> History | None:
+    """The last two of the history's days that the store has: enough to compare the two."""
+    spanned = range(history.firsts.min() // DAY, history.lasts.max() // DAY + 1)
+    days = [day for day in store.days() if day in spanned][-2:]
+    pieces = [piece for day in days for piece in read_day(store, day)]
+    return join_pieces(pieces) if pieces else None
 
 
 def _not_among(pieces: pl.DataFrame, known: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -45,14 +64,15 @@ def _not_among(pieces: pl.DataFrame, known: Sequence[pl.DataFrame]) -> pl.DataFr
     return pieces.drop("time", "value").join(new.group_by(KEY).all(), on=KEY)
 
 
-def _refuse_other_meanings(store: Store, journals: list[pl.DataFrame], history: History) -> None:
+def _refuse_other_meanings(store: Store, known: pl.DataFrame, history: History) -> None:
     """A series must not go on in another unit, or on clock times where it had instants."""
-    days = [table for day in store.days() for table in read_day(store, day, _MEANING)]
-    ours = history.series.select(_MEANING)
-    stored = pl.concat(table.select(_MEANING) for table in (ours.clear(), *days, *journals))
-    clashes = ours.join(stored.unique(), on=KEY).filter(
-        (pl.col("unit") != pl.col("unit_right"))
-        | (pl.col("zone").is_null() != pl.col("zone_right").is_null())
+    clashes = (
+        history.series.select(_MEANING)
+        .join(known.select(_MEANING), on=KEY)
+        .filter(
+            (pl.col("unit") != pl.col("unit_right"))
+            | (pl.col("zone").is_null() != pl.col("zone_right").is_null())
+        )
     )
     if clashes.is_empty():
         return

@@ -1,0 +1,109 @@
+"""What came next at the times when the past looked most like now, whatever the calendar says.
+
+This finds cycles that no profile holds, such as a job every 7 hours or a clean-up every 10 days.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from capcast.core.arrays import Floats, Ints
+from capcast.forecasting.default.window import Window
+from capcast.runtime.compiled import finite_kernel
+
+COUNT = 5
+_MOST_LAGS = 672  # four weeks of hours
+
+
+@dataclass(frozen=True, eq=False)
+class Analogs:
+    values: Floats  # [series, step]
+    stride: int  # the steps between one lag and the next: an hour, or one longer step
+    mismatches: Floats  # [series, lag]: 0 for a perfect repeat, 1 for a usual or untried lag
+    reach: Ints  # how many lags each series' history allows
+
+    @classmethod
+    def of(cls, window: Window) -> Self:
+        day, values = window.day, window.steps
+        stride, compared, least = max(day // 24, 1), max(10 * day, 21), max(2 * day, 7)
+        # Only measured steps count, since those that stand in for the others repeat by design.
+        spans = values.shape[1] - window.measured.argmax(1)
+        most = min((values.shape[1] - least) // stride, _MOST_LAGS)
+        reach = ((spans - least) // stride).clip(2 * COUNT, most)
+        recency = 1 / (np.arange(compared, 0, -1, dtype=np.float32) + least)
+        mismatches = np.ones((len(values), most), np.float32)
+        _compare(np.arcsinh(values / 2), recency / recency.sum(), spans, stride, reach, mismatches)
+        return cls(values, stride, mismatches, reach)
+
+    def at(self, steps: Ints) -> tuple[Floats, Floats]:
+        """[series, COUNT, column] of what the best lags replay, and of their mismatches."""
+        found = np.empty((2, len(self.values), COUNT, len(steps)), np.float32)
+        _replay(self.values, self.mismatches, self.stride, self.reach, steps, *found)
+        return found[0], found[1]
+
+    def mismatch_at(self, steps: Ints) -> Floats:
+        """[series, column]: how unlike now the past was that many steps ago."""
+        lags = np.maximum(steps // self.stride, 1).clip(max=self.mismatches.shape[1])
+        return self.mismatches.take(lags - 1, axis=1)
+
+    def strongest(self) -> tuple[Ints, Floats]:
+        """The lag at which the likeness best comes back, in steps; and by how much it does."""
+        rebounds = np.maximum.accumulate(self.mismatches.clip(max=1), axis=1) - self.mismatches
+        return (rebounds.round(2).argmax(1) + 1) * self.stride, rebounds.max(1)
+
+
+@finite_kernel
+def _compare(
+    values: Floats, weights: Floats, spans: Ints, stride: int, reach: Ints, mismatches: Floats
+) -> None:
+    """The weighted distance of the latest steps from those at each lag, over the usual distance.
+
+    Where a lag reaches past the start of history, the steps it lacks count as usual.
+    """
+    weight_of_latest = np.cumsum(weights[::-1])
+    for s in range(len(values)):
+        found, known = mismatches[s, : reach[s]], np.empty(reach[s], np.float32)
+        for k in range(reach[s]):
+            lag = (k + 1) * stride
+            count = max(min(len(weights), spans[s] - lag), 1)
+            now, then, weight = values[s, -count:], values[s, -count - lag : -lag], weights[-count:]
+            total = np.float32(0)
+            for t in range(count):
+                total += weight[t] * abs(now[t] - then[t])
+            found[k], known[k] = total, weight_of_latest[count - 1]
+        usual = found.sum() / known.sum() + np.float32(1e-3)
+        for k in range(reach[s]):
+            found[k] = found[k] / usual + 1 - known[k]
+
+
+@finite_kernel
+def _replay(
+    values: Floats,
+    mismatches: Floats,
+    stride: int,
+    reach: Ints,
+    steps: Ints,
+    analogs: Floats,
+    misses: Floats,
+) -> None:
+    """A step needs lags longer than its lead. Past the longest, it folds back by a good lag."""
+    best = np.empty((mismatches.shape[1], COUNT), np.int64)  # of the lags from each one on
+    for s in range(len(values)):
+        miss, ranked = mismatches[s], np.full(COUNT, -1)
+        for k in range(reach[s] - 1, -1, -1):
+            place = COUNT
+            while place and (ranked[place - 1] < 0 or miss[k] <= miss[ranked[place - 1]]):
+                place -= 1
+                if place + 1 < COUNT:
+                    ranked[place + 1] = ranked[place]
+                ranked[place] = k
+            for n in range(COUNT):
+                best[k, n] = ranked[n]
+        direct = min(2 * reach[s] // 3, reach[s] - COUNT)
+        cycle = (direct // 2 + miss[direct // 2 : direct].argmin() + 1) * stride
+        for c in range(len(steps)):
+            step = steps[c] if steps[c] < direct * stride else steps[c] % cycle
+            for n in range(COUNT):
+                k = best[step // stride, n]
+                analogs[s, n, c], misses[s, n, c] = values[s, step - (k + 1) * stride], miss[k]

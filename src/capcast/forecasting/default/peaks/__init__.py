@@ -1,1 +1,0 @@
-"""The peak network: how high use will go by each lead time, from the samples themselves."""

@@ -1,0 +1,1 @@
+"""Kubernetes containers: the requests and limits to set, from the rows of a plan."""
