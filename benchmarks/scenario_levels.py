@@ -50,7 +50,7 @@ class TrueLaw:
             rng = np.random.default_rng([seed, rows.start])
             return np.array([play(rng, host, FUTURE, count)[metric] for host, metric in keys])
 
-        return capcast.Forecast(self.name, past, FromPaths(draw))
+        return capcast.Forecast(self.name, past, FromPaths(past, draw))
 
 
 def simulate(hosts, growths, model, futures=50):

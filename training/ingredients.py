@@ -4,14 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-Curve = NDArray[np.float64]
+from capcast.core.resources import Resource
+
+type Curve = NDArray[np.float64]
+type Made = tuple[Curve, Resource]
+
+DATES = (15_000, 25_000)  # between which series are made, in days since 1970
 
 
 class Ingredients:
     def __init__(self, rng: np.random.Generator, days: int, day: int, first_date: int) -> None:
         self.rng, self.days, self.day, self.size = rng, days, day, days * day
         self.time = np.arange(self.size) / day
-        self.dates = np.datetime64(first_date, "D") + np.arange(days)
+        self.dates = (first_date + np.arange(days)).astype("datetime64[D]")
         self.calm = self.between(2, 300)
 
     def between(self, low: float, high: float) -> float:
@@ -26,13 +31,13 @@ class Ingredients:
         so that a quiet past is evidence of a quiet future, as it is on real machines."""
         return days * self.calm * self.between(0.5, 2)
 
-    def moments(self, every_days: float) -> NDArray[np.int64]:
+    def onsets(self, every_days: float) -> NDArray[np.int64]:
         count = min(self.rng.poisson(self.days / every_days), self.size)
         return np.sort(self.rng.integers(0, self.size, count))
 
-    def held(self, moments: NDArray[np.int64], values: Curve) -> Curve:
-        """`values[i]` until `moments[i]`, and the last one after that."""
-        return values.repeat(np.diff(moments, prepend=0, append=self.size))
+    def held(self, onsets: NDArray[np.int64], values: Curve) -> Curve:
+        """`values[i]` until `onsets[i]`, and the last one after that."""
+        return values.repeat(np.diff(onsets, prepend=0, append=self.size))
 
     def noise(self) -> Curve:
         """Normal, heavy-tailed or skewed, of about unit size."""
@@ -56,14 +61,14 @@ class Ingredients:
 
     def shifts(self, every_days: float, size: float) -> Curve:
         """Level shifts, such as deploys, which partly undo the ones before them."""
-        moments = self.moments(every_days)
-        jumps = size * self.rng.laplace(0, 0.8, len(moments) + 1).clip(-4, 4)
+        onsets = self.onsets(every_days)
+        jumps = size * self.rng.laplace(0, 0.8, len(onsets) + 1).clip(-4, 4)
         levels = lfilter([1], [1, -self.rng.uniform(0, 1)], jumps)
-        return self.held(moments, levels - levels.mean())
+        return self.held(onsets, levels - levels.mean())
 
     def episodes(self, every_days: float, lasting_days: float, spread: float) -> Curve:
         """Bursts of about unit height that come in clusters, with heavy tails in every way."""
-        starts = self.moments(every_days)
+        starts = self.onsets(every_days)
         if self.chance(0.5):
             after = starts[self.rng.random(len(starts)) < 0.5].repeat(2)
             delays = self.rng.exponential(self.between(0.1, 3) * self.day, len(after))
@@ -95,7 +100,7 @@ class Ingredients:
                 )
                 runs = period * ((1 + delays).cumsum() - rng.random())
         runs = runs[rng.random(len(runs)) > rng.choice([0, 0, 0.03, 0.15, 0.4])]
-        era = np.searchsorted(self.moments(self.seldom(30)) / self.day, runs)
+        era = np.searchsorted(self.onsets(self.seldom(30)) / self.day, runs)
         eras = era.max(initial=0) + 1
         hours = np.where(rng.random(eras) < 0.5, rng.random(), rng.random(eras))
         slips = rng.normal(0, rng.choice([0, 0, 0.005, 0.02, 0.06]), len(runs))
@@ -108,7 +113,7 @@ class Ingredients:
 
     def month_day(self, offset: int) -> NDArray[np.bool_]:
         """The days that lie `offset` days from the first of a month."""
-        shifted = self.dates - offset
+        shifted = self.dates - np.timedelta64(offset, "D")
         return shifted == shifted.astype("datetime64[M]")
 
     def closing(self) -> Curve:
@@ -136,13 +141,46 @@ class Ingredients:
         curve = (np.where((weekend | holiday)[:, None], rest, work) * busy[:, None]).ravel()
         return np.roll(curve, rng.integers(self.day))
 
+    def year(self, events: float = 0.6) -> Curve:
+        """The logarithm of a yearly pattern: waves, holidays, and so many events of a few days."""
+        rng, days = self.rng, self.dates.astype(np.int64)
+        years, date = np.divmod(days + rng.uniform(0, 365), 365.25)
+        years, unlike = (years - years[0]).astype(np.int64), self.between(0.02, 0.4)
+
+        def each_year(height: float) -> Curve:
+            return height * rng.lognormal(0, unlike, years[-1] + 1)[years]
+
+        def spell(lasting: float, edge: float) -> Curve:
+            slip = rng.normal(0, rng.choice([0, 0, 0.3, 1]) * edge, years[-1] + 1)[years]
+            away = np.abs(date - slip - rng.uniform(lasting / 2, 365 - lasting / 2))
+            return 0.5 - 0.5 * np.tanh((away - lasting / 2) / edge)
+
+        size = self.between(0.03, 0.5) * self.chance(1 / max(events, 1))
+        pattern = sum(
+            size * rng.normal(0, 0.5 / k) * np.cos(2 * np.pi * (k * date / 365.25 + rng.random()))
+            for k in range(1, 5)
+        )
+        for _ in range(rng.poisson(1.5)):
+            lasting = self.between(6, 90)
+            pattern -= each_year(size * self.between(0.3, 2.5)) * spell(lasting, lasting**0.5 / 1.5)
+        for _ in range(rng.poisson(events)):
+            pattern += each_year(self.between(0.1, 1.3)) * spell(self.between(1, 20), 0.3)
+        return pattern.clip(-3, 2).repeat(self.day)
+
+    def fill(self, start: float, lasting: float) -> Curve:
+        """A rise of about 1 a day that begins at `start`, and then stops or is cleaned up."""
+        pace = np.exp(self.between(0.003, 0.4) * self.wander(lasting * self.between(0.01, 0.5)))
+        filling = (self.time >= start) & (self.time < start + lasting)
+        kept = (self.time < start + lasting) | self.chance(0.4)
+        return (pace * filling).cumsum() / self.day * kept
+
     def growth(self) -> Curve:
         """The integral of a slope of about 1 a day that may bend, stall, compound or saturate."""
         rng, slope = self.rng, np.ones(self.size)
         if self.chance(0.6):
-            moments = self.moments(self.seldom(15))
-            paces = rng.lognormal(0, 0.45, len(moments) + 1)
-            slope = self.held(moments, np.where(rng.random(len(paces)) < 0.08, 0, paces))
+            onsets = self.onsets(self.seldom(15))
+            paces = rng.lognormal(0, 0.45, len(onsets) + 1)
+            slope = self.held(onsets, np.where(rng.random(len(paces)) < 0.08, 0, paces))
         if self.chance(0.4):
             slope = slope * np.exp(self.between(0.05, 0.6) * self.wander(self.between(5, 200)))
         if self.chance(0.15):
@@ -184,11 +222,11 @@ class Ingredients:
             shape = np.tanh(self.between(0.7, 6) * (shape - self.rng.uniform(-0.3, 0.6)))
         if self.chance(0.3):
             shape += self.between(0.03, 0.3) * self.rng.standard_normal(self.day)
-        return (shape - shape.min()) / np.ptp(shape)
+        return (shape - shape.min()) / (np.ptp(shape) + 1e-12)
 
     def _pulses(self, starts: NDArray[np.int64], days: Curve, heights: Curve) -> Curve:
         ends = starts + np.ceil(days * self.day).astype(np.int64)
         up, down = (
             np.bincount(edge.clip(0, self.size), heights, self.size + 1) for edge in (starts, ends)
         )
-        return (up - down).cumsum()[:-1].round(9)
+        return (up - down).cumsum(dtype=float)[:-1].round(9)

@@ -1,56 +1,56 @@
-"""Batches of examples, which a second process keeps renewing while the first one learns."""
+"""Batches of examples, drawn from a store that is renewed as learning goes on."""
 
-import math
-import mmap
-import multiprocessing
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Self
 
 import numpy as np
-import torch
 
-from training.examples import GROUP, make_group
-from training.recorded import Library
-from training.synthetic import Kinds
+from capcast.core.resources import Resource
+from capcast.forecasting.default.network import Features, marked
 
-Examples = dict[str, torch.Tensor]
+type Arrays = dict[str, np.ndarray]
 
-BATCH = 1024
-SHELVES = 8  # one is being refilled, and batches are drawn from the others
-GROUPS_A_SHELF = 1000
-BATCHES_A_SHELF = 600  # which take about as long to learn from as a shelf takes to fill
+_UNNAMED = 0.25  # the share of examples whose resource is hidden, as an odd name hides it
 
 
-def batches(library: Library, kinds: Kinds) -> Iterator[Examples]:
-    """Without end. Each group is seeded by its number, so timing does not change them."""
-    stretches, size = cache(library.stretches), GROUPS_A_SHELF * GROUP
-    store = {
-        name: _shared_memory((SHELVES * size, *part.shape[1:]), part.dtype)
-        for name, part in make_group(np.random.default_rng(0), stretches, kinds).items()
-    }
+@dataclass(frozen=True)
+class Examples:
+    names: dict[str, tuple[str, ...]]  # of the features, by the part of the network that reads them
+    arrays: Arrays  # [example, ...], with any columns before the features
 
-    def fill(turn: int) -> None:
-        for number in range(turn * GROUPS_A_SHELF, (turn + 1) * GROUPS_A_SHELF):
-            start = number * GROUP % (SHELVES * size)
-            for name, part in make_group(np.random.default_rng(number), stretches, kinds).items():
-                store[name][start : start + GROUP] = part
-
-    fill(0)
-    rng, filled = np.random.default_rng(0), 1
-    while True:
-        worker = multiprocessing.get_context("fork").Process(
-            target=fill, args=[filled], daemon=True
+    @classmethod
+    def of(cls, features: dict[str, Features], halves: Arrays, singles: Arrays) -> Self:
+        """`halves` are kept at half precision, as the features are."""
+        halves = halves | {part: np.moveaxis(each.values, 1, -1) for part, each in features.items()}
+        return cls(
+            {part: each.names for part, each in features.items()},
+            {name: part.clip(-6e4, 6e4).astype(np.float16) for name, part in halves.items()}
+            | {name: part.astype(np.float32) for name, part in singles.items()},
         )
-        worker.start()
-        for _ in range(BATCHES_A_SHELF):
-            ages = rng.integers(min(filled, SHELVES - 1) * size, size=BATCH)
-            rows = (filled * size - 1 - ages) % (SHELVES * size)
-            yield {name: torch.from_numpy(part.take(rows, axis=0)) for name, part in store.items()}
-        worker.join()
-        if worker.exitcode:
-            raise RuntimeError("the worker failed to make its examples")
-        filled += 1
 
 
-def _shared_memory(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    return np.ndarray(shape, dtype, mmap.mmap(-1, math.prod(shape) * dtype.itemsize))
+def marks(rng: np.random.Generator, resources: Sequence[Resource]) -> np.ndarray:
+    return marked([Resource.UNKNOWN if rng.random() < _UNNAMED else each for each in resources])
+
+
+def batches(
+    make_group: Callable[[int], Examples], size: int, groups_kept: int, uses: float
+) -> Iterator[Arrays]:
+    """Without end. A new group replaces the oldest so often that an example serves `uses` times."""
+    like = make_group(0).arrays
+    group = len(like["summary"])
+    store = {
+        name: np.empty((groups_kept * group, *part.shape[1:]), part.dtype)
+        for name, part in like.items()
+    }
+    rng, made = np.random.default_rng(0), 0
+    for batch in count():
+        while made < groups_kept / 4 + batch * size / group / uses:
+            start = made % groups_kept * group
+            for name, part in make_group(made).arrays.items():
+                store[name][start : start + group] = part
+            made += 1
+        rows = rng.integers(min(made, groups_kept) * group, size=size)
+        yield {name: part.take(rows, axis=0) for name, part in store.items()}

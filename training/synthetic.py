@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from training.ingredients import Curve, Ingredients
+from capcast.core.resources import Resource
+from training.ingredients import Curve, Ingredients, Made
 
-Kinds = dict[Callable[[Ingredients], Curve], tuple[float, float]]
+type Kind = Callable[[Ingredients], Curve]
 
 
 def machine(make: Ingredients) -> Curve:
     """A server's CPU, active memory or I/O: mostly idle, with jobs, bursts and changes of role."""
     use = _one_role(make)
-    idle = np.quantile(use[:: make.day // 24], 0.1) * make.chance(0.6)
-    changes = make.moments(make.seldom(25))
+    idle = np.quantile(use[:: max(make.day // 24, 1)], 0.1) * make.chance(0.6)
+    changes = make.onsets(make.seldom(25))
     if len(changes):
         roles = [use, *(_resized(_one_role(make), use, idle, make) for _ in changes[:2])]
         use = np.choose(make.held(changes, np.arange(len(changes) + 1) % len(roles)), roles)
@@ -25,11 +26,11 @@ def machine(make: Ingredients) -> Curve:
 
 def _resized(role: Curve, like: Curve, idle: float, make: Ingredients) -> Curve:
     """A new role runs on the same machine, so its busy spells are of the same order."""
-    busy = [np.quantile(use[:: make.day // 24], 0.995) + 0.1 for use in (like, role)]
+    busy = [np.quantile(use[:: max(make.day // 24, 1)], 0.995) + 0.1 for use in (like, role)]
     role = role * busy[0] / busy[1] * make.rng.lognormal(0, 0.9)
     if not idle:
         return role
-    lowest = np.quantile(role[:: make.day // 24], 0.02)
+    lowest = np.quantile(role[:: max(make.day // 24, 1)], 0.02)
     return role + max(idle - lowest, 0)
 
 
@@ -76,7 +77,7 @@ def traffic(make: Ingredients) -> Curve:
         ragged = np.exp(make.between(0.2, 1.5) * make.noise().clip(-3, 3))
         work += tall * ragged * make.episodes(make.seldom(4), make.between(0.05, 2), 1.2)
     if make.chance(0.3):  # in use for a while, then left alone
-        changes = make.moments(make.seldom(5))
+        changes = make.onsets(make.seldom(5))
         work *= make.held(changes, (np.arange(len(changes) + 1) + make.rng.integers(2)) % 2)
     return trickle + work
 
@@ -92,12 +93,16 @@ def service(make: Ingredients) -> Curve:
     scale = make.between(0.005, 0.3) / (1 + base) ** 0.7
     level = scale * make.noise()
     for memory in (make.between(0.03, 0.5), make.between(0.7, 10), make.between(20, 400)):
-        level += scale * make.between(0.1, 2) * max(memory, 1) ** 0.2 * make.wander(memory)
+        level += scale * make.between(0.05, 2) * max(memory, 1) ** 0.2 * make.wander(memory)
     if make.chance(0.6):
         level += make.shifts(make.seldom(7), make.between(0.02, 0.3))
-    if make.chance(0.55):
-        pace = min(make.between(0.0003, 0.015), 3 / make.days)
-        level += pace * make.growth() * (1 if make.chance(0.75) else -1)
+    if make.chance(0.3):
+        pace = min(make.between(0.0003, 0.015), 2.5 / make.days)
+        level += pace * make.growth() * (1 if make.chance(0.65) else -1)
+    elif make.chance(0.45):
+        use *= 1 + make.between(0.0003, 0.02) * make.growth()
+    if make.chance(0.5):
+        level += make.year()
     use *= np.exp(level.clip(-8, 8))
     if make.chance(0.7):
         incidents = make.episodes(make.between(2, 60), make.between(0.01, 0.5), 0.9)
@@ -136,6 +141,49 @@ def storage(make: Ingredients) -> Curve:
     return use + pace * make.between(0.01, 2) * make.noise()
 
 
+def folder(make: Ingredients) -> Curve:
+    """A project's files: untouched for weeks, then added to for some days, or cleaned up."""
+    work = make.episodes(make.between(8, 1000), make.between(0.5, 20), 1.2)
+    if make.chance(0.3):
+        work += make.between(0.002, 0.2)
+    if make.chance(0.5):  # most days add little
+        work *= make.rng.lognormal(-0.7, 1.2, make.days).repeat(make.day)
+    added = make.between(0.001, 0.06) * work.cumsum() / make.day
+    for start in make.onsets(600) / make.day:  # a new study, however quiet the folder has been
+        lasting = make.between(1, 60)
+        added += make.between(0.05, 3) * ((make.time - start) / lasting).clip(0, 1)
+    clean_ups = make.onsets(make.between(40, 1500))
+    kept = np.r_[1, 1 - make.rng.random(len(clean_ups)) ** 2.5].cumprod()
+    use = (1 + added) * make.held(clean_ups, np.maximum(kept, 0.02))
+    if make.chance(0.3):  # scans that miss part of it
+        use *= 1 - make.rng.random() * (make.episodes(make.between(20, 300), 0.5, 0) > 0)
+    return use
+
+
+def database(make: Ingredients) -> Curve:
+    """Grows unevenly, is pruned or rebuilt at no set time, and may change its retention."""
+    since_pruned = make.time - make.held(
+        pruned := make.onsets(make.between(8, 200)), np.r_[0, pruned] / make.day
+    )
+    pace = make.between(0.002, 0.5) * np.exp(make.shifts(make.between(30, 500), 0.9).clip(-3, 3))
+    kept = np.exp(make.shifts(make.between(40, 800), make.between(0.1, 1)).clip(-3, 3))
+    unrest = make.between(0.005, 0.2) * make.wander(make.between(0.2, 5))
+    return (kept + pace * since_pruned) * np.exp(unrest.clip(-2, 2))
+
+
+def steady(make: Ingredients) -> Curve:
+    """Work that keeps to a timetable: little noise, and perhaps steady growth of its peaks."""
+    weekdays = np.roll(make.time % 7 < 5, make.rng.integers(7 * make.day)) * 1.0
+    nightly = np.roll(make.time % 1 < make.between(0.04, 0.5), make.rng.integers(make.day)) * 1.0
+    shape = make.rng.choice([make.job, make.rhythm, make.teeth, weekdays.copy, nightly.copy])()
+    trend = 1 + make.chance(0.55) * min(make.between(0.0005, 0.03), 20 / make.days) * make.growth()
+    work = make.between(0.1, 30) * shape
+    use = trend * (1 + work) if make.chance(0.5) else 1 + trend * work
+    if make.chance(0.25):
+        use *= np.exp(make.year())
+    return use + make.between(0.001, 0.1) * make.noise()
+
+
 def plateau(make: Ingredients) -> Curve:
     """Memory or a pool: flat, with steps, leaks, jobs and peaks of a fixed height."""
     use = np.ones(make.size)
@@ -150,34 +198,47 @@ def plateau(make: Ingredients) -> Curve:
     if make.chance(0.3):
         use += make.between(0.05, 3) * make.job()
     if make.chance(0.4):
-        peaks = make.episodes(make.between(1, 30), make.between(0.005, 0.2), 0.6)
-        use += make.between(0.05, 3) * (peaks > 0 if make.chance(0.4) else peaks)
+        peaks = make.episodes(make.between(0.5, 30), make.between(0.005, 0.2), 0.6)
+        use += make.between(0.05, 8) * (peaks > 0 if make.chance(0.6) else peaks)
     if make.chance(0.4):
         use += make.between(0.002, 0.1) * make.wander(make.between(0.2, 60))
     return use + make.between(0.0003, 0.05) * make.noise()
 
 
-# Each kind's share of the series, and how much calmer it is than most.
+# Each kind's share of the series, how much calmer it is than most, and what it may measure.
 KINDS = {
-    machine: (0.38, 0.35),
-    traffic: (0.09, 1),
-    service: (0.25, 1),
-    storage: (0.17, 2),
-    plateau: (0.11, 2),
+    machine: (0.27, 0.35, "cpu cpu memory memory traffic latency"),
+    traffic: (0.07, 1, "traffic"),
+    service: (0.26, 1, "count count traffic traffic cpu memory latency"),
+    database: (0.03, 1, "storage"),
+    storage: (0.11, 2, "storage storage storage storage memory"),
+    folder: (0.06, 1, "storage"),
+    steady: (0.10, 10, "cpu memory memory storage count traffic"),
+    plateau: (0.10, 2, "memory memory storage count"),
 }
-# The boundless spikes of traffic teach the steps well, but inflate the size of a fixed peak.
-SIZED_KINDS = {machine: (0.42, 0.35), service: (0.25, 1), storage: (0.17, 2), plateau: (0.16, 2)}
 
 
-def series(make: Ingredients, kinds: Kinds) -> Curve:
-    kind = list(kinds)[make.rng.choice(len(kinds), p=[share for share, _ in kinds.values()])]
-    make.calm *= kinds[kind][1]
+def any_kind(rng: np.random.Generator) -> Kind:
+    return list(KINDS)[rng.choice(len(KINDS), p=[share for share, _, _ in KINDS.values()])]
+
+
+def series(make: Ingredients, kind: Kind | None = None) -> Made:
+    """A series of that kind or of any, as a monitoring tool would record it."""
+    kind = kind or any_kind(make.rng)
+    _, calm, measures = KINDS[kind]
+    make.calm *= calm
     use = np.maximum(kind(make), 0)
+    if kind not in (folder, database, steady):
+        use = _with_mishaps(make, use, dips=kind is not storage)
+    return use, Resource(make.rng.choice(measures.split()))
+
+
+def _with_mishaps(make: Ingredients, use: Curve, *, dips: bool) -> Curve:
     if make.chance(0.12):
         use *= make.episodes(make.between(15, 300), make.between(0.02, 1.5), 0) == 0
-    if make.chance(0.08) and kind is not storage:
-        dips = make.episodes(make.between(0.3, 20), make.between(0.01, 0.2), 0.5)
-        use *= np.exp(-make.between(0.05, 2) * dips)
+    if make.chance(0.08) and dips:
+        depths = make.episodes(make.between(0.3, 20), make.between(0.01, 0.2), 0.5)
+        use *= np.exp(-make.between(0.05, 2) * depths)
     if make.chance(0.15) and (grain := np.median(use) * make.between(0.002, 0.25)):
         use = np.round(use / grain) * grain
     return use

@@ -1,16 +1,20 @@
 """Each of the default model's kernels against a slow twin."""
 
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capcast.forecasting.default import months
-from capcast.forecasting.default.analogs import COUNT, Analogs
-from capcast.forecasting.default.features import Features
-from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
-from capcast.forecasting.default.network import BLEND, RAMPS, shipped
-from capcast.forecasting.default.steps import step_inputs
-from capcast.forecasting.default.window import Window
+from capcast.forecasting.default.network import marked, shipped
+from capcast.forecasting.default.steps import months
+from capcast.forecasting.default.steps.analogs import COUNT, Analogs
+from capcast.forecasting.default.steps.gaps import bridge_and_summarise, fill_by_season
+from capcast.forecasting.default.steps.inputs import step_inputs
+from capcast.forecasting.default.steps.mixing import step_quantiles
+from capcast.forecasting.default.steps.window import Window
+from capcast.forecasting.levels import BLEND, RAMPS
 
 seeds = st.integers(0, 10_000)
 
@@ -70,7 +74,7 @@ def test_a_step_replays_the_best_lags_that_reach_back_past_it(seed, step):
 
 
 @given(seeds, st.integers(2, 100))
-def test_the_best_echo_carries_any_cycle_on_for_a_year(seed, period):
+def test_the_best_analog_carries_any_cycle_on_for_a_year(seed, period):
     cycle = np.random.default_rng(seed).lognormal(size=period)
     analogs, steps = analogs_of(np.resize(cycle, 1008)), np.arange(365 * 24)
     expected = analogs.values[0, steps % period - period]
@@ -97,28 +101,41 @@ def test_month_ends_line_up_with_month_ends():
 
 def test_mixing_equals_plain_sums():
     values = np.random.default_rng(0).lognormal(size=(3, 500))
-    study = Features.of(Window.of(values, 24, np.ones(3), np.full(3, 20_000)))
-    question, weights = step_inputs(study, np.arange(30)), shipped().weights
+    window = Window.of(values, 24, np.ones(3), np.full(3, 20_000))
+    inputs, weights = (
+        step_inputs(window, marked(["cpu"] * 3), np.arange(30)),
+        shipped("steps").weights,
+    )
 
-    state = study.summary.astype(float)
+    state = inputs.summary.values.astype(float)
     for layer in ("trunk.0", "trunk.1"):
         state = np.maximum(state @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
     biases, signal = state @ weights["steps.biases.weight"] + weights["steps.biases.bias"], None
     for layer in range(3):
         matrix = weights[f"steps.{layer}"]
         bias, biases = np.split(biases, [len(matrix)], axis=1)
-        signal = matrix @ (np.maximum(signal, 0) if layer else question.features) + bias[..., None]
-    sizes = [3 * question.centres.shape[1], 3 * question.rises.shape[1], len(RAMPS)]
+        signal = (
+            matrix @ (np.maximum(signal, 0) if layer else inputs.features.values) + bias[..., None]
+        )
+    sizes = [3 * inputs.centres.shape[1], 3 * inputs.rises.shape[1], len(RAMPS)]
     candidates, growth, ramps, gates = np.split(signal, np.cumsum(sizes), axis=1)
 
     def shares(logits):
         powers = np.exp(logits.reshape(3, 3, -1, 30))
         return np.einsum("spkc,pq->skcq", powers / powers.sum(2, keepdims=True), BLEND)
 
-    quantiles = question.centres[..., None] + question.shapes[:, question.shape_of]
+    quantiles = inputs.centres[..., None] + inputs.shapes[:, inputs.shape_of]
     expected = (shares(candidates) * quantiles).sum(1)
-    expected += (shares(growth) * question.rises[..., None]).sum(1)
-    expected += np.einsum("src,rq,s->scq", np.exp(ramps), RAMPS, question.noise)
-    expected += (gates * question.nudges).sum(1)[..., None]
-    found = shipped().answer("steps", study.summary, question)
+    expected += (shares(growth) * inputs.rises[..., None]).sum(1)
+    expected += np.einsum("src,rq,s->scq", np.exp(ramps), RAMPS, inputs.noise)
+    expected += (gates * inputs.nudges).sum(1)[..., None]
+    found = step_quantiles(shipped("steps"), inputs)
     np.testing.assert_allclose(found, np.sort(expected), rtol=2e-3, atol=2e-3)
+
+
+def test_weights_refuse_features_that_they_were_not_trained_on():
+    window = Window.of(np.ones((1, 50)), 24, np.ones(1), np.full(1, 20_000))
+    inputs = step_inputs(window, marked(["cpu"]), np.arange(3))
+    renamed = replace(inputs.summary, names=("moon[3]", *inputs.summary.names[1:]))
+    with pytest.raises(RuntimeError, match="moon"):
+        step_quantiles(shipped("steps"), replace(inputs, summary=renamed))

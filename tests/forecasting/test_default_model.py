@@ -71,7 +71,7 @@ def test_rare_spikes_are_sized_for():
     def shape(t):
         return np.where(np.random.default_rng(2).random(len(t)) < 0.01, 300, 50)
 
-    assert 295 < forecast_of(shape, 42, 30).demand().size(0.05)[0] < 700
+    assert 295 < forecast_of(shape, 42, 30).demand().size(0.05)[0] < 600
 
 
 def test_a_longer_horizon_and_a_shorter_history_both_widen_the_answer():
@@ -94,4 +94,4 @@ def test_batching_does_not_change_a_single_bit():
 
 
 def test_the_weights_are_small():
-    assert WEIGHTS.stat().st_size < 2_000_000
+    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 2_000_000

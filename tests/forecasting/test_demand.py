@@ -5,9 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
+from capcast.core.durations import HOUR
 from capcast.forecasting import dwell
-from capcast.forecasting.demand import Demand, knots
+from capcast.forecasting.demand import Demand
 from capcast.forecasting.distributions import PATHS, FromPaths
+from capcast.forecasting.grid import Grid
+from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS, level_of, quantiles_at
 
 seeds = st.integers(0, 10_000)
@@ -21,9 +24,9 @@ def test_reading_a_level_and_finding_it_again_agree(seed, level):
 
 @given(seeds, st.integers(1, 3000), st.floats(0.001, 0.49))
 def test_size_chance_and_dates_cannot_disagree(seed, steps, risk):
-    rng, ends = np.random.default_rng(seed), knots(steps)
+    rng, ends = np.random.default_rng(seed), Horizon(0, HOUR, steps).knots
     rises = rng.exponential(size=(50, len(ends), len(LEVELS)))
-    demand = Demand(ends, rises.cumsum(1).cumsum(2))
+    demand = Demand(ends, rises.cumsum(1).cumsum(2), *np.zeros((2, 50)))
     limits = demand.quantiles[:, -1, -1] * rng.random(50)
     chance = demand.breach_probability(limits)
     dates = [demand.steps_until(limits, level) for level in (risk, 0.5, 1 - risk)]
@@ -36,13 +39,13 @@ def test_size_chance_and_dates_cannot_disagree(seed, steps, risk):
 
 
 @given(seeds, st.integers(0, 12))
-def test_highs_of_paths_equal_sorting_each_stretch(seed, rank):
+def test_peaks_of_paths_equal_sorting_each_stretch(seed, rank):
     drawn = np.random.default_rng(seed).normal(size=(2, PATHS, 40))
-    ends = np.array([13, 20, 40])
-    found = FromPaths(lambda rows, *_: drawn[rows]).peak_quantiles(
-        slice(0, 2), ends, np.full(2, rank)
-    )
-    for knot, end in enumerate(ends):
+    past = history(np.ones(50), np.ones(50))
+    paths = FromPaths(Grid.of(past, Horizon(past.end, HOUR, 40)), lambda rows, *_: drawn[rows])
+    demand = paths.demand(slice(0, 2), np.full(2, 100 - 100 * rank / 39))
+    found = demand.quantiles
+    for knot, end in list(enumerate(demand.knots))[-4:]:
         highs = np.sort(drawn[..., :end])[..., -1 - rank]
         np.testing.assert_allclose(
             found[:, knot].T, np.quantile(highs, LEVELS, 1, method="weibull")

@@ -10,7 +10,7 @@ from fleets import history, samples
 
 from capcast.core.history import History
 from capcast.forecasting.classical import NAMES, model_named
-from capcast.forecasting.fitting import fit
+from capcast.forecasting.forecast import fit
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
 
@@ -50,6 +50,49 @@ def test_quantiles_are_finite_and_ordered(model):
     assert forecast.failures.is_null().all()
     assert np.isfinite(answers(forecast)).all()
     assert (np.diff(forecast.quantiles(LEVELS), axis=2) >= 0).all()
+
+
+def varied():
+    """A daily wave, growth, and bursts."""
+    rng = np.random.default_rng(0)
+    bursts = 5 + rng.random(len(HOURS)) + 40 * rng.lognormal(0, 0.5, len(HOURS)) * (HOURS % 37 == 5)
+    return history(busy(0), 100 + HOURS / 10 + rng.normal(0, 1, len(HOURS)), bursts)
+
+
+def test_no_steps_quantile_passes_the_demand_by_then(model):
+    forecast = forecast_of(model, varied(), "10d")
+    demand, fitted = forecast.demand(), forecast.failures.is_null().to_numpy()
+    for level in (0.1, 0.5, 0.95):
+        highest = np.maximum.accumulate(forecast.quantiles([level])[..., 0], axis=1)
+        assert (highest[:, demand.knots - 1] <= demand.rising(1 - level) * 1.001 + 1e-9)[
+            fitted
+        ].all()
+
+
+def test_a_higher_percentile_needs_no_less(model):
+    forecast = forecast_of(model, varied(), "10d")
+    peak, high = (np.nan_to_num(forecast.demand(p).size(0.05)) for p in (100, 95))
+    assert (high <= peak).all()
+
+
+def test_paths_have_the_demand_the_dates_and_the_quantiles(model):
+    forecast = forecast_of(model, varied(), "10d")
+    fitted, demand = forecast.failures.is_null().to_numpy(), forecast.demand()
+    paths = forecast.paths(600, seed=1)
+    so_far = np.maximum.accumulate(paths, axis=2)
+    for risk in (0.05, 0.5):
+        limits = demand.size(risk)
+        passed = (so_far > 1.000001 * limits[:, None, None]).mean(1)
+        np.testing.assert_allclose(passed[fitted, -1], risk, atol=0.02 + 0.1 * risk)
+        for row, date in enumerate(demand.steps_until(limits, risk / 2)):
+            if fitted[row]:
+                around = demand.knots[(demand.knots.searchsorted(date) + np.array([-1, 0])).clip(0)]
+                before, after = passed[row, around - 1]
+                assert before - 0.03 - 0.15 * risk <= risk / 2 <= after + 0.03 + 0.15 * risk
+        line = forecast.quantiles([1 - risk])[:, None, :, 0]
+        hair = 0.1 * np.ptp(forecast.quantiles([0.05, 0.95]), axis=2)[:, None]
+        assert ((paths > line + hair).mean((1, 2)) <= 1.2 * risk + 0.01)[fitted].all()
+        assert ((paths > line - hair).mean((1, 2)) >= 0.8 * risk - 0.01)[fitted].all()
 
 
 def test_use_stays_in_the_possible_range(model):

@@ -45,7 +45,7 @@ def test_size_chance_and_dates_never_disagree(seed, risk, percentile):
     for series in capcast.plan(history(*rows), horizon="7d", **options).series:
         short, dates = series.demand > series.limit, series.run_out
         assert short == (series.breach_probability > risk) == (dates.early is not None)
-        assert series.status in ("over", "at_risk" if short else "ok")
+        assert series.status in (("over", "at_risk", "watch") if short else ("over", "ok"))
         if series.breach_probability != pytest.approx(0.5):
             assert (dates.likely is not None) == (series.breach_probability > 0.5)
         known = [date for date in (dates.early, dates.likely, dates.late) if date]

@@ -30,7 +30,7 @@ def test_members_that_peak_apart_need_less_than_those_that_peak_together():
 def test_the_spares_are_the_largest_members():
     (series,) = pool(BY_DAY, BY_DAY, BY_DAY, capacities=(8, 16, 8), spare=1).series
     assert (series.host, series.members) == ("web", ["h0", "h1", "h2"])
-    assert (series.limit, series.capacity, series.status) == (16, 32, "at_risk")
+    assert (series.limit, series.capacity, series.status) == (16, 32, "over")
     assert series.size == pytest.approx(series.demand + 16, abs=0.1)
     assert series.hosts_needed == 4
 

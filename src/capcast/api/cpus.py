@@ -10,7 +10,6 @@ from capcast.core.estate import CPU_CORES, placeable_metrics
 from capcast.core.history import History
 from capcast.core.units import CORES
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.fitting import calibrated
 from capcast.placement.rules import host_numbers
 from capcast.placement.workloads import Workloads
 from capcast.planning.clusters.metrics import horizon_for
@@ -60,8 +59,7 @@ def plan_cpus(history: History, spec: CpusSpec) -> CpuPlan:
         metrics = {CPU_CORES: CORES}
         declared = {} if workloads is None else read_workloads(workloads, history, metrics)[0]
         homes = None if spec.current is None else read_current(spec.current)
-        learnt = calibrated(chosen, history, ahead)
-        users = Workloads.of(history, ahead, learnt, metrics, declared, homes or ())
+        users = Workloads.of(history, ahead, chosen, metrics, declared, homes or ())
         homes = dict.fromkeys(users.names, _ONE_HOST) if homes is None else homes
         usable = _cpus_of(hosts, history, homes, split)
         parts = splits(users.names, users.demand(PERCENTILE)[:, 0], homes, usable, spec.risk)

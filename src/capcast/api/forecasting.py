@@ -4,7 +4,6 @@ from capcast.api.reading import read_fleet
 from capcast.api.verbs import verb
 from capcast.forecasting.batched import FleetForecast
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import Horizon, step_to_show
 from capcast.runtime.fleet import Fleet
@@ -27,4 +26,4 @@ def forecast_fleet(fleet: Fleet, spec: ForecastSpec) -> FleetForecast:
     horizon = Horizon.of(
         fleet.end, spec.horizon, spec.step or step_to_show(fleet.steps, spec.horizon)
     )
-    return FleetForecast(fleet, horizon, calibrated(model, fleet, horizon))
+    return FleetForecast(fleet, horizon, model)

@@ -9,7 +9,6 @@ from capcast.core.errors import CapcastError
 from capcast.core.estate import NODE_POOL
 from capcast.core.provenance import files_among
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.fitting import calibrated
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
@@ -58,7 +57,6 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     case = Case(fleet, terms, Horizon.of(fleet.end, spec.horizon, step), model)
     if spec.pool_by:
         case = pooled(case, spec.pool_by, settings)
-    case = replace(case, model=calibrated(model, case.fleet, case.horizon))
     estate = _estate(case, spec, label)
     basis = Basis(
         settings=settings,

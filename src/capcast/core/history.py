@@ -75,6 +75,10 @@ class SeriesIndex(ABC):
     @abstractmethod
     def peaks(self) -> NDArray[np.float64]: ...
 
+    @property
+    @abstractmethod
+    def levels(self) -> NDArray[np.float64]: ...
+
     @cached_property
     def end(self) -> int:
         """The instant at which the history ends: one usual step, at most a day, after its last.
@@ -223,6 +227,20 @@ class History(SeriesIndex):
         tied = self.times[1:] <= self.times[:-1]
         tied[self.offsets[1:-1] - 1] = False
         return np.flatnonzero(tied) + 1
+
+    @property
+    def levels(self) -> NDArray[np.float64]:
+        """The median of each series' last few samples, which no stray one moves."""
+        latest = np.maximum(self.offsets[1:, None] + np.arange(-7, 0), self.offsets[:-1, None])
+        return np.sort(self.values[latest])[:, 3]
+
+    def stops_at(self, until: int) -> Ints:
+        """Where each series' samples from before that instant end."""
+        stops = self.offsets[1:].copy()
+        for row in np.flatnonzero(self.lasts >= until):
+            first = self.offsets[row]
+            stops[row] = first + self.times[first : stops[row]].searchsorted(until)
+        return stops
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers."""

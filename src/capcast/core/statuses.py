@@ -10,7 +10,7 @@ from capcast.core.errors import unknown_name
 
 type Verdicts = pl.DataFrame  # host, metric, status, unit, DATES_KEPT as ISO text, and FIGURES_KEPT
 
-STATUSES = ("over", "at_risk", "unknown", "ok", "no_limit")
+STATUSES = ("over", "at_risk", "unknown", "watch", "ok", "no_limit")  # the most urgent first
 DATES_KEPT = ("early", "likely")
 FIGURES_KEPT = ("demand", "limit", "percentile", "surplus")
 

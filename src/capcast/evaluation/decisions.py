@@ -12,13 +12,12 @@ from capcast.core.durations import Duration, format_duration
 from capcast.core.history import KEY, History
 from capcast.evaluation import rules
 from capcast.evaluation.advice import PLAIN_RULE, advice_scores
-from capcast.evaluation.schedule import ORIGINS, Schedule, calibrated_at, known_at
+from capcast.evaluation.schedule import ORIGINS, Schedule, known_at
 from capcast.evaluation.stretches import places_of, quantiles_between
 from capcast.evaluation.trials import ROUNDING, in_order, same_series
-from capcast.forecasting.fitting import fit, sampled
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon, step_to_plan
-from capcast.planning.sizing.outcomes import outcomes
+from capcast.planning.sizing.outcomes import fit_on_terms, outcomes
 from capcast.planning.sizing.sizes import room_at
 from capcast.planning.sizing.terms import terms_of
 from capcast.runtime.fleet import Fleet
@@ -126,12 +125,12 @@ def track_record(
     """Plan at past dates, as `capcast plan` would have, against today's limits."""
     step = step_to_plan(history.steps, horizon)
     schedule = Schedule.of(history, horizon, step, origins=origins, every=every)
-    fleet, sample, parts = Fleet.of(history), sampled(history), []
+    fleet, parts = Fleet.of(history), []
     terms = terms_of(fleet, settings)
     fleet, terms = fleet.take(terms["planned"].to_numpy()), terms.filter("planned")
     for done, ahead in enumerate(schedule.horizons):
         progress(done, len(schedule.horizons))
-        parts += fleet.map(partial(_decisions, ahead, calibrated_at(model, sample, ahead)), terms)
+        parts += fleet.map(partial(_decisions, ahead, model), terms)
     return TrackRecord(model.name, schedule, in_order(parts))
 
 
@@ -146,9 +145,11 @@ def _decisions(
     whole, percentiles = same_series(history, known), terms["percentile"].to_numpy()
     now, end = horizon.start, horizon.start + horizon.length
     seen = np.diff(places_of(whole, [now, end]))[:, 0] * known.steps / horizon.length
-    watched = pl.when(pl.col("status").is_in(["ok", "at_risk"]))
+    watched = pl.when(pl.col("status").is_in(["ok", "watch", "at_risk"]))
     line = pl.Series(rules.line_peaks(known, horizon)).fill_nan(-np.inf)
-    rows = outcomes(fit(known, horizon, model), terms).select(
+    # The model may know a limit that was typed, but not a capacity that the source reported later.
+    typed = terms.with_columns(limit=pl.when(whole.series["capacity"].is_null()).then("limit"))
+    rows = outcomes(fit_on_terms(known, horizon, model, typed), terms).select(
         *KEY,
         *("unit", "zone", "risk", "percentile", "limit", "status", "breach_probability", "demand"),
         resource=known.series["resource"].cast(pl.String),

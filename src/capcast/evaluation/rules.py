@@ -8,7 +8,7 @@ from capcast.core.durations import DAY
 from capcast.core.history import History
 from capcast.evaluation.stretches import measured_between, peaks_between, quantiles_between
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.fitting import fit
+from capcast.forecasting.forecast import fit
 from capcast.forecasting.horizon import Horizon
 
 _HEADROOM = 1.15

@@ -10,8 +10,6 @@ from capcast.core.durations import DAY, HOUR, Duration, format_duration, parse_d
 from capcast.core.errors import CapcastError
 from capcast.core.history import History, SeriesIndex
 from capcast.forecasting.eligibility import MIN_SAMPLES
-from capcast.forecasting.fitting import calibrated
-from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
 
 ORIGINS = 8
@@ -66,11 +64,6 @@ def known_at(history: History, cutoff: int) -> History:
     """The history as it stood. It holds only today's capacities, which were not yet known."""
     earlier = history.keep(history.times < cutoff)
     return replace(earlier, series=earlier.series.with_columns(capacity=pl.lit(None, pl.Float64)))
-
-
-def calibrated_at(model: Model, sample: History, horizon: Horizon) -> Model:
-    """The model, having learned from a fleet's sample as it stood when the horizon starts."""
-    return calibrated(model, known_at(sample, horizon.start), horizon)
 
 
 def _too_short(ahead: Horizon, needed: int, span: int) -> str:

@@ -11,11 +11,10 @@ import polars as pl
 from capcast.core.arrays import Floats
 from capcast.core.durations import DAY, format_duration
 from capcast.core.history import KEY, History
-from capcast.evaluation.schedule import Schedule, calibrated_at, known_at
+from capcast.evaluation.schedule import Schedule, known_at
 from capcast.evaluation.stretches import peaks_between
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import fit, sampled
-from capcast.forecasting.forecast import Model
+from capcast.forecasting.forecast import Model, fit
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon
 from capcast.runtime.fleet import Fleet
@@ -33,12 +32,11 @@ def all_trials(
     fleet: Fleet, schedule: Schedule, models: Sequence[Model], level: float, progress: Progress
 ) -> pl.DataFrame:
     _warm_up(fleet, schedule.horizons[0], models)
-    sample, parts = sampled(fleet), []
+    parts = []
     for done, horizon in enumerate(schedule.horizons):
         progress(done, len(schedule.horizons))
-        ready = [calibrated_at(model, sample, horizon) for model in models]
         parts += fleet.map(
-            partial(trials_at, schedule=schedule, horizon=horizon, models=ready, level=level)
+            partial(trials_at, schedule=schedule, horizon=horizon, models=models, level=level)
         )
     return in_order(parts)
 

@@ -10,8 +10,7 @@ import polars as pl
 from capcast.core.clock import time_column
 from capcast.core.history import KEY, History
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import fit
-from capcast.forecasting.forecast import Forecast, Model
+from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
@@ -24,7 +23,7 @@ _FEWEST_SERIES = 64  # in a batch, so that a slow model shows its progress
 class FleetForecast:
     fleet: Fleet
     horizon: Horizon
-    model: Model  # calibrated
+    model: Model
 
     def tables(
         self, levels: Sequence[float] = (0.1, 0.5, 0.9), progress: Progress | None = None

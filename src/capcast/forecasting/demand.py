@@ -1,6 +1,8 @@
 """The distribution of a horizon's peak or percentile, as it builds up over the horizon."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,15 +10,6 @@ from numpy.typing import ArrayLike
 from capcast.core.arrays import Floats, Ints
 from capcast.core.errors import CapcastError
 from capcast.forecasting.levels import level_of, quantiles_at
-
-MAX_KNOTS = 32
-
-
-def knots(steps: int) -> Ints:
-    """After how many steps demand is worked out: 1 to `steps`, closer together at the start."""
-    rising = np.linspace(0, 1, MAX_KNOTS) ** 1.5
-    spread = 1 + np.round((steps - 1) * rising).astype(np.int64)
-    return np.arange(1, steps + 1) if steps <= MAX_KNOTS else np.unique(spread)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +23,13 @@ class Demand:
 
     knots: Ints
     quantiles: Floats
+    growth: Floats  # [series]: how much of the median at the end is growth
+    season: Floats  # and how much is a time of the month or year that has not been lately
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        arrays = zip(*((part.quantiles, part.growth, part.season) for part in parts), strict=True)
+        return cls(parts[0].knots, *map(np.concatenate, arrays))
 
     def size(self, risk: ArrayLike) -> Floats:
         """The capacity that is enough with probability 1 - risk; one risk, or one a series."""

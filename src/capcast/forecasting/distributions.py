@@ -7,27 +7,35 @@ from typing import Protocol
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
+from capcast.forecasting import dwell
+from capcast.forecasting.demand import Demand
 from capcast.forecasting.grid import Grid
-from capcast.forecasting.levels import LEVELS, quantiles_at
+from capcast.forecasting.levels import LEVELS, MEDIAN, quantiles_at
 from capcast.forecasting.sampling import paths
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
+type Steps = slice | Ints
+
 PATHS = 200
+EVERY_STEP = slice(None)
 _CELLS_AT_ONCE = 2_000_000
 
 
 class Distribution(Protocol):
-    """Future demand, not yet held to its possible range, for the series at `rows`."""
+    """Future demand, not yet held to its possible range, for the series at `rows`.
 
-    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
+    The three are views of one future. No step's quantile may pass the peak's by then.
+    """
+
+    def quantiles(self, rows: slice, levels: Floats = LEVELS, steps: Steps = EVERY_STEP) -> Floats:
         """[series, step, level]"""
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         """[series, path, step]; path j of every series is the same possible future."""
 
-    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        """[series, knot, LEVELS] of the highest step so far, once `ranks[series]` are set aside."""
+    def demand(self, rows: slice, percentiles: Floats) -> Demand:
+        """At the horizon's knots, for a percentile a series."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,41 +43,56 @@ class FromQuantiles:
     past: Grid
     at_levels: Callable[[slice], Floats]
 
-    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
-        return quantiles_at(self.at_levels(rows), levels)
+    def quantiles(self, rows: slice, levels: Floats = LEVELS, steps: Steps = EVERY_STEP) -> Floats:
+        return quantiles_at(self.at_levels(rows)[:, steps], levels)
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return paths.draw(self.past.take(rows), self.quantiles(rows), count, seed)
 
-    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return _peaks_of_paths(self, rows, knots, ranks)
+    def demand(self, rows: slice, percentiles: Floats) -> Demand:
+        return demand_of_paths(self, self.past, rows, percentiles)
 
 
 @dataclass(frozen=True, eq=False)
 class FromPaths:
+    past: Grid
     draw: Callable[[slice, int, int], Floats]
 
-    def quantiles(self, rows: slice, levels: Floats = LEVELS) -> Floats:
-        return _across_paths(self.paths(rows, PATHS, 0), levels)
+    def quantiles(self, rows: slice, levels: Floats = LEVELS, steps: Steps = EVERY_STEP) -> Floats:
+        return _across_paths(self.paths(rows, PATHS, 0)[..., steps], levels)
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         return self.draw(rows, count, seed)
 
-    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return _peaks_of_paths(self, rows, knots, ranks)
+    def demand(self, rows: slice, percentiles: Floats) -> Demand:
+        return demand_of_paths(self, self.past, rows, percentiles)
 
 
 def rows_at_once(cells_a_series: int) -> int:
     return max(_CELLS_AT_ONCE // cells_a_series, 1)
 
 
-def _peaks_of_paths(distribution: Distribution, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-    def peaks(part: slice) -> Floats:
-        drawn = distribution.paths(slice(rows.start + part.start, rows.start + part.stop), PATHS, 0)
-        drawn = np.ascontiguousarray(drawn, dtype=np.float64)
-        return _across_paths(_running_peaks(drawn, knots, np.round(ranks[part]).astype(np.int64)))
+def demand_of_paths(
+    distribution: Distribution, past: Grid, rows: slice, percentiles: Floats
+) -> Demand:
+    """Its growth is how far the median's weekly high rises from the first week to the last."""
+    knots, steps, week = past.horizon.knots, past.horizon.steps, 7 * past.steps_a_day
+    shares, factors = dwell.allowance(past.take(rows), percentiles)
+    ranks = np.round(shares * (steps - 1)).astype(np.int64)
 
-    return np.concatenate(in_parallel(peaks, len(ranks), rows_at_once(PATHS * int(knots[-1]))))
+    def work(part: slice) -> Demand:
+        own = slice(rows.start + part.start, rows.start + part.stop)
+        drawn = np.ascontiguousarray(distribution.paths(own, PATHS, 0), dtype=np.float64)
+        levels = _across_paths(_running_peaks(drawn, knots, ranks[part]))
+        # So few paths may miss a tail that the steps' own quantiles have.
+        by_step = distribution.quantiles(own)
+        highest = np.maximum.accumulate(by_step, axis=1)[:, knots - 1]
+        levels = np.where((shares[part] == 0)[:, None, None], np.maximum(levels, highest), levels)
+        medians, span = by_step[..., MEDIAN], max(min(week, steps // 4), 1)
+        growth = (medians[:, -span:].max(1) - medians[:, :span].max(1)).clip(0)
+        return Demand(knots, levels * factors[part, None, None], growth, np.zeros(len(growth)))
+
+    return Demand.join(in_parallel(work, len(ranks), rows_at_once(PATHS * steps)))
 
 
 def _across_paths(drawn: Floats, levels: Floats = LEVELS) -> Floats:

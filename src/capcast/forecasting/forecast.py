@@ -1,7 +1,7 @@
 """What every model gives: a distribution of future use, for many series at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -13,11 +13,13 @@ from capcast.core.arrays import Floats
 from capcast.core.clock import Times, time_column
 from capcast.core.durations import format_duration
 from capcast.core.errors import CapcastError
-from capcast.forecasting import dwell
-from capcast.forecasting.demand import Demand, knots
-from capcast.forecasting.distributions import Distribution, rows_at_once
+from capcast.core.history import History
+from capcast.forecasting.demand import Demand
+from capcast.forecasting.distributions import EVERY_STEP, Distribution, Steps, rows_at_once
 from capcast.forecasting.grid import Grid
+from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
+from capcast.forecasting.sampling.paths import with_peaks
 from capcast.runtime.threads import in_parallel
 
 _FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
@@ -65,25 +67,31 @@ class Forecast:
         reason = pl.when(empty).then(pl.lit("no recent samples")).otherwise(own.cast(pl.String))
         return pl.select(failure=reason).to_series()
 
-    def quantiles(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
-        """[series, step, level] of each step's peak use."""
+    def quantiles(
+        self, levels: Sequence[float] = (0.1, 0.5, 0.9), steps: Steps = EVERY_STEP
+    ) -> Floats:
+        """[series, step, level] of each step's peak use, for all steps or for those numbered."""
         if not len(levels) or not all(0 < level < 1 for level in levels):
             raise CapcastError("quantiles are fractions between 0 and 1, such as 0.1,0.5,0.9")
-        ceilings = self.past.ceilings[:, None, None]
+        ceilings, count = self.past.ceilings[:, None, None], len(np.arange(self.steps)[steps])
 
         def work(rows: slice) -> Floats:
-            found = self.distribution.quantiles(rows, np.asarray(levels, dtype=float))
+            found = self.distribution.quantiles(rows, np.asarray(levels, dtype=float), steps)
             return np.minimum(found, ceilings[rows])
 
-        return self._gather(work, (self.steps, len(levels)), self.steps * len(LEVELS))
+        return self._gather(work, (count, len(levels)), count * len(LEVELS))
 
     def paths(self, count: int = 200, *, seed: int = 0) -> Floats:
-        """[series, path, step] of possible futures, joint across time and series."""
+        """[series, path, step] of possible futures, joint across time and series.
+
+        Their running peaks have the distribution of `demand`.
+        """
         if count < 1:
             raise CapcastError(f"ask for 1 path or more, not {count}")
 
         def work(rows: slice) -> Floats:
-            return self.distribution.paths(rows, count, seed)
+            peaks = self.distribution.demand(rows, np.full(rows.stop - rows.start, 100.0))
+            return with_peaks(self.distribution.paths(rows, count, seed), peaks, seed)
 
         return self._gather(work, (count, self.steps), count * self.steps)
 
@@ -92,20 +100,17 @@ class Forecast:
         percentiles = np.broadcast_to(np.asarray(percentile, dtype=float), len(self.past))
         if not ((percentiles > 0) & (percentiles <= 100)).all():
             raise CapcastError("a percentile is above 0 and at most 100, such as 95 or 100")
-        shares, factors = dwell.allowance(self.past, percentiles)
-        ranks, ends = shares * (self.steps - 1), knots(self.steps)
 
-        def work(rows: slice) -> Floats:
-            peaks = (
-                self.distribution.peak_quantiles(rows, ends, ranks[rows])
-                * factors[rows, None, None]
-            )
-            return np.maximum.accumulate(peaks, axis=1)
+        def work(rows: slice) -> Demand:
+            return self.distribution.demand(rows, percentiles[rows])
 
-        peaks = self._gather(work, (len(ends), len(LEVELS)), len(ends) * len(LEVELS))
+        demand = Demand.join(in_parallel(work, len(self.past), self._chunk))
+        quantiles = self._possible(np.maximum.accumulate(demand.quantiles, axis=1))
         # Nothing runs out before the allowance itself has passed.
-        unspent = (ends <= np.floor(ranks)[:, None])[..., None]
-        return Demand(ends, np.where(unspent, np.minimum(peaks[..., :1], 0), peaks))
+        allowed = (1 - percentiles[:, None] / 100) * (self.steps - 1)
+        unspent = (demand.knots <= np.floor(allowed))[..., None]
+        nothing = np.minimum(quantiles[:, :1, :1], 0)
+        return replace(demand, quantiles=np.where(unspent, nothing, quantiles))
 
     def to_frame(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> pl.DataFrame:
         """`host, metric, time, quantile, value`, without the series that failed."""
@@ -120,17 +125,24 @@ class Forecast:
             value=pl.Series(values[rows, steps].ravel()),
         )
 
+    @property
+    def _chunk(self) -> int:
+        return min(max(_FEWEST_ROWS, len(self.past) // 16), _MOST_ROWS)
+
     def _gather(
         self, work: Callable[[slice], Floats], shape: tuple[int, int], cells: int
     ) -> Floats:
         answers = np.empty((len(self.past), *shape))
-        floors = self.past.floors[:, None, None]
 
         def fill(rows: slice) -> None:
-            np.maximum(work(rows), floors[rows], out=answers[rows])
+            answers[rows] = work(rows)
 
-        chunk = min(max(_FEWEST_ROWS, len(answers) // 16), _MOST_ROWS, rows_at_once(cells))
-        in_parallel(fill, len(answers), chunk)
+        in_parallel(fill, len(answers), min(self._chunk, rows_at_once(max(cells, 1))))
+        return self._possible(answers)
+
+    def _possible(self, answers: Floats) -> Floats:
+        """In place: no use is under its floor, and a failed series has none."""
+        np.maximum(answers, self.past.floors[:, None, None], out=answers)
         answers[self.failures.is_not_null().to_numpy()] = np.nan
         return answers
 
@@ -141,3 +153,13 @@ class Model(Protocol):
 
     def forecast(self, past: Grid) -> Forecast:
         """Forecast `past.horizon`. A series that cannot be fitted fails alone, with a reason."""
+
+
+def fit(
+    history: History, horizon: Horizon, model: Model, capacities: Floats | None = None
+) -> Forecast:
+    """Forecast from the samples before `horizon.start`; later ones are never seen.
+
+    `capacities` stand in for those that the source gave, where they are not NaN.
+    """
+    return model.forecast(Grid.of(history, horizon, capacities))

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats, Ints
 from capcast.core.clock import Times, to_clock, to_instants
-from capcast.core.durations import DAY, HOUR, WEEK
+from capcast.core.durations import DAY, WEEK
 from capcast.core.history import History
 from capcast.core.resources import STOPS_AT_100
 from capcast.forecasting.horizon import Horizon
+from capcast.forecasting.strays import without_strays
 from capcast.runtime.compiled import kernel
 
 MAX_LOOK_BACK = 2 * 364 * DAY
 MAX_COLUMNS = 20_000  # or six weeks, where the step is so short that those are more
+_FULL = pl.when(STOPS_AT_100).then(100.0).otherwise("capacity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +33,15 @@ class Grid:
     horizon: Horizon
     values: Floats
     origins: Times  # the clock time at which each series' first future step starts
+    capacities: Floats  # NaN where unknown
+    strays: Ints  # [series, Stray]: how many samples were left out of `history`
 
     @classmethod
-    def of(cls, history: History, horizon: Horizon, *, whole_days: bool = True) -> Self:
-        """Grid the samples before `horizon.start`.
-
-        Steps of a day or more start at midnight, or with `whole_days=False` at the next hour.
-        """
+    def of(cls, history: History, horizon: Horizon, capacities: Floats | None = None) -> Self:
+        """Grid the samples before `horizon.start`. Steps of a day or more start at midnight."""
+        stated = history.series.select(_FULL).to_series().to_numpy()
+        capacities = stated if capacities is None else np.where(capacities > 0, capacities, stated)
+        history, strays = without_strays(history, horizon.start, capacities)
         step, zones = horizon.step, history.series["zone"]
         clock, ends = history.times, np.empty(len(history), np.int64)
         for zone in zones.unique():
@@ -46,7 +50,7 @@ class Grid:
             if zone not in (None, "UTC"):
                 clock = np.where(rows.repeat(history.counts), to_clock(history.times, zone), clock)
         # A sample that is a little late for its step does not open the next one.
-        edge = min(step, DAY if whole_days else HOUR)
+        edge = min(step, DAY)
         slack = np.minimum(history.steps, edge) - 1
         origins = -(-(ends - slack.clip(0)) // edge) * edge
 
@@ -54,7 +58,7 @@ class Grid:
         width = min(max(-(-span // step), 1), max(MAX_COLUMNS, 6 * WEEK // step))
         values = np.full((len(history), width), np.nan)
         _keep_peaks(history.offsets, clock, history.values, ends, origins, step, values)
-        return cls(history, horizon, values, origins)
+        return cls(history, horizon, values, origins, capacities, strays)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -81,8 +85,7 @@ class Grid:
     @property
     def ceilings(self) -> Floats:
         """The capacity, or 100 for a percentage, unless the series has lately been above it."""
-        full = pl.when(STOPS_AT_100).then(100.0).otherwise("capacity")
-        ceilings = self.series.select(full.fill_null(np.inf)).to_series().to_numpy()
+        ceilings = self.series.select(_FULL.fill_null(np.inf)).to_series().to_numpy()
         lately = np.fmax.reduce(self.values[:, -7 * self.steps_a_day :], axis=1)
         return np.where(lately > 1.02 * ceilings, np.inf, ceilings)
 
@@ -96,8 +99,14 @@ class Grid:
         return clock
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
-        history = self.history.take(rows)
-        return replace(self, history=history, values=self.values[rows], origins=self.origins[rows])
+        return replace(
+            self,
+            history=self.history.take(rows),
+            values=self.values[rows],
+            origins=self.origins[rows],
+            capacities=self.capacities[rows],
+            strays=self.strays[rows],
+        )
 
 
 def last_columns(values: Floats, width: int) -> Floats:

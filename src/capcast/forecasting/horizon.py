@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from capcast.core.arrays import Ints
 from capcast.core.clock import Times
 from capcast.core.durations import (
     DAY,
@@ -19,6 +20,11 @@ from capcast.core.errors import CapcastError
 
 MAX_STEPS = 50_000
 MAX_LENGTH = 10 * 366 * DAY
+_HOURS = [0.25, 1, 3, 6, 12, 18, 24, 36]
+_DAYS = [*range(2, 8), 9, 11, 14, 17, 21, 24, 28, 31, 35, 38]
+_WEEKS = [*range(6, 26), *range(26, 52, 2), *range(52, 104, 4), *range(104, 550, 26)]
+LEADS = (np.r_[_HOURS, np.multiply(24, _DAYS), np.multiply(168, _WEEKS)] * HOUR).astype(np.int64)
+"""The lead times at which demand is worked out, the same for every horizon."""
 _USUAL_STEPS = (MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY)
 
 
@@ -49,6 +55,11 @@ class Horizon:
     @property
     def length(self) -> int:
         return self.step * self.steps
+
+    @property
+    def knots(self) -> Ints:
+        """After how many steps demand is worked out: at each of LEADS, and at the end."""
+        return np.unique(np.minimum(-(-np.r_[1, LEADS] // self.step), self.steps))
 
 
 def step_to_show(sample_steps: Times, length: Duration) -> int:

@@ -25,6 +25,14 @@ def expit(logits: ArrayLike) -> Floats:
 
 
 LOGITS = logit(LEVELS)
+BLEND = np.array([np.interp(LOGITS, logit([0.05, 0.5, 0.95]), x) for x in np.eye(3)], np.float32)
+"""[part, LEVELS]: how much each level follows the lower tail, the middle and the upper tail."""
+RAMPS = np.array(
+    [np.minimum(LOGITS - start, 0) for start in logit([0.5, 0.2, 0.05])]
+    + [np.maximum(LOGITS - start, 0) for start in logit([0.5, 0.8, 0.9, 0.95, 0.99])],
+    np.float32,
+)
+"""[ramp, LEVELS]: ways to widen a tail, each from a level outward."""
 
 
 def quantiles_at(kept: Floats, levels: ArrayLike) -> Floats:

@@ -10,8 +10,7 @@ from capcast.core.history import History
 from capcast.core.units import format_quantity
 from capcast.core.wording import some_of
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import fit
-from capcast.forecasting.forecast import Forecast, Model
+from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.clusters.allocation import ALLOCATED
 from capcast.planning.clusters.metrics import additive_series

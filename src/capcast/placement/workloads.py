@@ -11,8 +11,7 @@ from capcast.core.arrays import Floats, Ints, Singles
 from capcast.core.errors import CapcastError
 from capcast.core.estate import Declared
 from capcast.core.history import History
-from capcast.forecasting.fitting import fit
-from capcast.forecasting.forecast import Forecast, Model
+from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS
 from capcast.forecasting.sampling.times import SampledTimes, Sampler

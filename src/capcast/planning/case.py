@@ -10,10 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from capcast.core.history import KEY, History
-from capcast.forecasting.fitting import fit
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.planning.sizing.outcomes import outcomes
+from capcast.planning.sizing.outcomes import fit_on_terms, outcomes
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
 
@@ -32,7 +31,7 @@ class Case:
         return replace(self, fleet=self.fleet.take(rows), terms=terms)
 
     def forecast(self) -> Forecast:
-        return fit(self.fleet.whole(), self.horizon, self.model)
+        return fit_on_terms(self.fleet.whole(), self.horizon, self.model, self.terms)
 
     def of_keys(self, keys: pl.DataFrame) -> Self:
         """The series in a table of host and metric."""
@@ -50,4 +49,4 @@ class Case:
 
 
 def _outcomes(horizon: Horizon, model: Model, batch: History, terms: pl.DataFrame) -> pl.DataFrame:
-    return outcomes(fit(batch, horizon, model), terms)
+    return outcomes(fit_on_terms(batch, horizon, model, terms), terms)

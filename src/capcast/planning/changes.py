@@ -132,7 +132,7 @@ def _kind(elapsed_days: float) -> pl.Expr:
     conditions = {
         "now_over": status.eq_missing("over") & before.ne_missing("over"),
         "newly_at_risk": is_urgent & ~was_urgent,
-        "resolved": was_urgent & status.eq_missing("ok"),
+        "resolved": was_urgent & status.is_in(["ok", "watch"]),
         "lost": was_urgent & ~is_urgent,
         "later": status.eq_missing("at_risk")
         & was_urgent

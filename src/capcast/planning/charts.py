@@ -11,7 +11,6 @@ from capcast.core.arrays import Floats
 from capcast.core.clock import Times, from_datetime, to_clock
 from capcast.core.history import KEY
 from capcast.core.statuses import Snapshot
-from capcast.forecasting.demand import knots
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import MAX_STEPS
 from capcast.forecasting.sketches import POINTS, Bands, Sketch, sketches
@@ -60,7 +59,7 @@ def worth_drawing(plan: Plan, reviewed: pl.DataFrame | None = None) -> list[Key]
 def charts_of(plan: Plan, keys: Sequence[Key], earlier: Snapshot | None = None) -> Iterator[Chart]:
     """In any order. The more charts there are, the fewer points each has."""
     horizon, points = plan.basis.horizon, min(POINTS, _POINTS_IN_ALL // len(keys))
-    instants = horizon.start + knots(horizon.steps) * horizon.step
+    instants = horizon.start + horizon.knots * horizon.step
     advised = pl.when(pl.coalesce("shortfall", "surplus").is_not_null()).then(
         room_at(pl.col("size"))
     )

@@ -35,7 +35,7 @@ class Basis:
     files: frozendict[str, str]  # of settings, by their option
     first: int  # the instant of the earliest sample
     horizon: Horizon
-    method: Model  # not yet calibrated, so that it can be tried at past dates
+    method: Model  # the model itself, so that it can be tried at past dates
     case: Case  # the series that were planned, and their samples
     links: tuple[Link, ...] = ()
 

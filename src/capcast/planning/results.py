@@ -22,6 +22,17 @@ class RunOut:
     late: datetime | None
 
 
+@dataclass(frozen=True)
+class SizeParts:
+    """They add up to the size."""
+
+    recent_peak: float  # the last week's use, at the series' percentile
+    growth: float
+    season: float  # a time of the month or year that the last week did not have
+    allowance: float  # for the risk, the target and any spare hosts
+    rounding: float  # up to a size that can be bought
+
+
 @dataclass(frozen=True, kw_only=True)
 class SeriesPlan:
     host: str
@@ -38,6 +49,7 @@ class SeriesPlan:
     size_unit: str | None  # of capacity, size, shortfall and surplus
     capacity: float | None
     size: float | None
+    parts: SizeParts | None
     shortfall: float | None
     surplus: float | None
     risk: float
@@ -57,7 +69,8 @@ class SeriesPlan:
             for name, value in row.items()
             if name.startswith(LABEL) and value is not None
         }
-        whole: dict[str, Any] = row | {"run_out": RunOut(*dates), "labels": labels}
+        parts = row["parts"] and SizeParts(**row["parts"])
+        whole: dict[str, Any] = row | {"run_out": RunOut(*dates), "parts": parts, "labels": labels}
         return cls(**{name: whole[name] for name in FIELDS})
 
 
@@ -97,7 +110,7 @@ class SeriesPlans(Sequence[SeriesPlan]):
         for name in FIELDS:
             if name == "run_out":
                 columns += [self._times(date).alias(f"run_out_{date}") for date in DATES]
-            elif name not in ("labels", "outline"):
+            elif name not in ("parts", "labels", "outline"):
                 columns.append(table[name])
         frame = pl.DataFrame(columns).with_columns(pl.col("members").list.join(", "))
         labels = table.select(pl.col(f"^{LABEL}.*$"))

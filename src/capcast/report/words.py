@@ -19,6 +19,7 @@ STATUS = {
     "over": "at the limit now",
     "at_risk": "at risk",
     "unknown": "unknown",
+    "watch": "to watch",
     "ok": "fine",
     "no_limit": "without a limit",
 }

@@ -18,7 +18,7 @@ from capcast.runtime.runner import Progress, Runner, Task
 MOST_SERIES, MOST_SAMPLES = 2_000, 8_000_000  # in a batch
 FEWEST_SERIES = 500
 
-_FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks")
+_FIGURES = ("counts", "firsts", "lasts", "steps", "lows", "peaks", "levels")
 
 
 def _indexed_property(name: str) -> Any:
@@ -69,7 +69,7 @@ class Fleet(SeriesIndex):
             notes=tuple(dict.fromkeys(note for fleet in fleets for note in fleet.notes)),
         )
 
-    counts, firsts, lasts, steps, lows, peaks = map(_indexed_property, _FIGURES)
+    counts, firsts, lasts, steps, lows, peaks, levels = map(_indexed_property, _FIGURES)
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """The series at `rows`: a slice, a mask or rising row numbers. No sample is touched."""

@@ -56,16 +56,6 @@ def at_levels(ordered: Floats) -> Floats:
     return ordered @ _interpolation(ordered.shape[-1])
 
 
-def at_shares(ordered: Floats, shares: Floats) -> Floats:
-    """The value that `shares[series, any]` of each sorted [series, pool, member] lies above."""
-    position = (1 - shares) * (ordered.shape[-1] - 1)
-    below = position.astype(np.int64)
-    rows = np.arange(len(ordered))[:, None]
-    low = ordered[rows, :, below]
-    high = ordered[rows, :, np.minimum(below + 1, ordered.shape[-1] - 1)]
-    return (low + (position - below).astype(np.float32)[..., None] * (high - low)).swapaxes(1, 2)
-
-
 @cache
 def _interpolation(count: int) -> Floats:
     position = (LEVELS * count - 0.5).clip(0, count - 1)

@@ -17,14 +17,16 @@ from numpy.typing import NDArray
 lazy from scipy.special import ndtr, ndtri
 
 from capcast.core.arrays import Floats, Ints, Singles
+from capcast.forecasting.demand import Demand
 from capcast.forecasting.grid import Grid, last_columns
-from capcast.forecasting.levels import LOGITS, NINTH, TENTH, logit
+from capcast.forecasting.levels import LOGITS, NINTH, TENTH, logit, quantiles_at
 from capcast.runtime.compiled import kernel
 
 type Indices = NDArray[np.int32]
 
 _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
+_SLACK = 0.05  # of the width of the peak's 80% interval
 _FINENESS = 2**15  # how many normal scores there are to choose from
 _REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
 
@@ -39,6 +41,31 @@ def draw(past: Grid, quantiles: Floats, count: int, seed: int) -> Floats:
     replay = Replay.of(past.series, last_columns(past.values, width), quantiles, day)
     drawn = replay.read(Draws.of(step, path, width, chance), (starts[path] + step)[None] % width)
     return drawn.reshape(len(past), count, steps)
+
+
+def with_peaks(drawn: Floats, demand: Demand, seed: int) -> Floats:
+    """The paths, each changed only at its highs, so that their running peaks have this demand.
+
+    Quantiles per step cannot say how high the highest step goes. At each knot the paths are ranked
+    by their peak so far, and each is given the demand's quantile at its rank.
+    """
+    count, drawn = drawn.shape[1], drawn.astype(float)
+    levels = (np.arange(count) + np.random.default_rng(seed).uniform(0.01, 0.99)) / count
+    peaks, start = np.full(drawn.shape[:2], -np.inf), 0
+    for stop, kept in zip(demand.knots, demand.quantiles.swapaxes(0, 1), strict=True):
+        stretch, start = drawn[..., start:stop], stop
+        place = stretch.argmax(2, keepdims=True)
+        highest, wanted = np.take_along_axis(stretch, place, 2)[..., 0], np.empty_like(peaks)
+        order = np.maximum(peaks, highest).argsort(axis=1, kind="stable")
+        np.put_along_axis(wanted, order, quantiles_at(kept, levels), axis=1)
+        # To lift a quiet stretch by a hair above an old peak would only make a false spike.
+        slack = _SLACK * (kept[:, NINTH] - kept[:, TENTH])[:, None]
+        is_lifted = (highest > peaks) | (wanted > peaks + slack)
+        wanted = np.maximum(wanted, peaks)
+        np.put_along_axis(stretch, place, np.where(is_lifted, wanted, highest)[..., None], 2)
+        np.minimum(stretch, wanted[..., None], out=stretch)
+        peaks = np.where(is_lifted, wanted, peaks)
+    return drawn
 
 
 def generators(series: pl.DataFrame, seed: int) -> list[np.random.Generator]:

@@ -16,7 +16,7 @@ from capcast.core.clock import Times
 from capcast.core.durations import DAY, HOUR, MICROSECOND
 from capcast.core.history import KEY, History
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import fit
+from capcast.forecasting.forecast import fit
 from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.clusters.estate import Estate
 from capcast.planning.clusters.stages import Stage

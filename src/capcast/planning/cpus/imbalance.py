@@ -12,8 +12,7 @@ from capcast.core.clock import to_datetime
 from capcast.core.durations import WEEK
 from capcast.core.history import History
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import calibrated, fit
-from capcast.forecasting.forecast import Model
+from capcast.forecasting.forecast import Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.cpus.partitions import PERCENTILE, Split
 
@@ -88,7 +87,6 @@ def processors(
     if not len(cpus):
         return ()
     totals = _totals(cpus.take(skip_reasons(cpus, horizon).is_null().to_numpy()))
-    model = calibrated(model, cpus, horizon)
     needed = {}
     if len(totals):
         sizes = fit(totals, horizon, model).demand(PERCENTILE).size(risk)

@@ -21,8 +21,7 @@ from capcast.core.history import KEY, History
 from capcast.core.resources import IS_PERCENT
 from capcast.core.units import parse_quantity_in
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.fitting import fit
-from capcast.forecasting.forecast import Model
+from capcast.forecasting.forecast import Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress

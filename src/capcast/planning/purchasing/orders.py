@@ -10,7 +10,6 @@ import polars as pl
 from capcast.core.durations import DAY
 from capcast.core.history import KEY
 from capcast.core.units import base_of, parse_quantity, parse_quantity_in
-from capcast.forecasting.demand import knots
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.dates import days
 from capcast.planning.sizing.sizes import capacity_for
@@ -116,7 +115,7 @@ def _unit_size(size: str, unit: str | None) -> float | None:
 
 def _units_needed(rows: pl.DataFrame, horizon: Horizon) -> pl.DataFrame:
     """For each purchase and knot: how many units it takes in all, and from when."""
-    ends = horizon.start + knots(horizon.steps) * horizon.step
+    ends = horizon.start + horizon.knots * horizon.step
     opens = np.tile(np.r_[horizon.start, ends[:-1]], rows.height)
     lacking = (capacity_for(pl.col("rising")) - pl.col("capacity")) / pl.col("unit_size")
     return (

@@ -1,7 +1,7 @@
 """A scenario's forecast: the baseline's one distribution, with the scenario's effect added."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -15,6 +15,7 @@ from capcast.core.arrays import Floats, Ints, Rows
 from capcast.core.clock import Times
 from capcast.core.durations import WEEK
 from capcast.forecasting.demand import Demand
+from capcast.forecasting.distributions import EVERY_STEP, Steps
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.levels import LEVELS, MEDIAN
 from capcast.forecasting.sampling.paths import generators
@@ -50,8 +51,11 @@ class ScenarioForecast(Forecast):
             rows=rows,
         )
 
-    def quantiles(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
-        usual, clock = self.baseline.quantiles([*levels, 0.5]), self._clock(np.arange(self.steps))
+    def quantiles(
+        self, levels: Sequence[float] = (0.1, 0.5, 0.9), steps: Steps = EVERY_STEP
+    ) -> Floats:
+        usual = self.baseline.quantiles([*levels, 0.5], steps)
+        clock = self._clock(np.arange(self.steps)[steps])
         doubt = _across_levels(np.array([*levels, 0.5]), -1)
         changed = self.influence.carry(usual, clock, doubt, peaks=False)[..., :-1]
         return np.minimum(self._own(changed), self.past.ceilings[:, None, None])
@@ -74,7 +78,8 @@ class ScenarioForecast(Forecast):
         percentiles = np.full(len(self.baseline.past), 100.0)
         percentiles[self.rows] = percentile
         demand = self.settled or self.changed(self.baseline.demand(percentiles))
-        return replace(demand, quantiles=self._own(demand.quantiles))
+        growth, season = demand.growth[self.rows], demand.season[self.rows]
+        return Demand(demand.knots, self._own(demand.quantiles), growth, season)
 
     def changed(self, demand: Demand) -> Demand:
         """The baseline's demand under the scenario, with knots on both sides of each change."""
@@ -88,7 +93,9 @@ class ScenarioForecast(Forecast):
         changed = self.influence.carry(peaks, clock, doubt, peaks=True)
         needed = np.where(changed >= peaks, np.maximum(usual, changed), usual + changed - peaks)
         needed = np.maximum.accumulate(np.maximum.accumulate(needed, axis=1), axis=2)
-        return replace(demand, knots=knots, quantiles=needed)
+        # What is known to be coming is a reason to buy, as growth is.
+        growth = demand.growth + needed[:, -1, MEDIAN] - usual[:, -1, MEDIAN]
+        return Demand(knots, needed, growth, demand.season)
 
     def _own(self, values: Floats) -> Floats:
         return np.where(
@@ -127,7 +134,7 @@ class ScenarioForecast(Forecast):
         The margin is taken from as many steps at the start, whose peak the baseline states.
         """
         count = end - first
-        steps = self.baseline.quantiles(list(LEVELS))[:, np.r_[:count, first:end]]
+        steps = self.baseline.quantiles(list(LEVELS), np.r_[:count, first:end])
         opening = _between(demand.quantiles, demand.knots, np.array([count]))[:, 0]
         return steps[:, count:].max(1) + (opening - steps[:, :count].max(1)).clip(0)
 

@@ -129,7 +129,10 @@ def _batch_outcomes(
                 changed=True,
                 extrapolated=beyond.is_not_null(),
                 reason=pl.when(status="unknown").then("reason").otherwise(reason),
-                rising=pl.Series(table["rising"].to_numpy()[:, knots], nan_to_null=True),
+                **{
+                    name: pl.Series(table[name].to_numpy()[:, knots], nan_to_null=True)
+                    for name in ("rising", "likely_rising")
+                },
             )
         )
     return found

@@ -7,8 +7,10 @@ from capcast.core.arrays import Floats, Ints, Mask
 from capcast.core.durations import DAY, HOUR, WEEK
 from capcast.core.history import History
 from capcast.forecasting.grid import Grid, last_columns
+from capcast.forecasting.strays import Stray
 
 LATELY = 28  # days
+STRAYS = tuple(f"strays:{kind.name}" for kind in Stray)
 _WEEKS = 12
 _OUTLINE = 10
 
@@ -47,6 +49,8 @@ def habits(past: Grid, outline: Floats, limits: Floats) -> pl.DataFrame:
             "cleared": _is_cleared(lately),
             "weekday": _weekday(past, steps, usual),
             "hour": _hour(past, steps),
+            **_unseen_times(past, steps),
+            **dict(zip(STRAYS, past.strays.T, strict=True)),
         }
     return pl.DataFrame(figures, nan_to_null=True)
 
@@ -110,6 +114,25 @@ def _hour(past: Grid, steps: Floats) -> Floats:
     marked = (top > 1.5 * np.fmin.reduce(profile, axis=1)) & (top > 0.7 * _median(days.max(2)))
     hours = _clock(past, profile, np.nan_to_num(profile, nan=-np.inf).argmax(1)) % DAY // HOUR
     return np.where(marked & ((~np.isnan(days)).any(2).sum(1) >= 3), hours, np.nan)
+
+
+def _unseen_times(past: Grid, steps: Floats) -> dict[str, Floats]:
+    """Whether no weekend has a sample; and the longest run of hours that no day has one in."""
+    count, day, sparse = len(steps), past.steps_a_day, past.history.steps > 1.5 * past.horizon.step
+    seen = ~np.isnan(steps).reshape(count, LATELY // 7, -1).all(1)
+    clock = past.origins[:, None] + np.arange(7 * day) * past.horizon.step
+    is_weekend = (clock // DAY + 3) % 7 >= 5
+    at_weekends = (seen & is_weekend).sum(1) / is_weekend.sum(1).clip(1)
+    by_hour = np.tile(seen.reshape(count, 7, day).any(1), 2)
+    since_seen = np.arange(2 * day) - np.maximum.accumulate(by_hour * np.arange(2 * day), axis=1)
+    hours, last = since_seen[:, day:].max(1) * 24 / day, since_seen[:, day:].argmax(1)
+    until = (clock[np.arange(count), last] + past.horizon.step) % DAY // HOUR
+    is_long = (hours >= 3) & (hours < 24) & ~sparse
+    return {
+        "no_weekends": (at_weekends == 0) & (past.history.steps <= DAY),
+        "unseen_from": np.where(is_long, (until - hours) % 24, np.nan),
+        "unseen_until": np.where(is_long, until, np.nan),
+    }
 
 
 def _clock(past: Grid, latest: Floats, columns: Ints) -> Ints:

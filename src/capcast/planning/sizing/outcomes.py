@@ -5,70 +5,99 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.core.arrays import Floats, Mask
-from capcast.core.durations import MINUTE
+from capcast.core.arrays import Floats
+from capcast.core.durations import DAY
 from capcast.core.history import History
 from capcast.forecasting.demand import Demand
-from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.forecast import Forecast
+from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.grid import Grid
-from capcast.planning.sizing.habits import habits, outlines
+from capcast.forecasting.horizon import Horizon
+from capcast.forecasting.samples import Samples
+from capcast.planning.sizing.habits import LATELY, habits, outlines
 from capcast.planning.sizing.reasons import reasons
 from capcast.planning.sizing.sizes import with_sizes
+from capcast.planning.sizing.statuses import fullness, warranted, with_status
 
-"""The most urgent first."""
 DATES = ("early", "likely", "late")
 
 _JUST_OVER = 1 + 1e-6
-_MOMENT = 15 * MINUTE
+_MEMORIES = np.array([3.5, LATELY / 1.5])  # in days: they fade out over a week, and about a month
+_WORKINGS = ["skip_reason", "planned", "is_full", "is_often_full", "is_saturated"]
+_WORKINGS += ["recent_use", "record", "growth", "season", "sized_for"]
+_WORKINGS += ["likely_demand", "ordinary_demand"]
+
+
+def fit_on_terms(history: History, horizon: Horizon, model: Model, terms: pl.DataFrame) -> Forecast:
+    """The forecast of series whose capacities are those that they are planned with."""
+    return fit(history, horizon, model, (terms["limit"] / terms["target"]).to_numpy())
 
 
 def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
     """`terms` with each series' status, demand, chance, dates (as instants), size and reason.
 
-    `outline` sketches its history, and `rising` is the demand by each knot of the horizon.
+    `outline` sketches its history. `rising` is the demand to provide for by each knot of the
+    horizon, and `likely_rising` the median.
     """
-    past, history = forecast.past, forecast.past.history
+    past = forecast.past
     limits, risks, percentiles = (terms[n].to_numpy() for n in ("limit", "risk", "percentile"))
-    now, held = _use_now(history)
-    is_over = np.where(percentiles == 100, now, held) >= limits
+    samples, outline = Samples.of(past.history, past.horizon.start), outlines(past.history)
+    rows = terms.hstack(fullness(samples, terms.with_columns(past.series["resource"])))
     demand = forecast.demand(percentiles)
-    least = _least_demand(past, np.where(is_over, now, np.nan), limits, percentiles)
+    least = _least_demand(past, rows)
     demand = replace(demand, quantiles=np.maximum(demand.quantiles, least[:, None, None]))
-    outline, last_week = outlines(history), past.values[:, -7 * past.steps_a_day :]
-    rows = terms.with_columns(
-        pl.DataFrame(_figures(demand, limits, risks), nan_to_null=True).get_columns(),
+    figures = _figures(demand, limits, risks) | _recent_use(past, samples, percentiles)
+    rows = rows.with_columns(
+        pl.DataFrame(figures, nan_to_null=True).get_columns(),
         **_dates(demand, past, limits, risks),
-        now=pl.Series(now),
-        recent_peak=pl.Series(np.fmax(np.fmax.reduce(last_week, axis=1), now)),
         outline=pl.Series(outline),
         changed=False,  # by a scenario
         extrapolated=False,
     )
-    rows = _with_status(rows, forecast, is_over)
+    answers = pl.col("demand", "breach_probability", *DATES)
+    rows = with_status(rows, forecast)
+    rows = rows.with_columns(pl.when(pl.col("skip_reason").is_null()).then(answers))
+    rows = _bought_for(rows)
     told = reasons(rows.hstack(habits(past, outline, limits)), past.horizon)
-    return with_sizes(rows).with_columns(told).drop("skip_reason", "planned")
+    return with_sizes(rows).with_columns(told).drop(_WORKINGS)
 
 
-def _use_now(history: History) -> tuple[Floats, Floats]:
-    """The latest sample, and the least of the last few minutes."""
-    latest = np.maximum(history.offsets[1:, None] + np.arange(-16, 0), history.offsets[:-1, None])
-    values = history.values[latest]
-    is_recent = history.times[latest] > history.lasts[:, None] - _MOMENT
-    return values[:, -1], np.where(is_recent, values, np.inf).min(1)
+def _bought_for(rows: pl.DataFrame) -> pl.DataFrame:
+    """`sized_for` is the demand; but where capacity is added, it leaves surprises out."""
+    adds = pl.when(pl.col("status").is_in(["over", "at_risk"]))
+    bound = adds.then(pl.max_horizontal(warranted(), "limit")).otherwise(np.inf)
+    most = rows.select(bound).to_series().to_numpy()
+    return rows.with_columns(
+        sized_for=pl.col("demand").clip(upper_bound=pl.Series(most)),
+        rising=np.minimum(rows["rising"].to_numpy(), most[:, None]),
+    )
 
 
-def _least_demand(past: Grid, now: Floats, limits: Floats, percentiles: Floats) -> Floats:
-    """What has been at its limit for its whole allowance (none, for a peak) has run out already.
+def _recent_use(past: Grid, samples: Samples, percentiles: Floats) -> dict[str, Floats]:
+    """The last week's peak; and at each series' percentile, the last week's and month's use."""
+    day = past.steps_a_day
+    spans = 7 * day, max(LATELY * day, past.horizon.length * day // DAY)
+    levels = np.column_stack([np.fmax.reduce(past.values[:, -n:], axis=1) for n in spans])
+    levels = np.fmax(levels, samples.latest[:, None])
+    peak = levels[:, 0].copy()
+    for percentile in np.unique(percentiles[percentiles < 100]):
+        rows = np.flatnonzero(percentiles == percentile)
+        levels[rows] = samples.passed(rows, _MEMORIES, np.array([1 - percentile / 100]))[..., 0]
+    return {"recent_peak": peak, "recent_use": levels[:, 0], "record": levels[:, 1]}
+
+
+def _least_demand(past: Grid, rows: pl.DataFrame) -> Floats:
+    """What is saturated, or has been at its limit for its whole allowance, has run out already.
 
     Use that is held at a limit hides the demand beyond it, so no model could tell.
     """
+    now, limits, percentiles = (rows[n].to_numpy() for n in ("now", "limit", "percentile"))
     allowed = (1 - percentiles / 100) * past.horizon.steps
-    is_full = now >= limits
+    is_full = rows["is_full"].to_numpy().copy()
     had_room = past.values[is_full, ::-1] < limits[is_full, None]
     steps_full = (~np.logical_or.accumulate(had_room, axis=1)).sum(1)
     is_full[is_full] = steps_full >= allowed[is_full]
-    return np.where(is_full, np.maximum(now, limits * _JUST_OVER), -np.inf)
+    least = np.where(rows["is_saturated"].to_numpy() | is_full, limits * _JUST_OVER, -np.inf)
+    return np.where(is_full, np.maximum(now, least), least)
 
 
 def _figures(demand: Demand, limits: Floats, risks: Floats) -> dict[str, Floats]:
@@ -76,8 +105,17 @@ def _figures(demand: Demand, limits: Floats, risks: Floats) -> dict[str, Floats]
     chance = demand.breach_probability(limits)
     # Rounding must not leave the chance and the size on different sides of the limit.
     above, below = np.maximum(chance, np.nextafter(risks, 1)), np.minimum(chance, risks)
-    chance = np.where(rising[:, -1] > limits, above, below)
-    return {"demand": rising[:, -1], "breach_probability": chance, "rising": rising}
+    return {
+        "demand": rising[:, -1],
+        "breach_probability": np.where(rising[:, -1] > limits, above, below),
+        "rising": rising,
+        "likely_rising": demand.rising(0.5),
+        "likely_demand": demand.size(0.5),
+        # Surprises stretch only the upper half, so the lower half shows the ordinary scatter.
+        "ordinary_demand": 2 * demand.size(0.5) - demand.size(0.8),
+        "growth": demand.growth,
+        "season": demand.season,
+    }
 
 
 def _dates(demand: Demand, past: Grid, limits: Floats, risks: Floats) -> dict[str, pl.Series]:
@@ -88,27 +126,3 @@ def _dates(demand: Demand, past: Grid, limits: Floats, risks: Floats) -> dict[st
         name: pl.Series(instants[:, i]).set(pl.Series(np.isnan(steps[:, i])), None)
         for i, name in enumerate(DATES)
     }
-
-
-def _with_status(rows: pl.DataFrame, forecast: Forecast, is_over: Mask) -> pl.DataFrame:
-    past, failed = forecast.past, f"the {forecast.model} model gave no forecast"
-    skip_reason = pl.coalesce(
-        skip_reasons(past.history, past.horizon),
-        "skip_reason",
-        failed + ": " + pl.lit(forecast.failures),
-        pl.when(~pl.col("demand").is_finite().fill_null(False)).then(pl.lit(failed)),
-    )
-    is_known = pl.col("skip_reason").is_null()
-    status = (
-        pl.when(~is_known)
-        .then(pl.lit("unknown"))
-        .when(pl.col("limit").is_null())
-        .then(pl.lit("no_limit"))
-        .when(pl.Series(is_over))
-        .then(pl.lit("over"))
-        .when(pl.col("demand") > pl.col("limit"))
-        .then(pl.lit("at_risk"))
-        .otherwise(pl.lit("ok"))
-    )
-    answers = pl.when(is_known).then(pl.col("demand", "breach_probability", *DATES))
-    return rows.with_columns(skip_reason=skip_reason).with_columns(answers, status=status)

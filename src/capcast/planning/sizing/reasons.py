@@ -5,6 +5,7 @@ import polars as pl
 from capcast.core.durations import DAY
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.horizon import Horizon
+from capcast.planning.sizing.habits import STRAYS
 
 _WEEKDAYS = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"]
 _SPIKE = 1.3  # times the usual day's peak
@@ -13,13 +14,14 @@ _SPIKE = 1.3  # times the usual day's peak
 def reasons(rows: pl.DataFrame, horizon: Horizon) -> pl.Series:
     """`rows` has each series' habits beside its unit, status, skip_reason and use now."""
     rows = rows.with_columns(top=quantities(pl.col("highest")), day=quantities(pl.col("usual")))
-    status = pl.col("status")
     is_full = pl.col("now") >= pl.col("limit")
     untold = pl.concat_str(
         "skip_reason", pl.when(is_full).then(pl.lit("; last seen at its limit")), ignore_nulls=True
     )
-    told = pl.concat_str(_behaviour(), _warning(horizon), separator="; ", ignore_nulls=True)
-    return rows.select(reason=pl.when(status == "unknown").then(untold).otherwise(told)).to_series()
+    clauses = _behaviour(), _season(), _warning(horizon), _surprise(), *_caveats(horizon)
+    told = pl.concat_str(clauses, separator="; ", ignore_nulls=True)
+    is_told = pl.col("skip_reason").is_null()
+    return rows.select(reason=pl.when(is_told).then(told).otherwise(untold)).to_series()
 
 
 def _behaviour() -> pl.Expr:
@@ -45,7 +47,7 @@ def _behaviour() -> pl.Expr:
         .when(spiked)
         .then(pl.format("most days peak near {}, but {} on {}", "day", "top", _date("highest_at")))
         .when(pl.col("hour").is_not_null())
-        .then(pl.format("peaks around {}:00 at up to {}", _hour(), "top"))
+        .then(pl.format("peaks around {}:00 at up to {}", _hour("hour"), "top"))
         .otherwise(pl.format("peaks near {}", "day"))
     )
     return (
@@ -65,13 +67,13 @@ def _trend() -> pl.Expr:
 
 def _warning(horizon: Horizon) -> pl.Expr:
     """What else makes it urgent."""
-    status, now = pl.col("status"), pl.col("now")
-    pinned = (
-        (status == "over") & (pl.col("highest") <= 1.001 * now) & (now <= 1.001 * pl.col("limit"))
-    )
+    status = pl.col("status")
+    pinned = (status == "over") & (pl.col("highest") <= 1.001 * pl.col("limit"))
     return (
         pl.when(pinned)
         .then(pl.lit("held at its limit, so the real need may be higher"))
+        .when(status == "watch")
+        .then(pl.lit("only a change with no precedent would reach its limit"))
         .when(~status.is_in(["over", "at_risk"]))
         .then(None)
         .when(pl.col("days_over") > 0)
@@ -79,6 +81,44 @@ def _warning(horizon: Horizon) -> pl.Expr:
         .when(pl.col("span") * DAY < horizon.length / 3)
         .then(pl.lit("a short history widens the range"))
     )
+
+
+def _season() -> pl.Expr:
+    matters = pl.col("season") > 0.1 * pl.col("recent_use").abs()
+    return pl.when(matters).then(pl.lit("it went higher at a time of the month or year to come"))
+
+
+def _surprise() -> pl.Expr:
+    is_left_out = pl.col("demand") > 1.1 * pl.col("sized_for")
+    return pl.when(is_left_out).then(pl.lit("the size leaves out a change with no precedent"))
+
+
+def _caveats(horizon: Horizon) -> list[pl.Expr]:
+    """The samples that were left out, and the times that the history does not show."""
+    dips, cut, impossible = map(pl.col, STRAYS)
+
+    def left_out(count: pl.Expr, one: str, many: str) -> pl.Expr:
+        several = pl.format(f"left out {{}} {many}", count)
+        return pl.when(count == 1).then(pl.lit(f"left out {one}")).when(count > 1).then(several)
+
+    is_known = pl.col("span") >= 2
+    return [
+        left_out(
+            dips,
+            "a sample that looks like a failed reading",
+            "samples that look like failed readings",
+        ),
+        pl.when(cut > 0).then(pl.lit("left out the last sample, which looks cut short")),
+        left_out(impossible, "an impossible value", "impossible values"),
+        pl.when("no_weekends", is_known, horizon.length > DAY).then(
+            pl.lit("weekends were never observed")
+        ),
+        pl.when(is_known).then(
+            pl.format(
+                "never observed from {}:00 to {}:00", _hour("unseen_from"), _hour("unseen_until")
+            )
+        ),
+    ]
 
 
 def _date(clock: str) -> pl.Expr:
@@ -89,5 +129,5 @@ def _weekday() -> pl.Expr:
     return pl.col("weekday").cast(pl.Int64).replace_strict(dict(enumerate(_WEEKDAYS)), default=None)
 
 
-def _hour() -> pl.Expr:
-    return pl.col("hour").cast(pl.Int64).cast(pl.String).str.zfill(2)
+def _hour(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.Int64).cast(pl.String).str.zfill(2)

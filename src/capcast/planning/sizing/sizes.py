@@ -7,6 +7,7 @@ from capcast.core.unit_columns import bases
 from capcast.core.units import BYTES, CORES
 from capcast.planning.sizing.terms import LABEL
 
+PARTS = ("recent_peak", "growth", "season", "allowance", "rounding")
 CONTAINER = LABEL + "container"
 WORTH_RETURNING = 0.2  # of the capacity
 
@@ -25,11 +26,11 @@ def room_at(size: pl.Expr) -> pl.Expr:
 
 
 def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add `size`, and the `shortfall` to add or the `surplus` to give back, all in `size_unit`."""
+    """Add `size`, its `parts`, and the `shortfall` or `surplus`, all in `size_unit`."""
     status, size, capacity = pl.col("status"), pl.col("size"), pl.col("capacity")
     base, scale = bases(pl.col("size_unit"), rows["size_unit"])
     is_container = pl.col(CONTAINER).is_not_null() if CONTAINER in rows.columns else pl.lit(False)
-    need = capacity_for(pl.col("demand")) * scale
+    need = capacity_for(pl.col("sized_for")) * scale
     grain = (
         pl.when(base == CORES)
         .then(pl.when(is_container | (capacity * scale % 1 > 0)).then(0.01).otherwise(1))
@@ -47,15 +48,31 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
     )
     rounded = (grains.abs() * grain / scale).round_sig_figs(14)  # abs: not -0
     surplus = (capacity - size).round_sig_figs(14)
+    buys_nothing = status.is_in(["ok", "watch"])
     return rows.with_columns(
         size=pl.when(_has_size()).then(
-            pl.when(status == "ok").then(rounded.clip(upper_bound=capacity)).otherwise(rounded)
+            pl.when(buys_nothing).then(rounded.clip(upper_bound=capacity)).otherwise(rounded)
         )
     ).with_columns(
+        parts=pl.when(size.is_not_null()).then(_parts()),
         shortfall=pl.when(status.is_in(["over", "at_risk"]), surplus < 0).then(-surplus),
         surplus=pl.when(status == "ok", surplus >= WORTH_RETURNING * capacity).then(surplus),
         hosts_needed=(size / capacity * pl.col("members").list.len() - 1e-9).ceil().cast(pl.Int64),
     )
+
+
+def _parts() -> pl.Expr:
+    """What the size is the sum of. Each part counts only as far as the size has room for it."""
+    size, limit, capacity = pl.col("size"), pl.col("limit"), pl.col("capacity")
+    needed = pl.min_horizontal(capacity_for(pl.col("sized_for")), size)
+    is_converted = pl.col("size_unit").ne_missing(pl.col("unit")) & limit.is_not_null()
+    per_unit = pl.when(is_converted).then(capacity / 100).otherwise(1)
+    sums = [
+        (pl.sum_horizontal(*names) * per_unit).clip(upper_bound=needed)
+        for names in (["recent_use"], ["recent_use", "growth"], ["recent_use", "growth", "season"])
+    ]
+    steps = zip(PARTS, [pl.lit(0), *sums, needed], [*sums, needed, size], strict=True)
+    return pl.struct((high - low).round_sig_figs(12).alias(name) for name, low, high in steps)
 
 
 def _has_size() -> pl.Expr:

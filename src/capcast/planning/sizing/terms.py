@@ -30,6 +30,7 @@ def terms_of(history: SeriesIndex, settings: SizingSpec) -> pl.DataFrame:
     usual = pl.when(resource=Resource.CPU.value).then(CPU_PERCENTILE).otherwise(100.0)
     terms = history.series.rename({name: LABEL + name for name in history.labels}).with_columns(
         peak=pl.Series(history.peaks),
+        level=pl.Series(history.levels),
         risk=pl.lit(float(settings.risk)),
         percentile=pl.lit(float(settings.percentile)) if settings.percentile else usual,
         target=pl.lit(float(settings.target)),
@@ -167,7 +168,7 @@ def _skip_reason(base: pl.Expr) -> pl.Expr:
         .then(pl.lit("its limit is a share of an unknown capacity; give the limit as a size"))
         .when(pl.col("guessed") & (base != CORES) & (peak * _ANOTHER_MULTIPLE < limit))
         .then(pl.lit("its values have no unit; give the limit as a bare number like them"))
-        .when(is_bare & (base == BYTES) & (limit * _ANOTHER_MULTIPLE < peak))
+        .when(is_bare & (base == BYTES) & (limit * _ANOTHER_MULTIPLE < pl.col("level")))
         .then(pl.format("its limit reads as {}; give it a unit", quantities(given)))
     )
 

@@ -12,7 +12,8 @@ from capcast.forecasting.classical.curves.least_squares import BLOCKS
 from capcast.forecasting.classical.curves.scales import CurveScale
 from capcast.forecasting.classical.curves.shapes import Shape
 from capcast.forecasting.classical.spread import student_t
-from capcast.forecasting.distributions import FromPaths, FromQuantiles
+from capcast.forecasting.demand import Demand
+from capcast.forecasting.distributions import EVERY_STEP, FromQuantiles, Steps, demand_of_paths
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.levels import LEVELS, quantiles_at
 from capcast.forecasting.sampling.paths import generators
@@ -47,14 +48,16 @@ class AroundCurve:
     shape: Shape
     fits: Fits
 
-    def quantiles(self, rows: slice, levels: ArrayLike = LEVELS) -> Floats:
+    def quantiles(
+        self, rows: slice, levels: ArrayLike = LEVELS, steps: Steps = EVERY_STEP
+    ) -> Floats:
         fits, (table, which) = self.fits, self._future_terms(rows)
         kept = np.array([fits.noise[rows], student_t(self._freedom(rows))])
         noise, reach = np.ascontiguousarray(quantiles_at(kept, levels))
         bands = np.empty((len(which), table.shape[2], noise.shape[1]))
         lasting = fits.covariance[rows], fits.walk[rows]
         _bands(table, which, fits.weights[rows], *lasting, noise, reach, bands)
-        return self.scale.inverse(bands, fits.tops[rows, None, None])
+        return self.scale.inverse(bands[:, steps], fits.tops[rows, None, None])
 
     def paths(self, rows: slice, count: int, seed: int) -> Floats:
         fits, (table, which) = self.fits, self._future_terms(rows)
@@ -71,8 +74,8 @@ class AroundCurve:
         scaled += FromQuantiles(self.past, self._noise).paths(rows, count, seed)
         return self.scale.demand(scaled, fits.tops[rows, None, None])
 
-    def peak_quantiles(self, rows: slice, knots: Ints, ranks: Floats) -> Floats:
-        return FromPaths(self.paths).peak_quantiles(rows, knots, ranks)
+    def demand(self, rows: slice, percentiles: Floats) -> Demand:
+        return demand_of_paths(self, self.past, rows, percentiles)
 
     def _noise(self, rows: slice) -> Floats:
         return self.fits.noise[rows, None].repeat(self.past.horizon.steps, axis=1)

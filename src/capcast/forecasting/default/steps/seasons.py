@@ -7,7 +7,7 @@ import numpy as np
 
 from capcast.core.arrays import Floats
 from capcast.forecasting.default.ordered import by_slot, mean_of_seen, median_of_seen, middle
-from capcast.forecasting.default.window import DAYS, WEEKS, Window
+from capcast.forecasting.default.steps.window import DAYS, WEEKS, Window
 
 _RECENCY = (0.65 ** np.arange(WEEKS)[::-1] / (0.65 ** np.arange(WEEKS)).sum()).astype(np.float32)
 _WEEK_AROUND = (np.abs(np.arange(DAYS)[:, None] - np.arange(DAYS).clip(3, DAYS - 4)) <= 3).astype(
@@ -61,9 +61,9 @@ class Seasons:
         ]
         fading = _fading(day) @ tame.reshape(count, -1, 1)
         levels += list(moving[:, -1] + fading[..., 0].T)
-        long_run = median_of_seen(window.daily_means[:, -182:])
+        last_week = mean_of_seen(window.daily_means[:, -7:])
         nudges = [other - level for other in levels]
-        nudges.append(long_run - mean_of_seen(window.daily_means[:, -7:]))
+        nudges += [median_of_seen(window.daily_means[:, -span:]) - last_week for span in (98, 364)]
         return cls(
             daily=daily + medians[:, -1:],
             usual_week=usual + moving[:, -1:],

@@ -1,65 +1,109 @@
-"""The question of each future step's value."""
+"""All that the step network is given about some series and future steps."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.core.arrays import Floats
-from capcast.forecasting.default import months
-from capcast.forecasting.default.analogs import Analogs
-from capcast.forecasting.default.features import Features
-from capcast.forecasting.default.head_inputs import Candidates, HeadInputs, as_features, stacked
+from capcast.core.arrays import Floats, Ints
+from capcast.forecasting.default.network import Features, stacked
 from capcast.forecasting.default.ordered import at_levels, by_slot, middle
-from capcast.forecasting.default.seasons import Seasons
-from capcast.forecasting.default.window import WEEKS, Window
+from capcast.forecasting.default.steps import months
+from capcast.forecasting.default.steps.analogs import Analogs
+from capcast.forecasting.default.steps.candidates import Candidates
+from capcast.forecasting.default.steps.growth import Growth
+from capcast.forecasting.default.steps.seasons import Seasons
+from capcast.forecasting.default.steps.summary import summarise
+from capcast.forecasting.default.steps.window import WEEKS, Window
+from capcast.forecasting.default.steps.years import Years
 from capcast.forecasting.levels import LEVELS, MEDIAN, NINTH, TENTH
 
 type Steps = NDArray[np.int64]
 
 
-def step_inputs(known: Features, steps: Steps) -> HeadInputs:
-    window, seasons = known.window, known.seasons
+@dataclass(frozen=True, eq=False)
+class StepInputs:
+    """Candidate k is `centres[series, k, step] + shapes[series, shape_of[k, step]]`."""
+
+    summary: Features
+    features: Features
+    centres: Floats  # [series, candidate, step]
+    shapes: Floats  # [series, shape, LEVELS]
+    shape_of: Ints  # [candidate, step]
+    rises: Floats  # [series, way of growing, step]
+    nudges: Floats  # [series, nudge, step]
+    noise: Floats  # [series]
+
+
+def step_inputs(window: Window, resources: Floats, steps: Steps) -> StepInputs:
+    """`resources[series, Resource]` marks what each series measures."""
+    seasons, growth, analogs = Seasons.of(window), Growth.of(window), Analogs.of(window)
     count, day = len(window), window.day
     of_week = steps % (7 * day)
     days_ahead, day_of_step = np.unique(steps // day, return_inverse=True)
     like = months.same_days(window.dates, days_ahead)
+    weekdays = seasons.like_days.reshape(count, 7, day).mean(2)
+    years = Years.of(window, days_ahead, weekdays.take(days_ahead % 7, axis=1))
 
     candidates = Candidates(count, len(steps), len(LEVELS))
     tails = _add_pools(candidates, window, steps)
     scatter = _add_profiles(candidates, seasons, steps)
     _add_replays(candidates, window, steps, like[:, 0, day_of_step])
-    mismatches = _add_analogs(candidates, known.analogs, steps)
+    mismatches = _add_analogs(candidates, analogs, steps)
+    # A change of level moves the busy hours further than the quiet ones.
+    profile = np.abs(seasons.like_days - window.zero[:, None]) + 0.1
+    height = (profile / profile.mean(1, keepdims=True)).take(of_week, axis=1)
+    by_day = profile.reshape(count, 7, day)
+    of_its_day = (
+        (by_day / by_day.mean(2, keepdims=True)).reshape(count, 1, -1).take(of_week, axis=2)
+    )
+    last_year = years.levels.take(day_of_step, axis=2) * of_its_day
+    for shift in last_year.swapaxes(0, 1):
+        candidates.add(seasons.like_days.take(of_week, axis=1) + shift)
     centres, shapes, shape_of = candidates.arrays()
 
     lead = ((steps + 0.5) / day).astype(np.float32)
-    rises, local = known.growth.after(lead[None]), _local_nudges(seasons, steps)
-    # A change of level moves the busy hours further than the quiet ones.
-    height = np.abs(seasons.like_days - window.zero[:, None]) + 0.1
-    height = (height / height.mean(1, keepdims=True)).take(of_week, axis=1)
+    rises, (off_lately, bends) = growth.after(lead), _local_nudges(seasons, steps)
     scaled = seasons.nudges[:, [2, 9], None] * (height[:, None] - 1)
-    nudges = [*local, scaled, seasons.nudges[..., None], seasons.noise[:, None]]
+    holidays = years.details.take(day_of_step, axis=2)
+    nudges = [
+        off_lately,
+        bends,
+        scaled,
+        holidays,
+        seasons.nudges[..., None],
+        seasons.noise[:, None],
+    ]
 
-    usual = centres[:, :1]
+    usual, per_noise = centres[:, :1], 1 / seasons.noise[:, None, None]
     weeks_seen = window.measured.reshape(count, WEEKS, -1).sum(1, dtype=np.float32)
-    plain = [
-        usual,
-        3 * np.log(height),
-        weeks_seen.take(of_week, axis=1) - 2,
-        np.log(lead),
-        np.log1p(steps) - 4,
-        *(4 * np.log(mismatch + 0.02) for mismatch in mismatches),
-    ]
-    measured = [
-        *local,
-        scatter,
-        centres[:, 1:] - usual,
-        window.weeks[:, -4:-1].take(of_week, axis=2) - usual,
-        *tails,
-        months.excess(window, like).take(day_of_step, axis=2),
-        rises[:, 3],
-    ]
-    features = as_features(plain, measured, seasons.noise, len(steps))
+    plain = {
+        "usual": usual,
+        "height": 3 * np.log(height),
+        "weeks seen": weeks_seen.take(of_week, axis=1) - 2,
+        "lead in days": np.log(lead),
+        "lead in steps": np.log1p(steps) - 4,
+        "analog mismatch": 4 * np.log(np.stack(mismatches, axis=1) + 0.02),
+    }
+    in_noise = {
+        "off the profile lately": off_lately,
+        "bends of the profile": bends,
+        "scatter": scatter[:, None],
+        "candidates": centres[:, 1:] - usual,
+        "earlier weeks": window.weeks[:, -4:-1].take(of_week, axis=2) - usual,
+        "tails": np.stack(tails, axis=1),
+        "month-end excess": months.excess(window, like).take(day_of_step, axis=2),
+        "earlier years": holidays[:, :2],
+        "rise": rises[:, [3, 6]],
+    }
+    features = Features.of(plain | in_noise, count, len(steps))
+    features.values[:, -sum(part.shape[1] for part in in_noise.values()) :] *= per_noise
+    np.arcsinh(features.values, out=features.values)  # linear near 0, logarithmic far from it
+    summary = summarise(window, seasons, growth, analogs, years, resources)
     all_nudges = stacked(nudges, count, len(steps))
-    return HeadInputs(features, centres, shapes, shape_of, rises, all_nudges, seasons.noise)
+    return StepInputs(
+        summary, features, centres, shapes, shape_of, rises, all_nudges, seasons.noise
+    )
 
 
 def _add_pools(candidates: Candidates, window: Window, steps: Steps) -> list[Floats]:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.forecasting.default.window import Window
+from capcast.forecasting.default.steps.window import Window
 from capcast.runtime.compiled import finite_kernel
 
 COUNT = 5

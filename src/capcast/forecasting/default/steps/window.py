@@ -1,19 +1,19 @@
 """A batch of series as the network takes them: six whole weeks, free of unit, gaps and trend."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
-from capcast.forecasting.default.gaps import bridge_and_summarise, fill_by_season
 from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen, middle
+from capcast.forecasting.default.steps.gaps import bridge_and_summarise, fill_by_season
 
 WEEKS = 6
 DAYS = 7 * WEEKS
-LONG_DAYS = 364
+_FEWEST_DAYS, _MOST_DAYS = 98, 742  # of daily means and peaks
 _ROUGHNESS = 0.1
 _CYCLES = np.arange(7, 22)  # in days; any shorter cycle has a multiple among them
 
@@ -25,7 +25,7 @@ class Window:
     days: Floats  # [series, DAYS, step of the day], with `slope` taken out up to the origin
     measured: NDArray[np.bool_]  # [series, step]; the other steps only stand in
     slope: Floats  # the growth a day that is beyond doubt, often 0
-    daily_means: Floats  # [series, LONG_DAYS], with their trend and their gaps
+    daily_means: Floats  # [series, day], with their trend and their gaps
     daily_peaks: Floats
     centre: Floats
     unit: Floats
@@ -35,10 +35,10 @@ class Window:
     def of(cls, values: Floats, day: int, sample_steps: Floats, dates: NDArray[np.int64]) -> Self:
         """`values` has `day` columns a day, and a row has a sample every `sample_steps` of them."""
         count = len(values)
-        kept = min(max(-(-values.shape[1] // day), DAYS), LONG_DAYS)
+        kept = min(max(-(-values.shape[1] // day), DAYS), _MOST_DAYS)
         whole = np.full((count, kept * day), np.nan)
         whole[:, -values.shape[1] :] = values[:, -kept * day :]
-        means, peaks = np.full((2, count, LONG_DAYS), np.nan)
+        means, peaks = np.full((2, count, max(kept, _FEWEST_DAYS)), np.nan)
         bridges = np.maximum(1.5 * sample_steps, 2).astype(np.int64)
         bridge_and_summarise(whole, bridges, day, means[:, -kept:], peaks[:, -kept:])
 
@@ -113,7 +113,7 @@ class Window:
         exact line, or one drawn between monthly samples, strange enough to give it wild tails.
         """
         size = _ROUGHNESS * np.abs(self.slope)[:, None]
-        noise = np.random.default_rng(0).standard_normal((LONG_DAYS, self.day), np.float32)
+        noise = _fixed_noise(self.day)[-self.daily_means.shape[1] :]
         return replace(
             self,
             days=self.days + size[..., None] * noise[-DAYS:],
@@ -127,6 +127,11 @@ class Window:
     def in_units(self, values: Floats) -> Floats:
         """[series, any, any] back in each series' own unit."""
         return self.centre[:, None, None] + self.unit[:, None, None] * values
+
+
+@cache
+def _fixed_noise(day: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((_MOST_DAYS, day), np.float32)
 
 
 def _sure_slope(means: Floats) -> Floats:

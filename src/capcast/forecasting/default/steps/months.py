@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
 from capcast.forecasting.default.ordered import median_of_seen
-from capcast.forecasting.default.window import Window
+from capcast.forecasting.default.steps.window import Window
 
 
 def same_days(dates: NDArray[np.int64], ahead: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -1,0 +1,43 @@
+"""The peak network's answer for a horizon.
+
+It is asked at the same lead times whatever the horizon and its step, so a month's peak is the same
+in a plan for a year.
+"""
+
+import numpy as np
+
+from capcast.core.arrays import Floats
+from capcast.core.durations import DAY
+from capcast.forecasting.default.network import Network, marked
+from capcast.forecasting.default.peaks.inputs import peak_inputs
+from capcast.forecasting.default.peaks.mixing import peak_quantiles
+from capcast.forecasting.demand import Demand
+from capcast.forecasting.grid import Grid
+from capcast.forecasting.horizon import LEADS
+from capcast.forecasting.samples import Samples
+
+
+def demand_of(network: Network, past: Grid, percentiles: Floats) -> Demand:
+    horizon, samples = past.horizon, Samples.of(past.history, past.horizon.start)
+    leads = LEADS[: max(LEADS.searchsorted(horizon.length) + 1, 2)]
+    resources = marked(past.series["resource"])
+
+    # A series' own samples may end before the horizon starts. That moves its dates, not its size.
+    late = (past.instants(np.zeros(1)) - samples.ends[:, None]).clip(0)
+    wanted = np.minimum(late + horizon.knots * horizon.step, horizon.length)
+    place = np.interp(wanted, leads, np.arange(len(leads)))
+    below = np.minimum(place.astype(np.int64), len(leads) - 2)
+    rows, onward = np.arange(len(past))[:, None], (place - below)[..., None]
+
+    def answer(shares: Floats) -> list[Floats]:
+        inputs = peak_inputs(samples, resources, leads / DAY, shares)
+        quantiles, *parts = peak_quantiles(network, inputs, past.capacities)
+        rising = np.maximum.accumulate(quantiles, axis=1), np.stack(parts, axis=2)
+        return [x[rows, below] + onward * (x[rows, below + 1] - x[rows, below]) for x in rising]
+
+    # The whole horizon's allowance of time is a larger share of a shorter lead.
+    shares = np.minimum((1 - percentiles[:, None] / 100) * horizon.length / leads, 1)
+    quantiles, parts = answer(shares)
+    if shares.any():
+        quantiles = np.minimum(quantiles, answer(np.zeros_like(shares))[0])
+    return Demand(horizon.knots, quantiles, *parts[:, -1].T)

@@ -1,0 +1,58 @@
+"""The ways in which a series' peaks may go on rising."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from capcast.core.arrays import Floats
+from capcast.forecasting.default.changes import Changes, envelope_slope
+from capcast.forecasting.default.peaks.fills import Fills
+from capcast.forecasting.samples import Days
+
+_PEAK_SPANS = [(1, 7), (7, 21), (7, 56), (28, 168), (1, 28)]
+_MEAN_SPANS = [(1, 7), (7, 21), (7, 56), (28, 168), (91, 273), (364, 168)]
+_FILL_LIVES = np.array([1, 4, 16])  # a fill may go on for so many times its age
+_MOST_COMPOUNDING = 4  # as a natural logarithm
+
+
+@dataclass(frozen=True, eq=False)
+class Trends:
+    of_peaks: Changes
+    of_means: Changes
+    slopes: Floats  # [series, candidate], a day
+    rate: Floats  # of compound growth, a day
+    fills: Fills
+
+    @classmethod
+    def of(cls, days: Days, fills: Fills) -> Self:
+        peaks, means = Changes.of(days.peaks, _PEAK_SPANS), Changes.of(days.means, _MEAN_SPANS)
+        slopes = [
+            _as_far_as_agreed(peaks)[:, :2],
+            _as_far_as_agreed(means)[:, :2],
+            peaks.median[:, 2:4],
+            means.median[:, 2:],
+            means.mean[:, 2:4],
+            envelope_slope(days.peaks, 21, 6),
+            envelope_slope(days.peaks, 35, 5),
+        ]
+        logs = Changes.of(np.log(np.abs(days.means[:, -56:]) + 1e-3), [(7, 42)])
+        return cls(peaks, means, np.column_stack(slopes), _as_far_as_agreed(logs)[:, 0], fills)
+
+    def after(self, days: Floats) -> Floats:
+        """[series, candidate, lead]: the rise after `days[series, lead]`. The first is 0."""
+        fills, days = self.fills, days[:, None]
+        exponent = np.minimum(self.rate[:, None, None] * days, _MOST_COMPOUNDING)
+        filling = np.minimum(days, (fills.age[:, None] * _FILL_LIVES)[..., None])
+        rises = [
+            np.zeros_like(days),
+            self.slopes[..., None] * days,
+            np.expm1(exponent),
+            (fills.certainty * fills.rate)[:, None, None] * filling,
+        ]
+        return np.concatenate(rises, axis=1, dtype=np.float32).clip(0)
+
+
+def _as_far_as_agreed(changes: Changes) -> Floats:
+    """A short span's slope, carried for months, would otherwise swing with every day's noise."""
+    return changes.median**3 / (changes.median**2 + changes.quartile_gap**2 + 1e-20)

@@ -1,0 +1,1 @@
+"""The step network: each future step's quantiles, as a mixture of simple forecasts."""
