@@ -1,13 +1,16 @@
-"""What-if beside its peers: `python benchmarks/whatif_speed.py [nimf|default]`.
+"""What-if beside its peers: `python benchmarks/whatif_speed.py [command|nimf|default]`.
 
-The default's peers need lightgbm, scikit-learn and quantile-forest.
+`command` times whole processes, start-up included. The default's peers need lightgbm,
+scikit-learn and quantile-forest.
 """
 
 import sys
+import tempfile
 from functools import partial
 
 import numpy as np
 import polars as pl
+from processes import CAPCAST, cost_of
 from timing import best_seconds, show_ratio
 
 from capcast.monotone.methods import fit
@@ -16,6 +19,12 @@ from capcast.monotone.relationship import Relationship
 
 LEVEL = 0.75
 TAILS = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+PLAIN_SCRIPT = """
+import polars as pl
+from scipy.spatial import cKDTree
+rows, points = pl.read_parquet("rows.parquet"), pl.read_parquet("points.parquet")
+cKDTree(rows.drop("y").to_numpy()).query(points.to_numpy(), k=40, workers=-1)
+"""
 
 
 def made_up(rows, points, drivers):
@@ -61,6 +70,22 @@ def lightgbm(x, y, at):
     return np.column_stack(bounds) + np.array([-margin, margin])
 
 
+def time_command(rows=1_000_000):
+    table, _, _, at = made_up(rows, rows // 10, 6)
+    drivers = table.columns[:-1]
+    words = f"whatif rows.parquet --response y --rises-with {','.join(drivers)} --method nimf"
+    command = [*CAPCAST, *words.split(), "--at", "points.parquet", "--out", "answer.parquet"]
+    with tempfile.TemporaryDirectory() as folder:
+        table.write_parquet(f"{folder}/rows.parquet")
+        pl.DataFrame(at, schema=drivers).write_parquet(f"{folder}/points.parquet")
+        empty = {"NUMBA_CACHE_DIR": f"{folder}/kernels"}
+        first, *later = (cost_of(command, folder=folder, env=empty).seconds for _ in range(4))
+        plain = [sys.executable, "-c", PLAIN_SCRIPT]
+        theirs = min(cost_of(plain, folder=folder).seconds for _ in range(2))
+    show_ratio("the command, 6 drivers", min(later), "cKDTree", theirs)
+    print(f"its first run also compiles for {first - min(later):.2f} s")
+
+
 def time_nimf():
     for drivers in (2, 4, 8):
         table, x, _, at = made_up(1_000_000, 100_000, drivers)
@@ -82,6 +107,6 @@ def time_default():
 
 
 if __name__ == "__main__":
-    jobs = {"nimf": time_nimf, "default": time_default}
+    jobs = {"command": time_command, "nimf": time_nimf, "default": time_default}
     for name in sys.argv[1:] or jobs:
         jobs[name]()

@@ -73,6 +73,16 @@ def test_past_the_rows_it_follows_their_law_and_widens(law):
     assert coverage(response, x[hidden, None], y[hidden], [0.9]) > 0.88
 
 
+@pytest.mark.parametrize("shift", [-4, 0, 4])
+def test_a_recent_shift_widens_the_bound_on_its_side(shift):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 600)
+    y = 20 + 3 * x + rng.normal(size=600) + shift * (np.arange(600) >= 365)
+    response = fit(observed(x[:400], y[:400], timed=True))
+    assert ("latest rows" in response.at(a=5).to_frame()["note"][0]) == bool(shift)
+    assert coverage(response, x[400:, None], y[400:], [0.9]) > 0.85
+
+
 def test_a_driver_that_never_varied_leaves_one_side_unbounded():
     x = np.c_[np.arange(40), np.ones(40)]
     table = fit(observed(x, x[:, 0] - 9)).at(a=20, b=[0, 1, 2]).to_frame()

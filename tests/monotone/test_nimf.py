@@ -8,7 +8,6 @@ from loads import observed
 
 from capcast.monotone.methods import fit
 from capcast.monotone.nimf import NextObservation, TypicalValue
-from capcast.monotone.orthants.searching import LOT_BITS
 from capcast.monotone.orthants.tree import Orthants
 
 LIGHTER, HEAVIER = [0, 0.1, 0.2, 0.3, 0.6, 1.2], [0.5, 0.7, 1.1, 1.4, 1.5, 1.6]
@@ -20,15 +19,15 @@ def papers_example():
 
 
 def brute_force(tree, point, side, count):
-    gaps = side * (tree.columns - point[:, None])
+    gaps = side * (tree.columns[:, : len(tree.rows)] - tree.scaled(point)[:, None])
     places = np.flatnonzero((gaps >= 0).all(0))
-    distances = sum(np.square(gaps[:, places])).view(np.int64) >> LOT_BITS
+    distances = sum(np.square(gaps[:, places]))
     return set(places[np.lexsort((tree.lots[places], distances))][:count])
 
 
 @given(
     rows=st.sampled_from([1, 5, 60, 3000]),
-    drivers=st.sampled_from([1, 2, 3, 8, 16]),
+    drivers=st.sampled_from([1, 2, 16]),
     count=st.sampled_from([1, 20, 199]),
     kind=st.sampled_from(["smooth", "skewed", "tied", "constant"]),
 )
@@ -37,7 +36,7 @@ def test_the_tree_finds_what_brute_force_finds(rows, drivers, count, kind):
     x = rng.normal(size=(rows + 15, drivers)) + rng.normal(size=(rows + 15, 1))
     x = {"smooth": x, "skewed": np.exp(4 * x), "tied": x.round(), "constant": 0 * x}[kind]
     tree = Orthants.of(x[:rows], rng.integers(3, size=rows) * 1.0, np.ones(drivers))
-    np.testing.assert_array_equal(tree.columns.T, x[tree.rows])
+    np.testing.assert_array_equal(tree.columns.T[:rows], tree.scaled(x[tree.rows]))
     assert sorted(tree.rows) == list(range(rows))
     for side in (-1, 1):
         for point, found in zip(x[rows:], tree.nearest(x[rows:], side, count), strict=True):

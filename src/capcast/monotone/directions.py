@@ -1,6 +1,7 @@
 """Test each stated direction against the rows, given the other drivers."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ lazy from scipy.special import stdtr
 from capcast.core.arrays import Floats, Mask
 from capcast.core.units import format_quantity
 from capcast.monotone.observations import Observations, dependence
+from capcast.runtime.threads import in_threads
 
 type DirectionVerdict = Literal["supported", "contradicted", "unclear"]
 
@@ -56,7 +58,8 @@ class _Trend:
 
 def check(seen: Observations) -> Check:
     sample = seen.take(np.arange(0, len(seen), -(-len(seen) // _MAX_ROWS)))
-    return Check(tuple(_direction(sample, driver) for driver in range(seen.points.shape[1])))
+    drivers = range(seen.points.shape[1])
+    return Check(tuple(in_threads(partial(_direction, sample), drivers, len(drivers))))
 
 
 def _direction(seen: Observations, driver: int) -> Direction:
@@ -95,7 +98,7 @@ def _trend(seen: Observations, driver: int, rows: Mask) -> _Trend | None:
         return None
     pair = np.c_[(load[:, driver] - ends[0]) / (ends[1] - ends[0]), seen.values[rows]]
     controls = _controls(np.delete(load, driver, axis=1))
-    fitted, _, rank, _ = np.linalg.lstsq(controls, pair, rcond=1e-9)
+    fitted, _, rank, _ = np.linalg.lstsq(controls.T @ controls, controls.T @ pair, rcond=1e-13)
     x, y = (pair - controls @ fitted).T
     if (freedom := len(x) - rank - 1) < 1 or x @ x < 1e-9:
         return None

@@ -60,26 +60,22 @@ type RankRule = NextObservation | TypicalValue
 @dataclass(frozen=True, eq=False)
 class Nimf:
     index: Orthants
-    factors: Floats  # from load to standard deviations
     rule: RankRule
     neighbours: int
 
     @classmethod
     def fit(cls, seen: Observations, rule: RankRule, neighbours: int = NEIGHBOURS) -> Self:
-        factors = 1 / seen.scales
-        index = Orthants.of(seen.points, seen.values, factors * seen.relationship.signs)
-        return cls(index, factors, rule, neighbours)
+        return cls(Orthants.of(seen.load, seen.values, 1 / seen.scales), rule, neighbours)
 
     def __str__(self) -> str:
         return str(self.rule)
 
     def quantiles(self, load: Floats, levels: Floats) -> Floats:
-        points, found = load * self.factors, np.empty((len(load), len(levels)))
-        order = self.index.order(points)
+        order, found = self.index.order(load), np.empty((len(load), len(levels)))
         largest = self._sizes(np.minimum(levels, 1 - levels)).max()
 
         def work(part: slice) -> None:
-            found[order[part]] = self._quantiles(points[order[part]], levels)
+            found[order[part]] = self._quantiles(load[order[part]], levels)
 
         in_parallel(work, len(load), max(_CELLS_AT_ONCE // int(largest), 1))
         return found
@@ -96,7 +92,7 @@ class Nimf:
     def support(self, seen: Observations, load: Floats, side: int, level: float) -> pl.DataFrame:
         """The rows that a bound is picked from: `point`, `distance` and `row` in `seen`."""
         size = int(self._sizes(np.array((1 - level) / 2)))
-        places = self.index.nearest(load * self.factors, side, size)
+        places = self.index.nearest(load, side, size)
         asked, rows = np.nonzero(places >= 0)[0], self.index.rows[places[places >= 0]]
         distance = np.linalg.norm((seen.load[rows] - load[asked]) / seen.scales, axis=1)
         return pl.DataFrame({"point": asked, "distance": distance, "row": rows})

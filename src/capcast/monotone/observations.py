@@ -18,10 +18,12 @@ from capcast.core.units import PERCENT
 from capcast.monotone.alignment import align
 from capcast.monotone.columns import numbers_in
 from capcast.monotone.relationship import Relationship
+from capcast.runtime.threads import in_parallel
 
 MIN_ROWS = 3
 
 _RECENT_DAYS = 28
+_ROWS_AT_ONCE = 32_768
 _PERCENTAGE = re.compile(
     r"%|(?<![a-z])(pct|percent(age)?|util(i[sz]ation)?)(?![a-z])|^(cpu|usr|idle|busy)$", re.I
 )
@@ -146,12 +148,15 @@ class Observations:
 
     @cached_property
     def _ellipsoid(self) -> tuple[Floats, Floats, float]:
-        centre = self.load.mean(0)
-        standard = (self.load - centre) / self.scales
-        variances, axes = np.linalg.eigh(standard.T @ standard / len(self))
-        whitening = axes / np.sqrt(variances + 1e-6)
-        farthest = float(np.square(standard @ whitening).sum(1).max())
-        return centre, whitening / self.scales[:, None], 1.001 * farthest
+        centre, sample = self.load.mean(0), self.load[:: -(-len(self) // _ROWS_AT_ONCE)]
+        standard = (sample - centre) / self.scales
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(sample))
+        whitening = axes / np.sqrt(variances + 1e-6) / self.scales[:, None]
+
+        def farthest(rows: slice) -> float:
+            return float(np.square(whitening.T @ (self.load[rows] - centre).T).sum(0).max())
+
+        return centre, whitening, 1.001 * max(in_parallel(farthest, len(self), _ROWS_AT_ONCE))
 
     def within(self, floor: float, ceiling: float) -> Self:
         """The same rows, of a response that is known to stay in this range."""

@@ -9,8 +9,8 @@ import numpy as np
 from capcast.core.arrays import Floats, Ints
 
 _MAX_PRODUCTS = 15
-_SLOPE_COST = 0.02
-_PRODUCT_COST = 0.1
+_BEND_COST, _SLOPE_COST, _PRODUCT_COST = 0.2, 0.004, 0.02
+_FEW_VALUES = 9  # as in a load test; each gets a knot
 
 type TransformKind = Literal["plain", "root", "log"]
 KINDS: tuple[TransformKind, ...] = ("plain", "root", "log")
@@ -94,7 +94,8 @@ class SplineBasis:
                 deviation = (widths @ terms[own]).std() or widths.sum()
                 slopes = np.diag(deviation / widths)
                 bends = np.diff(slopes, axis=0)
-                penalty[own, own] = pieces * bends.T @ bends + _SLOPE_COST / pieces * slopes**2
+                penalty[own, own] = _BEND_COST * pieces * bends.T @ bends
+                penalty[own, own] += _SLOPE_COST / pieces * slopes**2
                 row += pieces
         return penalty
 
@@ -102,7 +103,7 @@ class SplineBasis:
 def _knots(values: Floats, pieces: int) -> Floats:
     """Mostly where the rows are, and partly evenly, so that a thin tail gets some too."""
     knots = np.unique(values)
-    if len(knots) > pieces + 1:
+    if len(knots) > max(2 * pieces + 1, _FEW_VALUES):
         shares = np.linspace(0, 1, 201)
         quantiles = np.interp(shares * (len(values) - 1), np.arange(len(values)), np.sort(values))
         places = 0.7 * shares + 0.3 * (quantiles - knots[0]) / (knots[-1] - knots[0])

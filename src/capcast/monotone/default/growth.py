@@ -147,7 +147,7 @@ class Extrapolation:
         along the mildest. No level ever turns back.
         """
         outward = self.side * logits
-        pace = (1 + self.doubt * np.abs(outward)) ** np.sign(outward)
+        pace = (1 + self.doubt * outward).clip(0)
         carried = np.array([law.carry(values, start, end, pace) for law in self.laws])
         extreme = np.where(logits > 0, carried.max(0), carried.min(0))
         share = np.minimum(np.abs(logits) / 3, 1)

@@ -15,6 +15,8 @@ from capcast.runtime.threads import in_parallel
 
 _CHUNK = 4096
 _GROWTH_ROWS = 2000
+_BLOCKS = 10
+_UNUSUAL = 2.8  # standard deviations: about one series in fifty that has not changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class SurfaceModel:
     above: Extrapolation
     floor: float
     independent_rows: float
+    shift: float  # of the latest rows from the surface, if it is unusual
 
     @classmethod
     def fit(cls, seen: Observations) -> Self:
@@ -39,7 +42,8 @@ class SurfaceModel:
         ends = (Extrapolation.fit(s, some, guesses, repeats, heaviest - lightest) for s in (-1, 1))
         below, above = ends
         independent_rows = len(held.rows) / held.dependence
-        return cls(interior, lightest, heaviest, below, above, seen.floor, independent_rows)
+        shift = _recent_shift(held.values - held.medians) if seen.timed else 0.0
+        return cls(interior, lightest, heaviest, below, above, seen.floor, independent_rows, shift)
 
     def __str__(self) -> str:
         return "a monotone surface, calibrated on rows that it did not learn from"
@@ -63,14 +67,31 @@ class SurfaceModel:
                 np.full(len(load), self.independent_rows < needed - 1e-6),
                 f"the tails are assumed: this level needs {needed:,.0f} independent rows to check",
             ),
+            (
+                np.full(len(load), self.shift != 0),
+                f"widened: the latest rows run {'higher' if self.shift > 0 else 'lower'} than"
+                " earlier ones at the same load",
+            ),
         ]
 
     def _quantiles(self, load: Floats, levels: Floats) -> Floats:
         inside, logits = load.clip(self.lightest, self.heaviest), logit(levels)
         found = self.interior.quantiles(inside, logits)
+        found += self.shift * (np.sign(self.shift) * logits / 2).clip(0, 1)
         ends = np.minimum(load, inside), np.maximum(load, inside)
         for growth, end in zip((self.below, self.above), ends, strict=True):
             found = found.clip(self.floor)  # a law that multiplies must not meet a negative number
             if (rows := (end != inside).any(1)).any():
                 found[rows] = growth.carry(found[rows], inside[rows], end[rows], logits)
         return found
+
+
+def _recent_shift(errors: Floats) -> float:
+    """The typical error of the last tenth of the rows, if it stands out from the other tenths.
+
+    Such a change may last or pass, so it moves one bound and leaves the other.
+    """
+    if len(errors) < 5 * _BLOCKS:
+        return 0.0
+    *earlier, last = (float(np.median(block)) for block in np.array_split(errors, _BLOCKS))
+    return last if abs(last - np.mean(earlier)) > _UNUSUAL * np.std(earlier, ddof=1) else 0.0

@@ -1,58 +1,90 @@
 """The loops that search the tree of `Orthants`.
 
-A row's *rank key* is the bits of its squared distance with its lot in place of the last few, so
-one comparison of integers orders rows by distance, to seven digits, and breaks ties.
+A row's *key* is the bits of its squared distance followed by its lot, so one comparison of integers
+orders rows by distance and breaks ties.
 """
 
 import numpy as np
 
-from capcast.core.arrays import Floats, Ints
+from capcast.core.arrays import Ints, Singles
 from capcast.runtime.compiled import kernel
 
-LOT_BITS = 28
+LOT_BITS = 32
 MAX_LEAF = 128
+LANES = 16  # rows are measured this many at a time, so the columns end with as many spare
 
-_DISTANCE = -(2**LOT_BITS)
-_INFINITE = 0x7FF0_0000_0000_0000
+_OUTSIDE = 0x7F80_0000  # the bits of an infinite distance
 _MAX_DEPTH = 64
 
 
 @kernel
 def search(
-    columns: Floats,
+    columns: Singles,
     lots: Ints,
     nodes: Ints,
-    boxes: Floats,
-    points: Floats,
+    boxes: Singles,
+    points: Singles,
+    drivers: tuple[int, ...],
     side: int,
     found: Ints,
 ) -> None:
-    """Depth first, nearer child first. Rows that beat the bound are collected, and thinned late."""
-    count, squares = found.shape[1], np.empty(MAX_LEAF)
+    """Depth first, nearer child first. Rows that beat the bound are collected, and thinned late.
+
+    `drivers` is a tuple so that its length is known to the compiler, which unrolls its loops.
+    """
+    count, sign, near = found.shape[1], np.float32(side), np.uint64(side < 0)
     stack, reaches = np.empty(_MAX_DEPTH + 1, np.int64), np.empty(_MAX_DEPTH + 1, np.int64)
     keys = np.empty(2 * count + MAX_LEAF, np.int64)
     places = np.empty(2 * count + MAX_LEAF, np.int64)
-    for point in range(len(points)):
+    squares, nearer = np.empty(MAX_LEAF, np.int32), np.empty(MAX_LEAF, np.uint64)
+    zero, one = np.float32(0), np.uint64(1)
+    for point in range(np.uint64(len(points))):
         stack[0], reaches[0], depth = 0, 0, 1
-        held, bound, enough = 0, _INFINITE, count
+        held, bound, enough = 0, _OUTSIDE << LOT_BITS, count
         while depth > 0:
             depth -= 1
-            node, child = stack[depth], nodes[stack[depth], 2]
+            node = np.uint64(stack[depth])
             if reaches[depth] >= bound:
                 continue
+            child = nodes[node, 2]
             if child:
-                left = _key(_reach(boxes, child, points, point, side), nodes[child, 3])
-                right = _key(_reach(boxes, child + 1, points, point, side), nodes[child + 1, 3])
+                left = right = 0
+                for box in range(np.uint64(child), np.uint64(child + 2)):
+                    square = least = zero
+                    for driver in range(len(drivers)):
+                        x = points[point, driver]
+                        gap = sign * (boxes[box, near, driver] - x)
+                        room = sign * (boxes[box, near ^ one, driver] - x)
+                        square += gap * (gap if gap > zero else zero)
+                        least = room if room < least else least
+                    bits = np.float32(square).view(np.int32) if least >= zero else _OUTSIDE
+                    left, right = right, bits << LOT_BITS | nodes[box, 3]
                 stack[depth], reaches[depth] = child + (left <= right), max(left, right)
                 depth += max(left, right) < bound
                 stack[depth], reaches[depth] = child + (left > right), min(left, right)
                 depth += min(left, right) < bound
                 continue
-            start, size = np.uint64(nodes[node, 0]), np.uint64(nodes[node, 1] - nodes[node, 0])
-            _measure(columns, start, size, points, point, side, squares)
-            for i in range(size):
-                key = _key(squares[i], lots[start + i])
-                keys[np.uint64(held)], places[np.uint64(held)] = key, start + i
+
+            start, size = np.uint64(nodes[node, 0]), nodes[node, 1] - nodes[node, 0]
+            farthest, hits = np.int32(bound >> LOT_BITS), np.int32(0)
+            for i in range(np.uint64((size + LANES - 1) & -LANES)):
+                square = least = zero
+                for driver in range(len(drivers)):
+                    gap = sign * (columns[driver, start + np.uint64(i)] - points[point, driver])
+                    square += gap * gap
+                    least = gap if gap < least else least
+                squares[i] = np.float32(square).view(np.int32) if least >= zero else _OUTSIDE
+                hits = np.int32(hits + (squares[i] <= farthest))
+            if not hits:
+                continue
+            passed = np.uint64(0)
+            for i in range(np.uint64(size)):
+                nearer[passed] = i
+                passed += np.uint64(squares[i] <= farthest)
+            for i in range(passed):
+                place = start + nearer[i]
+                key = np.int64(squares[nearer[i]]) << LOT_BITS | lots[place]
+                keys[held], places[held] = key, place
                 held += key < bound
             if held >= enough:
                 bound = _keep_least(keys, places, held, count)
@@ -61,44 +93,6 @@ def search(
             _keep_least(keys, places, held, count)
         for slot in range(count):
             found[point, slot] = places[slot] if slot < held else -1
-
-
-@kernel
-def _key(square: float, lot: int) -> int:
-    return np.float64(square).view(np.int64) & _DISTANCE | lot
-
-
-@kernel
-def _reach(boxes: Floats, node: int, points: Floats, point: int, side: int) -> float:
-    """The squared distance to a box; infinite if no part of it is in the orthant."""
-    square, least, near = 0.0, 0.0, np.uint64(side < 0)
-    box, row = np.uint64(node), np.uint64(point)
-    for driver in range(points.shape[1]):
-        x = points[row, driver]
-        gap = max(side * (boxes[box, near, driver] - x), 0.0)
-        square += gap * gap
-        least = min(least, side * (boxes[box, near ^ np.uint64(1), driver] - x))
-    return square if least >= 0 else np.inf
-
-
-@kernel
-def _measure(
-    columns: Floats,
-    start: np.uint64,
-    size: np.uint64,
-    points: Floats,
-    point: int,
-    side: int,
-    squares: Floats,
-) -> None:
-    """The squared distance to each row of a leaf; infinite outside the orthant."""
-    for i in range(size):
-        squares[i] = 0.0
-    for driver in range(points.shape[1]):
-        x = points[point, driver]
-        for i in range(size):
-            gap = side * (columns[driver, start + np.uint64(i)] - x)
-            squares[i] += gap * gap if gap >= 0 else np.inf
 
 
 @kernel

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from capcast.core.arrays import Floats, Ints
-from capcast.monotone.orthants.searching import LOT_BITS, MAX_LEAF, search
+from capcast.core.arrays import Floats, Ints, Singles
+from capcast.monotone.orthants.searching import LANES, LOT_BITS, MAX_LEAF, search
 from capcast.runtime.threads import in_parallel
 
 _ROWS_AT_ONCE = 32_768
 _SAMPLE = 20_000
+_FARTHEST = 1e15  # so that a squared distance is finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,52 +24,64 @@ class Orthants:
     A row's *place* is its position in the tree's order, which all the arrays of rows follow.
     """
 
-    edges: Floats  # [driver, 2^bits]: quantiles that cut each driver into the curve's cells
+    origin: Floats
+    factors: Floats
+    edges: Singles  # [driver, 2^bits]: quantiles that cut each driver into the curve's cells
     rows: Ints
-    columns: Floats  # [driver, place]
+    columns: Singles  # [driver, place]
     values: Floats
     lots: Ints
     nodes: Ints  # [node, 4]: first place, end, first of two children or 0, least lot
-    boxes: Floats  # [node, lowest or highest, driver]
+    boxes: Singles  # [node, lowest or highest, driver]
 
     @classmethod
     def of(cls, points: Floats, values: Floats, factors: Floats) -> Self:
-        """Index `points[row, driver]` times `factors`, which is where distance is measured."""
+        """Index `points[row, driver]`. Distance is measured after multiplying by `factors`."""
         count, drivers = points.shape
-        row_bits = count.bit_length()
+        row_bits, sample = count.bit_length(), points[:: -(-count // _SAMPLE)]
         bits = max(min(-(-(row_bits - 3) // drivers), (63 - row_bits) // drivers), 1)
-        sample = np.sort((points[:: -(-count // _SAMPLE)] * factors).T, axis=1)
-        edges = np.ascontiguousarray(sample[:, np.arange(2**bits) * sample.shape[1] // 2**bits])
+        origin = np.clip(0, sample.min(0), sample.max(0))
+        ordered = np.sort(_scaled(sample, origin, factors).T, axis=1)
+        edges = ordered[:, np.arange(2**bits) * len(sample) // 2**bits]
         # Whole rows side by side cost one cache miss each to fetch in the tree's order.
-        table, columns = np.empty((count, drivers + 1)), np.empty((drivers + 1, count))
-        rows = np.empty(count, np.int64)
+        table = np.empty((count, drivers), np.float32)
+        columns = np.zeros((drivers, count + LANES), np.float32)
 
         def pack(part: slice) -> None:
-            np.multiply(points[part], factors, out=table[part, :-1])
-            table[part, -1] = values[part]
+            table[part] = _scaled(points[part], origin, factors)
 
         def unpack(part: slice) -> None:
-            np.bitwise_and(keys[part], 2**row_bits - 1, out=rows[part])
             columns[:, part] = table.take(rows[part], axis=0).T
 
         in_parallel(pack, count, _ROWS_AT_ONCE)
         keys = _sorted_keys(table, edges)
+        rows = keys & (2**row_bits - 1)
         in_parallel(unpack, count, _ROWS_AT_ONCE)
-        lots, depths = _lots(columns), _split(keys, min(24 * drivers, MAX_LEAF))
-        lows, highs = (_of_nodes(end, depths, columns[:-1]) for end in (np.minimum, np.maximum))
+        own, values = columns[:, :count], values.take(rows)
+        lots, depths = _lots(own, values), _split(keys, min(32 * drivers, MAX_LEAF))
+        lows, highs = (_of_nodes(end, depths, own) for end in (np.minimum, np.maximum))
         nodes = np.c_[np.concatenate(depths), _of_nodes(np.minimum, depths, lots)]
         boxes = np.stack([lows, highs], axis=1)
-        return cls(edges, rows, columns[:-1], columns[-1], lots, nodes, boxes)
+        return cls(origin, factors, edges, rows, columns, values, lots, nodes, boxes)
+
+    def scaled(self, points: Floats) -> Singles:
+        return _scaled(points, self.origin, self.factors)
 
     def order(self, points: Floats) -> Ints:
         """Points taken in this order find most of their boxes already in the cache."""
-        return _sorted_keys(points, self.edges) & (2 ** len(points).bit_length() - 1)
+        return _sorted_keys(self.scaled(points), self.edges) & (2 ** len(points).bit_length() - 1)
 
     def nearest(self, points: Floats, side: int, count: int) -> Ints:
         """[point, count] places, in no order and padded with -1. Side -1 is lighter, 1 heavier."""
-        found = np.empty((len(points), count), np.int64)
-        search(self.columns, self.lots, self.nodes, self.boxes, points.copy(), side, found)
+        found, drivers = np.empty((len(points), count), np.int64), tuple(range(len(self.edges)))
+        tree = self.columns, self.lots, self.nodes, self.boxes
+        search(*tree, self.scaled(points), drivers, side, found)
         return found
+
+
+def _scaled(points: Floats, origin: Floats, factors: Floats) -> Singles:
+    """In single precision, which halves the search's time, so to seven digits from `origin`."""
+    return ((points - origin) * factors).clip(-_FARTHEST, _FARTHEST).astype(np.float32, order="C")
 
 
 def _sorted_keys(table: Floats, edges: Floats) -> Ints:
@@ -90,13 +103,15 @@ def _sorted_keys(table: Floats, edges: Floats) -> Ints:
     return keys
 
 
-def _lots(columns: Floats) -> Ints:
+def _lots(columns: Singles, values: Floats) -> Ints:
     """A lot for each row, from a hash of its content and of how many equal rows came before it."""
-    words, places = np.zeros(columns.shape[1], np.uint64), np.arange(columns.shape[1])
+    words, places = values.view(np.uint64).copy(), np.arange(len(values))
 
     def digest(part: slice) -> None:
-        for column in columns[:, part].view(np.uint64):
-            words[part] = _mix(words[part] ^ column)
+        own = _mix(words[part])
+        for column in columns[:, part].view(np.uint32):
+            own = (own + column) * 0x9E3779B97F4A7C15
+        words[part] = _mix(own)
 
     in_parallel(digest, len(words), _ROWS_AT_ONCE)
     low_bits = 2 ** len(words).bit_length() - 1
