@@ -42,8 +42,14 @@ def test_a_lead_time_beyond_the_horizon_is_pointed_out():
     assert "lengthen --horizon" in plan.notes[0]
 
 
-def test_what_has_no_price_in_its_unit_is_pointed_out():
-    assert "leave out h0 disk:/" in capcast.plan(DISK, prices="disk:*=4cores,50").notes[0]
+def test_a_price_in_another_unit_is_refused():
+    with pytest.raises(CapcastError, match="4cores disk fits nothing"):
+        capcast.plan(DISK, prices="disk:*=4cores,50")
+
+
+def test_what_has_no_price_is_pointed_out():
+    full = [samples([9] * 300, metric=name, capacity=8.0) for name in ("seats", "slots")]
+    assert "leave out a slots" in exactly(*full, prices="seats=1,50").notes[0]
 
 
 @pytest.mark.parametrize(("cores", "gib", "ordered", "saved"), [(19, 70, 2, 0), (1, 30, 0, 2)])

@@ -13,17 +13,20 @@ from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.planner import make_plan
+from capcast.planning.purchasing.unused import unused_machines
 from capcast.planning.rightsizing.advice import Rightsizer
 from capcast.planning.sizing.terms import doubts_about, terms_of
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
 from capcast.settings.plan import PlanSpec, RelationshipSpec
+from capcast.settings.prices import Price
 lazy from capcast.monotone.relationship import Relationship
 lazy from capcast.planning.clusters.allocation import caps_of
 lazy from capcast.planning.clusters.estate import Estate
 lazy from capcast.planning.clusters.nodes import node_pools
 lazy from capcast.planning.clusters.pools import pooled
 lazy from capcast.planning.scenarios.scenario import Link, Scenario
+lazy from capcast.sources.inputs.catalogue import read_catalogue
 lazy from capcast.sources.inputs.estate import read_hosts
 
 
@@ -49,7 +52,14 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
         lambda scenario: scenario.selectors,
         lambda typed: Scenario.of(typed.name, typed.changes),
     )
-    settings = replace(settings, prices=names.usable(spec.prices, lambda price: dict(price.adds)))
+    prices: tuple[Price, ...] = names.usable(
+        spec.prices, lambda price: () if price.for_hosts else dict(price.adds)
+    )
+    settings = replace(settings, prices=prices)
+    if spec.catalogue is not None:
+        catalogue = read_catalogue(spec.catalogue, fleet.series["metric"].unique())
+        settings = replace(settings, catalogue=catalogue)
+        names.notes.extend(catalogue.notes)
 
     rightsizer = Rightsizer.of(fleet, spec.rightsizing)
     terms = rightsizer.with_requests(terms_of(fleet, settings))
@@ -61,12 +71,13 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     basis = Basis(
         settings=settings,
         sources=fleet.sources,
-        files=frozendict(files_among(limits=spec.limits, hosts=spec.hosts, config=spec.config)),
+        files=frozendict(files_among(**spec.picked("limits", "hosts", "catalogue", "config"))),
         first=int(fleet.firsts.min()),
         horizon=case.horizon,
         method=model,
         case=case,
         links=links,
+        unused=unused_machines(fleet),
     )
     result = rightsizer.revised(make_plan(case, basis, scenarios, progress, estate))
     return replace(result, notes=(*names.notes, *doubts_about(fleet), *result.notes))

@@ -25,6 +25,8 @@ class Action:
     by: datetime | None  # on the host's clock: its first order's date, or else its early date
     cost: float | None  # of its orders
     saving: float | None
+    monthly_cost: float | None  # of those that are rents
+    monthly_saving: float | None
     series: tuple[SeriesPlan, ...]  # those that run out, soonest first, then those with a surplus
     orders: tuple[Order, ...]
 
@@ -59,7 +61,7 @@ class Actions:
             .with_columns(by=pl.min_horizontal("by", "order_by"))
         )
         ranked = machines.sort(_RANKING, nulls_last=True).with_row_index("rank", 1)
-        table = ranked.select("rank", "host", "urgency", "by", "cost", "saving", "metrics")
+        table = ranked.select("rank", "host", "urgency", "by", *_MONEY, "metrics")
         return cls(table, due, orders)
 
     def __len__(self) -> int:
@@ -92,6 +94,7 @@ class Actions:
         return self.table.with_columns(pl.col("metrics").list.join(", "))
 
 
+_MONEY = ("cost", "saving", "monthly_cost", "monthly_saving")
 _IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
 
 
@@ -101,6 +104,7 @@ _RANKING = [
     pl.col("by").dt.date(),
     -pl.col("chance").round(2),
     pl.col("by"),
+    -pl.col("monthly_saving"),
     -pl.col("saving"),
     -pl.col("freed"),
     pl.col("host"),
@@ -134,12 +138,22 @@ def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
 
 
 def _bought(orders: Sequence[Order]) -> pl.DataFrame:
-    schema = {"host": pl.String, "cost": pl.Float64, "order_by": pl.Date}
-    rows = pl.DataFrame([(o.host, o.cost, o.order_by) for o in orders], schema, orient="row")
-    return rows.group_by("host").agg(pl.sum("cost"), pl.min("order_by").cast(pl.Datetime("us")))
+    schema = {"host": pl.String, "cost": pl.Float64, "monthly": pl.Boolean, "order_by": pl.Date}
+    rows = pl.DataFrame(
+        [(o.host, o.cost, o.monthly, o.order_by) for o in orders], schema, orient="row"
+    )
+    return rows.group_by("host").agg(*_sums("cost"), pl.min("order_by").cast(pl.Datetime("us")))
 
 
 def _saved(savings: Sequence[Saving]) -> pl.DataFrame:
-    schema = {"host": pl.String, "saving": pl.Float64}
-    rows = pl.DataFrame([(each.host, each.amount) for each in savings], schema, orient="row")
-    return rows.group_by("host").sum()
+    schema = {"host": pl.String, "saving": pl.Float64, "monthly": pl.Boolean}
+    rows = pl.DataFrame([(s.host, s.amount, s.monthly) for s in savings], schema, orient="row")
+    return rows.group_by("host").agg(_sums("saving"))
+
+
+def _sums(name: str) -> list[pl.Expr]:
+    """What is paid once and what is paid monthly, apart."""
+    parts = {name: ~pl.col("monthly"), f"monthly_{name}": pl.col("monthly")}
+    return [
+        pl.when(own.any()).then(pl.col(name).filter(own).sum()).alias(n) for n, own in parts.items()
+    ]

@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.durations import format_duration
+from capcast.core.durations import MICROSECOND, format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.core.statuses import STATUSES, known_statuses
@@ -19,7 +19,11 @@ from capcast.forecasting.horizon import Horizon
 from capcast.planning.actions import Actions
 from capcast.planning.case import Case
 from capcast.planning.clusters.results import ClusterPlan
-from capcast.planning.purchasing.orders import Order, Saving, orders_for, savings_for
+from capcast.planning.purchasing.budget import Quarter
+from capcast.planning.purchasing.catalogue import Machine
+from capcast.planning.purchasing.orders import Order, Saving
+from capcast.planning.purchasing.purchases import Purchases
+from capcast.planning.purchasing.unused import IDLE, POWERED_OFF, UnusedMachine
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.rightsizing.results import Rightsizing
 from capcast.planning.scenarios.scenario import Link
@@ -38,6 +42,7 @@ class Basis:
     method: Model  # the model itself, so that it can be tried at past dates
     case: Case  # the series that were planned, and their samples
     links: tuple[Link, ...] = ()
+    unused: tuple[UnusedMachine, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,7 +129,10 @@ class Plan:
 
     @cached_property
     def actions(self) -> Actions:
-        return Actions.of(self.table, self.orders, self.savings, self.basis.horizon.start)
+        """An unused machine has a list of its own, and is not to be cut to size."""
+        is_used = ~pl.col("host").is_in(list(self.purchases.unused))
+        table = self.table.filter(is_used | pl.col("surplus").is_null())
+        return Actions.of(table, self.orders, self.savings, self.basis.horizon.start)
 
     @property
     def zone(self) -> str | None:
@@ -148,20 +156,49 @@ class Plan:
         return tuple(Total(*row) for row in sums.sort("resource", "unit").iter_rows())
 
     @cached_property
-    def orders(self) -> tuple[Order, ...]:
-        return orders_for(self.table, self.basis.settings.prices, self.basis.horizon)
+    def purchases(self) -> Purchases:
+        basis, days = self.basis, (self.start.date(), (self.end - MICROSECOND).date())
+        unused = frozenset(machine.host for machine in basis.unused)
+        return Purchases(self.table, basis.settings, basis.horizon, days, unused, self.clusters)
 
-    @cached_property
+    @property
+    def orders(self) -> tuple[Order, ...]:
+        return self.purchases.orders
+
+    @property
     def savings(self) -> tuple[Saving, ...]:
-        return savings_for(self.table, self.basis.settings.prices)
+        return self.purchases.savings
+
+    @property
+    def budget(self) -> tuple[Quarter, ...]:
+        return self.purchases.budget
+
+    @property
+    def machines(self) -> tuple[Machine, ...]:
+        """Each with its size from the catalogue."""
+        return self.purchases.machines
+
+    @property
+    def idle(self) -> tuple[UnusedMachine, ...]:
+        return tuple(each for each in self.basis.unused if each.state == IDLE)
+
+    @property
+    def powered_off(self) -> tuple[UnusedMachine, ...]:
+        return tuple(each for each in self.basis.unused if each.state == POWERED_OFF)
 
     @property
     def cost(self) -> float:
-        return sum(order.cost for order in self.orders)
+        """Of the orders, up to the end of the horizon."""
+        return round(sum(quarter.at_risk for quarter in self.budget), 2)
 
     @property
     def saved(self) -> float:
-        return sum(saving.amount for saving in self.savings)
+        """What the surplus was bought for. Rents are in `saved_monthly`."""
+        return sum(saving.amount for saving in self.savings if not saving.monthly)
+
+    @property
+    def saved_monthly(self) -> float:
+        return sum(saving.amount for saving in self.savings if saving.monthly)
 
     def forecast(self, *keys: tuple[str, str]) -> Forecast:
         """The forecast behind some series, each given as (host, metric); of all if none is."""

@@ -1,15 +1,11 @@
 """From a case to a plan, with its scenarios beside it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from capcast.core.durations import format_duration
 from capcast.core.errors import CapcastError
-from capcast.core.history import KEY
-from capcast.core.wording import and_more
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
-from capcast.planning.purchasing.orders import priced
 from capcast.runtime.runner import Progress
 lazy from capcast.planning.clusters.estate import Estate
 lazy from capcast.planning.clusters.planner import cluster_plans
@@ -36,8 +32,10 @@ def make_plan(
         )
     plan = Plan(case.outcomes(progress), basis, case.forecast_of)
     plan = _with_hosts(plan, estate, room_for=basis.settings.room_for)
+    plan.purchases.check()
     beside = _scenario_plans(plan, case, scenarios, progress, estate) if scenarios else {}
-    return replace(plan, scenarios=frozendict(beside), notes=(*plan.notes, *_price_notes(plan)))
+    notes = *plan.notes, *plan.purchases.notes()
+    return replace(plan, scenarios=frozendict(beside), notes=notes)
 
 
 def _scenario_plans(
@@ -76,15 +74,3 @@ def _with_hosts(
     if plan.basis.settings.pool_by:
         return replace(plan, outcomes=in_whole_hosts(plan.outcomes), notes=(MEMBERS_AS_HOSTS,))
     return plan
-
-
-def _price_notes(plan: Plan) -> Iterator[str]:
-    prices = plan.basis.settings.prices
-    for price in prices:
-        if price.lead_time >= plan.basis.horizon.length:
-            wait = format_duration(price.lead_time)
-            yield f"{price.item} takes {wait} to arrive; lengthen --horizon to order it in time."
-    short = plan.table.drop_nulls("shortfall")
-    if prices and (unpriced := short.join(priced(plan.table, prices), KEY, "anti")).height:
-        names = and_more(map(" ".join, unpriced.select(KEY).rows()))
-        yield f"The orders leave out {names}, for want of a price in the same unit."

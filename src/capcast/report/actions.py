@@ -81,8 +81,10 @@ def _by(action: Action, say: PlanWords) -> str:
 
 
 def _cost(action: Action, say: PlanWords) -> str:
-    cost = "" if action.cost is None else say.money(action.cost)
-    return clauses(cost, f"saves {say.money(action.saving)}" if action.saving else "", by=", ")
+    saved = say.sum_of(action.saving, action.monthly_saving)
+    return clauses(
+        say.sum_of(action.cost, action.monthly_cost), saved and f"saves {saved}", by=", "
+    )
 
 
 def _evidence(series: SeriesPlan, say: PlanWords) -> str:

@@ -125,8 +125,27 @@ class PlanWords:
             return f"{day:%a %H:%M}"
         return full_date(day) if self._length > timedelta(days=300) else f"{day.day} {day:%b}"
 
-    def money(self, amount: float) -> str:
-        return money(amount) + f" {self.plan.basis.settings.currency}".rstrip()
+    def money(self, amount: float, *, monthly: bool = False) -> str:
+        said = money(amount) + f" {self.plan.basis.settings.currency}".rstrip()
+        return f"{said}/mo" if monthly else said
+
+    def estimate(self, amount: float) -> str:
+        """Without cents, unless it is small."""
+        return self.money(round(amount) if amount >= 100 else amount)
+
+    def sum_of(self, once: float | None, monthly: float | None) -> str:
+        parts = [] if once is None else [self.money(once)]
+        return " + ".join(parts if monthly is None else [*parts, self.money(monthly, monthly=True)])
+
+    def cost(self, plan: Plan) -> str:
+        """Of the plan's orders, or a scenario's."""
+        return f"{self.estimate(plan.cost)} up to {full_date(plan.purchases.days[1])}"
+
+    def saved(self) -> str:
+        amounts = (self.plan.saved_monthly, "a month"), (self.plan.saved, "once")
+        return " and ".join(
+            f"{self.money(amount)} {period}" for amount, period in amounts if amount
+        )
 
     def amounts(self, which: str) -> list[str]:
         """Each resource's `shortfall` or `surplus` over the fleet, the largest share first."""

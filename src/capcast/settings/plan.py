@@ -3,60 +3,35 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-lazy from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+lazy from pydantic import AfterValidator, BeforeValidator
 
-from capcast.core.durations import DAY, parse_duration, refuse_months_as_minutes
 from capcast.core.errors import CapcastError
-from capcast.core.selectors import Selector, assignment
+from capcast.core.selectors import assignment
 from capcast.core.statuses import known_statuses
 from capcast.settings.models import ModelChoice, ModelOptions, horizon_option, model_option
+from capcast.settings.prices import Prices
 from capcast.settings.reading import cluster_option, report_option
 from capcast.settings.rightsizing import RightsizingSpec
-from capcast.settings.sizing import Series, Size, SizingSpec, further
-from capcast.settings.spec import REQUIRED, Spec, Unfit, option, output
+from capcast.settings.sizing import SizingSpec, further
+from capcast.settings.spec import REQUIRED, Spec, option, output
 from capcast.settings.values import (
     FileName,
     Length,
     NewFile,
-    Number,
     Source,
     Switch,
     Text,
     Texts,
     Words,
     entries,
-    must_be,
     one_or_more,
 )
 
-type Money = Annotated[Number, Field(ge=0), must_be("a number, 0 or more")]
-type LeadTime = Annotated[int, PlainValidator(_lead_time)]
-type Additions = Annotated[tuple[tuple[Series, Size], ...], BeforeValidator(_additions)]
-type Prices = Annotated[tuple[Price, ...], entries(Price, "prices", Price.parse)]
 type Relationships = Annotated[
     tuple[RelationshipSpec, ...], entries(RelationshipSpec, "relationships", RelationshipSpec.parse)
 ]
 type Scenarios = Annotated[tuple[ScenarioSpec, ...], BeforeValidator(_scenarios)]
 type Statuses = Annotated[Words, AfterValidator(known_statuses)]
-
-
-class Price(Spec):
-    """Something that can be bought. A server adds to several metrics at once."""
-
-    item: Text = option(REQUIRED)
-    adds: Additions = option(REQUIRED)
-    price: Money = option(REQUIRED)
-    lead_time: LeadTime = 0
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        example = "METRIC=SIZE,PRICE,LEAD_TIME, such as disk:*=500GiB,120,6w"
-        series, terms = assignment(text, "--price", example)
-        size, *rest = (part.strip() for part in terms.split(","))
-        if len(rest) not in (1, 2):
-            raise CapcastError(f"--price {text!r}: write it as {example}")
-        typed: dict[str, Any] = dict(zip(("price", "lead_time"), rest, strict=False))
-        return cls(item=f"{size} {series.metric.rstrip(':*')}", adds=((series, size),), **typed)
 
 
 class RelationshipSpec(Spec):
@@ -118,6 +93,7 @@ class PlanSpec(SizingSpec):
     prices: Prices = further(
         (), "METRIC=SIZE,PRICE,WAIT", "Such as disk:*=500GiB,120,6w.", flags=("--price",), adds=True
     )
+    catalogue: Source = further(None, "FILE", "Machine sizes and their prices, to choose among.")
     currency: Text = further("", "NAME", "Shown after costs, such as EUR.")
     rightsizing: RightsizingSpec = option(RightsizingSpec(), in_python=False)
     list_all: Switch = option(False, help="List every series.", flags=("--all",), in_python=False)
@@ -137,19 +113,6 @@ class PlanSpec(SizingSpec):
         """Whether there are hosts to keep spare is known only once the source is read."""
         if self.hosts is None and (self.overcommit or self.room_for):
             raise CapcastError("--overcommit and --room-for are about hosts; add --hosts FILE")
-
-
-def _lead_time(given: Any) -> int:
-    refuse_months_as_minutes(given, DAY)
-    return 0 if str(given).strip() in ("0", "0d") else parse_duration(given)
-
-
-def _additions(given: Any) -> Any:
-    if not (given and isinstance(given, Mapping | tuple)):
-        raise Unfit('a table of what it adds, such as { "disk:*" = "500GiB" }')
-    if isinstance(given, Mapping):
-        return [(Selector.parse(name), size) for name, size in given.items()]
-    return given
 
 
 def _scenarios(given: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from capcast.core.selectors import Selector, assignment
 from capcast.core.units import parse_quantity
 from capcast.settings.reading import HistorySpec
 from capcast.settings.spec import Spec, Unfit, option
-from capcast.settings.values import Count, Number, Risk, Share, Source, Text, listed, must_be
+from capcast.settings.values import Count, Number, Risk, Share, Source, Text, Texts, listed, must_be
 
 type Percentile = Annotated[
     Number, Field(gt=1, le=100), must_be("above 1 and at most 100, such as 95")
@@ -35,6 +35,7 @@ class SeriesRule(Spec):
     risk: Risk | None = None
     percentile: Percentile | None = None
     target: Share | None = None
+    size_step: Size | None = None
 
 
 class SizingSpec(HistorySpec):
@@ -53,6 +54,9 @@ class SizingSpec(HistorySpec):
         flags=("--limit",),
         keyword="limit",
         adds=True,
+    )
+    size_step: Texts = option(
+        (), "METRIC=SIZE", "Sizes are multiples of it, as memory=2GiB.", in_file=False
     )
     pool_by: Text | None = further(None, "LABEL", "Plan hosts that share a label as one.")
     spare: Count = further(0, "N", "Hosts that each pool or cluster keeps in reserve.")
@@ -84,6 +88,9 @@ class SizingSpec(HistorySpec):
         for text in listed(rest.pop("rules", ())):
             series, size = assignment(text, "--limit", "memory=64GiB or disk:*@db-1=90%")
             rules.append(SeriesRule(series=series, limit=size))
+        for text in listed(rest.get("size_step", ())):
+            series, size = assignment(text, "--size-step", "memory=2GiB or cpu_mhz=2600")
+            rules.append(SeriesRule(series=series, size_step=size))
         rules = [rule for rule in rules if rule.given]
         return rest | {"rules": rules} if rules else rest
 

@@ -107,7 +107,7 @@ def _batch(
     """One series at a time, since a term's paths are large."""
     is_amount = batch.series.select(~IS_PERCENT & pl.col("additive")).to_series()
     found, too_short = [], skip_reasons(batch, term)
-    for at, names in enumerate(batch.series.select(*KEY, "unit").iter_rows()):
+    for at, (host, metric, unit) in enumerate(batch.series.select(*KEY, "unit").iter_rows()):
         held = np.zeros(term.steps)
         for amount, steps in holdings[rows["row"][at]]:
             held[:steps] += amount
@@ -117,11 +117,11 @@ def _batch(
             forecast = fit(_billed(one, term), term, model)
             reason = forecast.failures[0]
         if reason is not None:
-            found.append(Commitment(*names, float(held[0]), reason=reason))
+            found.append(Commitment(host, metric, unit, float(held[0]), reason=reason))
             continue
         use, is_count = forecast.paths(_PATHS)[0], not (one.values % 1).any()
         figures = _terms(use, held, discount, term.length / HOUR * rate, whole=is_count)
-        found.append(Commitment(*names, float(held[0]), *figures))
+        found.append(Commitment(host, metric, unit, float(held[0]), *figures))
     return found
 
 

@@ -69,6 +69,7 @@ def _bought_for(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(
         sized_for=pl.col("demand").clip(upper_bound=pl.Series(most)),
         rising=np.minimum(rows["rising"].to_numpy(), most[:, None]),
+        likely_rising=np.minimum(rows["likely_rising"].to_numpy(), most[:, None]),
     )
 
 

@@ -9,6 +9,7 @@ from capcast.planning.sizing.terms import LABEL
 
 PARTS = ("recent_peak", "growth", "season", "allowance", "rounding")
 CONTAINER = LABEL + "container"
+_SLOWEST_VCPU = 1.8e9  # in Hz; the fastest is taken to be twice that
 WORTH_RETURNING = 0.2  # of the capacity
 
 
@@ -29,7 +30,7 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
     """Add `size`, its `parts`, and the `shortfall` or `surplus`, all in `size_unit`."""
     status, size, capacity = pl.col("status"), pl.col("size"), pl.col("capacity")
     base, scale = bases(pl.col("size_unit"), rows["size_unit"])
-    is_container = pl.col(CONTAINER).is_not_null() if CONTAINER in rows.columns else pl.lit(False)
+    is_container = label(rows, "container").is_not_null()
     need = capacity_for(pl.col("sized_for")) * scale
     grain = (
         pl.when(base == CORES)
@@ -39,6 +40,13 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
         .when(base == "Hz")
         .then(1e8)
         .otherwise(10 ** (need.clip(1e-300).log10().floor() - 2))
+    )
+    is_memory = (pl.col("resource") == "memory") & (base == BYTES) & (capacity * scale >= 2**30)
+    grain = pl.coalesce(
+        pl.col("size_step") * scale,
+        pl.when(base == "Hz").then(vcpu_speed(rows)),
+        pl.when(is_memory, ~is_container, need < 2**30).then(2**29),
+        grain,
     )
     # The allowance for rounding keeps 7.000000001 cores from becoming 8.
     grains = (
@@ -73,6 +81,19 @@ def _parts() -> pl.Expr:
     ]
     steps = zip(PARTS, [pl.lit(0), *sums, needed], [*sums, needed, size], strict=True)
     return pl.struct((high - low).round_sig_figs(12).alias(name) for name, low, high in steps)
+
+
+def vcpu_speed(rows: pl.DataFrame) -> pl.Expr:
+    """In Hz. Where no label counts a machine's vCPUs, they are taken to be 1, 2, 4, 8 or so on."""
+    hertz = pl.col("capacity") * bases(pl.col("size_unit"), rows["size_unit"])[1]
+    counted = label(rows, "vcpus").cast(pl.Float64, strict=False)
+    guessed = pl.when(hertz >= _SLOWEST_VCPU).then(2 ** (hertz / _SLOWEST_VCPU).log(2).floor())
+    vcpus = pl.coalesce(pl.when(counted > 0).then(counted), guessed)
+    return pl.when(pl.col("members").is_null(), pl.col("resource") == "cpu").then(hertz / vcpus)
+
+
+def label(rows: pl.DataFrame, name: str) -> pl.Expr:
+    return pl.col(LABEL + name) if LABEL + name in rows.columns else pl.lit(None, pl.String)
 
 
 def _has_size() -> pl.Expr:

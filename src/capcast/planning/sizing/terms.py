@@ -2,12 +2,20 @@
 
 import polars as pl
 
-from capcast.core.errors import CapcastError
+from capcast.core.errors import CapcastError, located
 from capcast.core.history import KEY, SeriesIndex
 from capcast.core.resources import Resource
 from capcast.core.selectors import Selector
 from capcast.core.unit_columns import bases, quantities
-from capcast.core.units import BYTES, CORES, PERCENT, format_quantity, meant_for, parse_quantity
+from capcast.core.units import (
+    BYTES,
+    CORES,
+    PERCENT,
+    format_quantity,
+    meant_for,
+    parse_quantity,
+    parse_quantity_in,
+)
 from capcast.settings.sizing import SeriesRule, SizingSpec
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
@@ -37,20 +45,35 @@ def terms_of(history: SeriesIndex, settings: SizingSpec) -> pl.DataFrame:
         given=pl.lit(None, pl.Float64),
         given_unit=pl.lit(None, pl.String),
         for_host=pl.lit(False),
+        size_step=pl.lit(None, pl.String),
     )
     for rule in settings.rules:
         terms = _under_rule(terms, rule)
     if settings.limits is not None:
         terms = _under_table(terms, settings.limits)
-    return _with_limits(terms).select(
+    terms = _with_limits(terms)
+    return terms.select(
         *KEY,
         *_TERMS,
         "target",
+        "resource",
+        _size_steps(terms),
         "skip_reason",
         pl.col(f"^{LABEL}.*$"),
         members=pl.lit(None, pl.List(pl.String)),
         reserve=pl.lit(0.0),
     )
+
+
+def _size_steps(terms: pl.DataFrame) -> pl.Expr:
+    """As numbers in each series' `size_unit`."""
+    step, unit = pl.col("size_step"), pl.col("size_unit")
+    with located("--size-step"):
+        numbers = [
+            pl.when(step == text, unit.eq_missing(name)).then(parse_quantity_in(text, name))
+            for text, name in terms.select(step, unit).drop_nulls("size_step").unique().rows()
+        ]
+    return pl.coalesce(*numbers, pl.lit(None, pl.Float64)).alias("size_step")
 
 
 def doubts_about(history: SeriesIndex) -> list[str]:
@@ -63,7 +86,7 @@ def doubts_about(history: SeriesIndex) -> list[str]:
 
 
 def _under_rule(terms: pl.DataFrame, rule: SeriesRule) -> pl.DataFrame:
-    numbers = {"risk": rule.risk, "percentile": rule.percentile, "target": rule.target}
+    numbers = rule.picked("risk", "percentile", "target", "size_step")
     changes = {name: pl.lit(value) for name, value in numbers.items() if value is not None}
     if rule.limit is not None:
         (value, unit), (binary, _) = (parse_quantity(rule.limit, binary=b) for b in (False, True))

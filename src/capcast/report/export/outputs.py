@@ -1,5 +1,6 @@
 """A result in the format that a file's extension names."""
 
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import polars as pl
 from capcast.core.wording import first_few
 from capcast.placement.result import Placement
 from capcast.planning.cpus.imbalance import CpuPlan
+from capcast.planning.plan import Plan
 from capcast.planning.purchasing.commitments import CommitmentPlan
 from capcast.report.blocks import Paragraph
 from capcast.report.data import PlanReport
@@ -65,7 +67,12 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
     sheets = {
         "Series": plan.to_frame(),
         "Actions": plan.actions.to_frame(),
-        "Orders": pl.DataFrame(plan.orders),
+        "Budget": _for_each({"baseline": plan, **plan.scenarios}, lambda each: each.budget),
+        "Orders": _frame(plan.orders),
+        "Scenario orders": _for_each(plan.scenarios, lambda each: each.orders),
+        "Machines": _frame(plan.machines),
+        "Idle": _frame(plan.idle),
+        "Powered off": _frame(plan.powered_off),
         "Savings": pl.DataFrame(plan.savings),
         "Containers": plan.rightsizing.to_frame(),
         "Totals": pl.DataFrame(plan.totals),
@@ -74,3 +81,18 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
         "Review": report.review.to_frame() if report.review else pl.DataFrame(),
     }
     return {name: table for name, table in sheets.items() if table.height}
+
+
+def _for_each(plans: Mapping[str, Plan], rows: Callable[[Plan], Sequence[Any]]) -> pl.DataFrame:
+    """The rows of several plans in one sheet, with their currency."""
+    return _frame(
+        [
+            {"scenario": name, **vars(row), "currency": plan.basis.settings.currency or None}
+            for name, plan in plans.items()
+            for row in rows(plan)
+        ]
+    )
+
+
+def _frame(rows: Sequence[Any]) -> pl.DataFrame:
+    return pl.DataFrame(rows, infer_schema_length=None)

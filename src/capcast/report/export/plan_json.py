@@ -25,6 +25,8 @@ def document(plan: Plan) -> dict[str, Any]:
         "horizon_end": plan.end,
         "settings": _settings(plan),
         **_findings(plan, plan.series),
+        "idle": plan.idle,
+        "powered_off": plan.powered_off,
         "scenarios": [
             {"name": name, "changes": each.changes, **_findings(each, each.changed)}
             for name, each in plan.scenarios.items()
@@ -42,8 +44,11 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
         "clusters": plan.clusters,
         "orders": plan.orders,
         "cost": plan.cost,
+        "budget": plan.budget,
+        "machines": plan.machines,
         "savings": plan.savings,
         "saved": plan.saved,
+        "saved_monthly": plan.saved_monthly,
         "containers": plan.rightsizing.containers,
         "namespaces": plan.rightsizing.namespaces,
         "series": _series(series.table),
@@ -79,7 +84,8 @@ def _settings(plan: Plan) -> dict[str, Any]:
             {
                 "item": price.item,
                 "adds": {str(series): size for series, size in price.adds},
-                "price": price.price,
+                "price": price.price.amount,
+                "monthly": price.price.monthly,
                 "lead_time": format_duration(price.lead_time),
             }
             for price in settings.prices

@@ -16,6 +16,7 @@ from capcast.report import words
 from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
 from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, left_out, listing
 from capcast.report.data import PlanReport
+from capcast.report.money import MoneyText
 from capcast.report.review import review_blocks
 from capcast.report.terminal import clusters
 from capcast.report.terminal.layout import laid_out
@@ -50,11 +51,16 @@ class PlanText:
         )
         yield self._actions()
         yield self.orders(plan)
+        yield self.money.budget(plan)
         for name, scenario in plan.scenarios.items():
             hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
             yield [*self._scenario(name, scenario), *hosts]
+            if scenario.orders != plan.orders:
+                yield self._other_orders(scenario)
+                yield self.money.budget(scenario)
         yield from rightsizing_blocks(plan.rightsizing, max(_MOST_URGENT, self.rows), self.hint)
         yield Paragraph(self.say.watching())
+        yield from self.money.machines()
         yield self.unknown()
         if every:
             yield from self._every_series()
@@ -69,9 +75,19 @@ class PlanText:
             yield [changed, Paragraph(words.changes_summary(changes))]
         yield self._closing()
 
+    @property
+    def money(self) -> MoneyText:
+        return MoneyText(self.say, max(self.rows, _MOST_OTHERS), self.hint)
+
     def orders(self, plan: Plan) -> Listing:
         heading = Row("To order", ("count", "cost", "order by", "needed by"))
         return self._listing(heading, plan.orders, self._order)
+
+    def _other_orders(self, scenario: Plan) -> Listing:
+        usual = set(self.say.plan.orders)
+        own = [order for order in scenario.orders if order not in usual]
+        heading = Row("Orders that then differ", ("count", "cost", "order by", "needed by"))
+        return self._listing(heading, own, self._order)
 
     def unknown(self) -> Listing:
         return self._listing(
@@ -122,17 +138,18 @@ class PlanText:
         return listing(heading, items, row, most if len(items) > most + 1 else None, self.hint)
 
     def _closing(self) -> list[Part]:
-        plan, money, lines = self.say.plan, self.say.money, []
-        for verb, which, priced, cost in (
-            ("Add", "shortfall", plan.orders, f"Orders cost {money(plan.cost)}."),
-            ("Give back", "surplus", plan.savings, f"That saves {money(plan.saved)}."),
-        ):
-            if parts := self.say.amounts(which):
-                lines.append(f"{verb} in all: {', '.join(parts)}. {cost if priced else ''}")
+        say, plan = self.say, self.say.plan
+        added, freed = (", ".join(say.amounts(which)) for which in ("shortfall", "surplus"))
+        lines = [
+            added and f"Add in all: {added}.",
+            f"Orders cost {say.cost(plan)}." if plan.orders else "",
+            freed and f"Give back in all: {freed}.",
+            f"That saves {say.saved()}." if plan.savings else "",
+        ]
         return [*map(Paragraph, lines), Paragraph(words.plan_summary(plan), "bold")]
 
     def _scenario(self, name: str, scenario: Plan) -> list[Part]:
-        plan, money = self.say.plan, self.say.money
+        plan = self.say.plan
 
         def beside_baseline(series: SeriesPlan) -> Row:
             chances = chance(plan[series.host, series.metric]), chance(series)
@@ -147,11 +164,9 @@ class PlanText:
             else f"Scenario {name}"
         )
         heading = Row("", ("baseline", "chance", "likely", "has", "needs"))
-        cost = f"Orders then cost {money(scenario.cost)}, not {money(plan.cost)}."
         return [
             Paragraph(f"{title}: {'; '.join(scenario.changes)}", "bold"),
             self._listing(heading, limited, beside_baseline, 2 * _MOST_OTHERS),
-            Paragraph(cost if scenario.orders != plan.orders else ""),
         ]
 
     def _urgent(self, series: SeriesPlan) -> Row:
@@ -178,7 +193,7 @@ class PlanText:
     def _order(self, order: Order) -> Row:
         by, style = self.say.day(order.order_by), _STYLES["over"] if order.late else ""
         dates = (f"LATE: {by}" if order.late else by, self.say.day(order.needed_by))
-        cells = (f"{order.count:,}", self.say.money(order.cost), *dates)
+        cells = (f"{order.count:,}", self.say.money(order.cost, monthly=order.monthly), *dates)
         return Row(
             f"{order.item} for {order.host}",
             cells,
@@ -188,7 +203,7 @@ class PlanText:
         )
 
     def _saving(self, saving: Saving) -> Row:
-        cells = (f"{saving.count:,}", self.say.money(saving.amount))
+        cells = (f"{saving.count:,}", self.say.money(saving.amount, monthly=saving.monthly))
         return Row(f"{saving.item} from {saving.host}", cells)
 
     def _sparkline(self, series: SeriesPlan) -> str:

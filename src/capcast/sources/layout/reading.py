@@ -30,6 +30,10 @@ _OWN_RESULTS = (
     "host,cpu,status,mean,demand,chance",
     "breach_probability",
     "host_risk",
+    "quarter,start,end,likely",
+    "current_price,size,price",
+    "host,state,since",
+    "saving_share,loss_probability",
     "order_by,needed_by",
     "rank,host,urgency",
 )

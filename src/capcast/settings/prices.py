@@ -1,0 +1,105 @@
+"""What can be bought, and for how much."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple, Self
+
+lazy from pydantic import BeforeValidator, PlainValidator
+
+from capcast.core.durations import DAY, parse_duration, refuse_months_as_minutes
+from capcast.core.errors import CapcastError
+from capcast.core.selectors import Selector, assignment
+from capcast.settings.sizing import Series, Size
+from capcast.settings.spec import REQUIRED, Spec, Unfit, option
+from capcast.settings.values import Text, entries
+lazy from capcast.core.arrays import Floats
+
+type Money = Annotated[Cost, PlainValidator(_money)]
+type LeadTime = Annotated[int, PlainValidator(_lead_time)]
+type Additions = Annotated[tuple[tuple[Series, Size], ...], BeforeValidator(_additions)]
+type Prices = Annotated[tuple[Price, ...], entries(Price, "prices", Price.parse)]
+type Figures = Floats  # named apart, so that --help does not load NumPy
+
+HOSTS = "hosts"  # in the place of a metric, prices a cluster's hosts
+HOURS_A_MONTH = 365 * 24 / 12
+
+_MONEY = re.compile(r"((?:\d{1,18}\.?\d*|\.\d+)(?:e[-+]?\d\d?)?) *(?:/|per |an? )? *([a-z]*)")
+_TIMES_A_MONTH = {
+    r"h|hr|hour(ly)?": HOURS_A_MONTH,
+    r"d|day|daily": HOURS_A_MONTH / 24,
+    r"mo|month(ly)?": 1.0,
+    r"y|yr|year(ly)?|annual": 1 / 12,
+}
+
+
+class Cost(NamedTuple):
+    amount: float
+    monthly: bool = False  # or else it is paid once
+
+
+class Price(Spec):
+    """Something that can be bought or rented. A server adds to several metrics at once."""
+
+    item: Text = option(REQUIRED)
+    adds: Additions = option(REQUIRED)
+    price: Money = option(REQUIRED)
+    lead_time: LeadTime = 0
+
+    @property
+    def for_hosts(self) -> str | None:
+        """The pattern of the clusters whose hosts this is the price of, if it is one."""
+        (series, _), *others = self.adds
+        return series.host if series.metric.lower() == HOSTS and not others else None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        example = "METRIC=SIZE,PRICE,LEAD_TIME, such as disk:*=500GiB,120,6w"
+        series, terms = assignment(text, "--price", example)
+        size, *rest = (part.strip() for part in terms.split(","))
+        if len(rest) not in (1, 2):
+            raise CapcastError(f"--price {text!r}: write it as {example}")
+        typed: dict[str, Any] = dict(zip(("price", "lead_time"), rest, strict=False))
+        item = f"{size} {series.metric.rstrip(':*')}"
+        return cls(item="host" if item == f"1 {HOSTS}" else item, adds=((series, size),), **typed)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Machine sizes. A column is `cpu`, `memory`, `disk` or a metric, and is in a base unit."""
+
+    name: str
+    names: tuple[str, ...]
+    units: frozendict[str, str | None]  # of each column
+    sizes: Figures  # [size, column]
+    prices: Figures  # for a month
+    notes: tuple[str, ...] = ()
+
+
+def times_a_month(words: str) -> float | None:
+    """How often a period that ends a text, such as `price/hour`, passes in a month."""
+    for period, times in _TIMES_A_MONTH.items():
+        if re.search(rf"(?i)(^|[^a-z])({period})[^a-z]*$", words):
+            return times
+    return None
+
+
+def _money(given: Any) -> Cost:
+    """`120` is paid once. `15/mo`, `0.02/h` and `180 a year` are rents."""
+    typed = _MONEY.fullmatch(str(given).strip())
+    if not typed or (typed[2] and times_a_month(typed[2]) is None):
+        raise Unfit("0 or more, such as 120, or a rent such as 15/mo")
+    return Cost(float(typed[1]) * (times_a_month(typed[2]) or 1), bool(typed[2]))
+
+
+def _lead_time(given: Any) -> int:
+    refuse_months_as_minutes(given, DAY)
+    return 0 if str(given).strip() in ("0", "0d") else parse_duration(given)
+
+
+def _additions(given: Any) -> Any:
+    if not (given and isinstance(given, Mapping | tuple)):
+        raise Unfit('a table of what it adds, such as { "disk:*" = "500GiB" }')
+    if isinstance(given, Mapping):
+        return [(Selector.parse(name), size) for name, size in given.items()]
+    return given
