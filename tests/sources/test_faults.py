@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import exported
 import numpy as np
 import polars as pl
 import pytest
@@ -204,6 +205,7 @@ def hosts_ending(*lengths, late=0):
         ((30, 30, 30), 3, 30),
         ((30, 30, 30), 100, 30),
         ((30, 30), 3, 30),
+        ((30, 30, 30, 30, 30), 9, 30),
         ((30, 30, 33), 0, 30),
         ((30, 30, 60), 0, 60),
         ((25, 30), 0, 30),
@@ -219,3 +221,14 @@ def test_a_fast_clock_does_not_end_the_history_but_a_survivor_does(lengths, late
 def test_one_row_from_the_future_hides_no_alarm():
     plan = capcast.plan(FAULTS / "row-from-the-future.csv", horizon="30d")
     assert [series.status for series in plan.series] == ["at_risk", "ok", "ok"]
+
+
+def test_a_stray_row_of_one_metric_stops_no_other():
+    stray = samples([1], metric="a").with_columns(pl.col("time") + pl.duration(days=60))
+    usual = pl.concat(samples(range(720), metric=metric) for metric in "ab")
+    assert capcast.read(pl.concat([usual, stray])).end == capcast.read(usual).end
+
+
+def test_a_spreadsheet_may_group_the_thousands_of_a_counter(tmp_path):
+    history = read(tmp_path, exported.ESXTOP.replace("8192", "8,192"))
+    assert facts(history, "memory")["capacity"] == 8 * 2**30

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from capcast.core.arrays import Ints, Mask, Rows
 from capcast.core.clock import Times, time_column
-from capcast.core.durations import DAY, WEEK, format_duration
+from capcast.core.durations import DAY, format_duration
 from capcast.core.errors import CapcastError
+from capcast.core.fast_clocks import runs_ahead
 from capcast.core.resources import Resource, guessed_facts
 from capcast.core.runs import ranks, run_rows, run_starts, stable_order, take_runs
 from capcast.core.unit_columns import bases
@@ -85,27 +86,9 @@ class SeriesIndex(ABC):
 
         A host whose clock runs ahead of the others' has no say in it.
         """
-        in_time = ~self._runs_ahead()
+        in_time = ~runs_ahead(self.series["host"], self.firsts, self.lasts, self.counts, self.steps)
         lasts, steps = self.lasts[in_time], self.steps[in_time]
         return int(lasts.max() + min(max(steps[lasts.argmax()], 1), DAY))
-
-    def _runs_ahead(self) -> Mask:
-        """A few hosts end days after the rest, though they have no more history, or little more."""
-        if self.lasts.max() - self.lasts.min() <= DAY:
-            return np.zeros(len(self), np.bool_)
-        figures = {"last": self.lasts, "step": self.steps, "covered": self.counts * self.steps}
-        hosts = self.series.select("host", **figures).group_by("host").max()
-        lead = pl.col("last") - pl.col("last").quantile(0.5, "lower")
-        slack = pl.max_horizontal(2 * pl.col("step").median(), DAY)
-        is_usual, is_later = lead.abs() <= slack, lead > slack
-        covered = pl.col("covered").filter(is_usual).median()
-        is_majority = 2 * is_usual.sum() > pl.len()
-        is_shifted = ((pl.col("covered") - covered).abs() < lead / 2) & (
-            is_majority | (lead < covered / 2)
-        )
-        is_few = is_later.sum() <= pl.max_horizontal(pl.len() // 10, 1)
-        ahead = hosts.filter(is_later & is_few & (is_shifted | (is_majority & (lead <= WEEK))))
-        return self.series["host"].is_in(ahead["host"].implode()).to_numpy()
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

@@ -37,7 +37,7 @@ def noting_fast_clocks(fleet: Fleet) -> Fleet:
     if hosts.is_empty():
         return fleet
     return fleet.noting(
-        f"the clock of {some_of(hosts)} seems to run ahead: the other hosts end on "
+        f"the clock of {some_of(hosts)} seems to run ahead: the other series end on "
         f"{np.datetime64((fleet.end - 1) // DAY, 'D')}, and no forecast uses a later sample; "
         "if its dates are right, plan it alone with --host"
     )

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from capcast.core.durations import SECOND
 from capcast.core.units import unit_named
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
-from capcast.sources.tools.documents import documents, expecting, is_json_with
+from capcast.sources.tools.documents import documents, expecting, is_json_with, times_in
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import UNNAMED, Piece
 
@@ -41,7 +40,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
             alike = Counter((series["metric"], _tags(series).get("host")) for series in listed)
             for series in listed:
                 yield _piece(
-                    series, is_split=alike[series["metric"], _tags(series).get("host")] > 1
+                    series, file, is_split=alike[series["metric"], _tags(series).get("host")] > 1
                 )
 
 
@@ -50,7 +49,7 @@ def _tags(series: dict[str, Any]) -> dict[str, str]:
     return dict(tag.strip().split(":", 1) for tag in tags if ":" in tag and tag[0] != "!")
 
 
-def _piece(series: dict[str, Any], *, is_split: bool) -> Piece:
+def _piece(series: dict[str, Any], file: File, *, is_split: bool) -> Piece:
     """Tags that tell a host's series apart join the metric's name. Without a host, they are one."""
     tags = _tags(series)
     grouped = [tag.partition(":")[0] for tag in series.get("tag_set") or []] or list(tags)
@@ -70,7 +69,7 @@ def _piece(series: dict[str, Any], *, is_split: bool) -> Piece:
         name = unit_named(unit["name"])
     if name and per:
         name = unit_named(f"{name}/{per['name']}")
-    instants = (times * (SECOND // 1000)).astype(np.int64)
+    instants = times_in(times.tolist(), file)
     host = host or "/".join(others) or UNNAMED
     return Piece(host, metric, instants, values, name, "UTC", labels=tags)
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from capcast.settings.reading import ReadOptions
 from capcast.sources.exports.export import Export
+from capcast.sources.tables import names
 from capcast.sources.tables.table import NotHistory, Table
 
 _BOOKKEEPING = ("column 1", "result", "table", "_start", "_stop")
@@ -29,8 +30,9 @@ def _tidy(table: Table, options: ReadOptions) -> Table:
         table = replace(table, frame=frame, origins=table.origins[rows])
     if not table.holds_numbers("_value"):
         raise NotHistory(f"{table.name}: has a table whose values are not numbers")
-    names = [name for name in ("_measurement", "_field") if name in frame]
-    frame = frame.with_columns(metric=pl.concat_str(names, separator="_")).drop(names)
+    named = [name for name in ("_measurement", "_field") if name in frame]
+    metric = pl.concat_str((names.tidy(frame[name]) for name in named), separator="_")
+    frame = frame.with_columns(metric=metric).drop(named)
     if "path" in frame:  # a mount's device and type would only lengthen its name
         frame = frame.drop("device", "fstype", "mode", "label", strict=False)
     frame = frame.rename({"_time": "time", "_value": "value", "path": "mount"}, strict=False)

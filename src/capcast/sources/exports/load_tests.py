@@ -66,7 +66,9 @@ def _locust(table: Table, options: ReadOptions) -> Table:
     request = pl.concat_str(
         *filter(None, map(table.find, ("Type", "Name"))), separator=" ", ignore_nulls=True
     )
-    path = table.frame.select(request.str.strip_chars().replace("Aggregated", None)).to_series()
+    path = table.frame.select(
+        request.str.replace_all(r"\s+", " ").str.replace(r"(?i)^ ?aggregated ?$", "")
+    ).to_series()
     in_ms = {f"{name} [ms]": pl.when(is_measured).then(table.frame[name]) for name in times}
     return replace(table, frame=frame.with_columns(path=path, **in_ms))
 

@@ -12,7 +12,7 @@ _BOOKKEEPING = ("coverage", "downtime", "abdeckung", "ausfallzeit", "couverture"
 
 
 def _is_raw(column: str) -> bool:
-    return re.search(r"(?i)\(raw\)$", column) is not None
+    return re.search(r"(?i)[(\uff08]raw[)\uff09]$", column) is not None
 
 
 def _tidy(table: Table, options: ReadOptions) -> Table:

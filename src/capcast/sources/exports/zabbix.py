@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import polars as pl
-
 from capcast.settings.reading import ReadOptions
 from capcast.sources.exports.export import Export
 from capcast.sources.tables import names
@@ -29,7 +27,7 @@ def _tidy(table: Table, options: ReadOptions) -> Table:
     if "metric" not in frame:
         frame = frame.with_columns(metric="item " + names.tidy(table.frame[table.column("itemid")]))
     if "unit" in frame:
-        frame = frame.with_columns(pl.col("unit").cast(pl.String).replace(_UNITS))
+        frame = frame.with_columns(names.tidy(frame["unit"]).replace(_UNITS))
     return replace(tidy, frame=frame)
 
 

@@ -112,13 +112,15 @@ def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:
 
 def _read_records(file: File) -> pl.DataFrame:
     """JSON with an object for each row, in a list or a line each."""
-    read = pl.read_json if file.head.lstrip().startswith("[") else pl.read_ndjson
+    read = pl.read_json if re.match(r"\s*(\[|\{\s*\n)", file.head) else pl.read_ndjson
     with suppress(pl.exceptions.PolarsError, RuntimeError):
         rows = read(io.BytesIO(file.utf8), infer_schema_length=None)
         if "jsonrpc" in rows and isinstance(rows.schema.get("result"), pl.List):  # Zabbix's API
             rows = rows["result"].explode().drop_nulls().struct.unnest()
-        if isinstance(kind := rows.schema.get("host"), pl.Struct):
-            rows = rows.with_columns(pl.col("host").struct.field(kind.fields[0].name).alias("host"))
+        if isinstance(rows.schema.get("host"), pl.Struct):
+            inner = rows["host"].struct.unnest()
+            name = names.find(inner.columns, (*names.HOST, "name"))
+            rows = rows.with_columns(host=inner[name]) if name else rows
         if rows.height != 1 or not rows.select(cs.list()).width:  # else a document, such as a plan
             return rows
     raise NotHistory(f"{file.name}: is JSON that is damaged, or not a list of rows")

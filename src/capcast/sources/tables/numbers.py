@@ -86,6 +86,7 @@ def _has_new_nulls(value: pl.Series, text: pl.Series) -> bool:
 
 def _split(text: pl.Series) -> pl.DataFrame:
     tidy = text.str.normalize("NFKC").str.strip_chars().str.replace("−", "-")
+    tidy = tidy.str.replace(r"^[$€£¥] ?| ?[$€£¥#]$", "")
     joined = tidy.str.replace_all(r"[ '\u2019](\d{3})\b", "$1")
     return joined.str.extract_groups(_CELL).struct.unnest()
 

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from capcast.core.arrays import Rows
 from capcast.sources.files import File
+from capcast.sources.tables.numbers import decimal_mark
 from capcast.sources.tools.pieces import Values
 
 BREAK = "\x1f"  # between the cells of an `unquoted` line
@@ -26,12 +27,13 @@ class Cells:
         self.widths: Rows = self._fields.list.len().to_numpy().astype(np.int64)
         self._starts = self.widths.cumsum() - self.widths
         cell = pl.col("cell").str.strip_chars()
-        number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        cells = self._fields.explode().to_frame("cell").lazy()
+        cells = self._fields.explode().to_frame("cell")
+        ungrouped = cell if separator == "," else _without_thousands_marks(cell, cells["cell"])
+        number = ungrouped.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         read = (
             pl.when(cell.str.contains(_NO_VALUE)).then(np.nan).otherwise(number.fill_null(np.inf))
         )
-        self._numbers = cells.select(read).collect().to_series().to_numpy()
+        self._numbers = cells.lazy().select(read).collect().to_series().to_numpy()
 
     def field(self, index: int) -> pl.Series:
         """One field of every line; null where the line is shorter."""
@@ -42,6 +44,16 @@ class Cells:
         if not len(rows):
             return np.empty((0, count))
         return sliding_window_view(self._numbers, count)[self._starts[rows] + first]
+
+
+def _without_thousands_marks(cell: pl.Expr, cells: pl.Series) -> pl.Expr:
+    """A spreadsheet may have added them. The other cells show which mark is the decimal one."""
+    sample = cells.gather_every(len(cells) // 5000 | 1)
+    if not (sample.str.contains(r"\d,\d").any() and (decimal := decimal_mark(sample))):
+        return cell
+    mark = "[,]" if decimal == "." else "[.]"
+    is_grouped = cell.str.contains(rf"^-?[1-9]\d{{0,2}}({mark}\d{{3}})+([{decimal}]\d*)?$")
+    return pl.when(is_grouped).then(cell.str.replace_all(mark, "")).otherwise(cell)
 
 
 def lines_of(text: bytes) -> pl.Series:

@@ -36,36 +36,35 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     """Each start of dstat appends a banner, two rows of headings and its samples."""
     cells = Cells(unquoted(file, found[1] if (found := _COMMAND.search(file.head)) else ","), BREAK)
     starts = np.flatnonzero(cells.field(0).str.to_lowercase().eq_missing("cmdline:")).tolist()
+    is_row = cells.field(0).str.contains(r"^[-\d]").to_numpy()
     is_filled = cells.lines.str.contains(r"\w.*\x1f").to_numpy()
-    for start, end in pairwise([*starts, len(is_filled)]):
-        lines = start + 1 + np.flatnonzero(is_filled[start + 1 : end])
-        if len(lines) > 2:
-            yield from _run(cells, start, lines, file, options)
+    for start, end in pairwise([*starts, len(is_row)]):
+        rows = start + np.flatnonzero(is_row[start:end])
+        headings = start + np.flatnonzero(is_filled[start : rows[0]]) if len(rows) else rows
+        if len(headings) > 2:
+            lines = (max(start - 1, 0), start, *headings[-2:].tolist())
+            above = [[c.strip() for c in cells.lines[line].split(BREAK)[:-1]] for line in lines]
+            yield from _run(cells, above, rows, file, options)
 
 
 def _run(
-    cells: Cells, banner: int, lines: Rows, file: File, options: ReadOptions
+    cells: Cells, above: list[list[str]], rows: Rows, file: File, options: ReadOptions
 ) -> Iterator[Piece | str]:
-    above, command, groups, names = (
-        cells.lines[int(line)].split(BREAK)[:-1]
-        for line in (max(banner - 1, 0), banner, *lines[:2])
-    )
+    """A column is named by both its headings, as in `memory usage:used`."""
+    machine, command, groups, names = above
     padded: list[str] = [*groups, *[""] * len(names)]
     spread = accumulate(padded, lambda last, group: group or last)
-    names = [f"{g}:{n.removeprefix(f'{g}:')}" for g, n in zip(spread, names, strict=False) if n]
-    timed = [
-        i for i, name in enumerate(names) if re.fullmatch(r"(?i).*:(epoch|(date/)?time)", name)
-    ]
+    names = [n if ":" in n else f"{g}:{n}" for g, n in zip(spread, names, strict=False) if n]
+    timed = [at for at, name in enumerate(names) if re.search(r"(?i)[:/](epoch|time)$", name)]
     if not timed:
         yield f"{file.name}: rows without a time are not read; use `dstat --time`"
         return
     began = next((date for word, date in pairwise(command) if word.lower() == "date:"), "")
-    rows = lines[2:][cells.field(0)[lines[2:]].str.contains(r"^[-\d]").to_numpy()]
     stamps = cells.field(timed[-1])[rows]
     times = _times(stamps, began, options.date_order, file.name)
     sound = times.is_not_null().to_numpy() & (cells.widths[rows] > len(names))
     is_utc = "UTC" in began or getattr(times.dtype, "time_zone", None)
-    host = above[1] if above[0].lower() == "host:" and len(above) > 1 else UNNAMED
+    host = machine[1] if len(machine) > 1 and machine[0].lower() == "host:" else UNNAMED
     instants = times.dt.epoch("us").filter(sound).to_numpy()
     timeline = Timeline(host, instants, "UTC" if is_utc else None)
     for at, values in enumerate(cells.numbers(rows[sound], 0, len(names)).T):
