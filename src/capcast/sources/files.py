@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from compression import zstd
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path, PurePath
 from typing import IO, Any, Self
 
@@ -31,7 +32,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 # Offered more, chardet takes the ° or µ in a file of numbers for Thai or Chinese.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251"
-_ASCII_LINES = re.compile(rb"\n[\t-~]*\n")  # they would drown the few names that have accents
+_BLOCK = 4096
 _EXTENSIONS = (
     r"(?i)(\.(csv|tsv|tab|txt|dat|log|out|json|ndjson|jtl|nmon|xls[xm]|parquet|pq|gz|bz2|xz|zst))+$"
 )
@@ -68,9 +69,7 @@ class File:
     @cached_property
     def utf8(self) -> bytes:
         """The text in UTF-8, without a byte-order mark or bare carriage returns."""
-        found = chardet.detect(
-            _ASCII_LINES.sub(b"\n", self.data), include_encodings=_ENCODINGS.split()
-        )
+        found = chardet.detect(_excerpt(self.data), include_encodings=_ENCODINGS.split())
         text = self.data.decode(found["encoding"] or "utf-8", errors="replace").encode()
         if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
             return re.sub(rb"\r+\n|\r", b"\n", text)
@@ -92,6 +91,13 @@ class Format:
 def stem(name: str) -> str:
     """A file's name without folder or extensions, for a host or metric that it leaves unnamed."""
     return re.sub(_EXTENSIONS, "", PurePath(name).name)
+
+
+def _excerpt(data: bytes) -> bytes:
+    """The first line and those with accents, which thousands of lines of digits would drown."""
+    blocks = (data[at : at + _BLOCK] for at in range(_BLOCK, len(data), _BLOCK))
+    telling = b"".join([data[:_BLOCK], *filterfalse(bytes.isascii, blocks)])
+    return re.sub(rb"\n[\t-~]*\n", b"\n", telling)
 
 
 def _read_within_limit(stream: IO[bytes], name: str) -> bytes:

@@ -16,6 +16,6 @@ from capcast.sources.tools.sysstat.pidstat import PIDSTAT
 from capcast.sources.tools.vmstat import VMSTAT
 
 FORMATS = (
-    *(NMON, IOSTAT, PIDSTAT, SYSSTAT, PERFMON, VMSTAT, DSTAT, COLLECTL),
+    *(IOSTAT, PIDSTAT, SYSSTAT, NMON, PERFMON, VMSTAT, DSTAT, COLLECTL),
     *(CLOUDWATCH, AZURE, GOOGLE, DATADOG, PROMETHEUS, GRAFANA, BITBRAINS),
 )

@@ -56,7 +56,7 @@ def assemble(
 
 def joined(pieces: Sequence[Piece]) -> History:
     """A host with no resource to plan has its other series planned, but for what is left."""
-    pieces = sorted(pieces, key=lambda piece: (piece.host, piece.metric, piece.times.max()))
+    pieces = sorted(map(_in_order, pieces), key=lambda p: (p.host, p.metric, p.times[-1]))
     runs = pl.DataFrame({name: [getattr(p, name) for p in pieces] for name in _FACTS}, strict=False)
     for label in dict.fromkeys(label for piece in pieces for label in piece.labels):
         words = pl.Series([piece.labels.get(label) for piece in pieces], dtype=pl.String)
@@ -123,6 +123,14 @@ def _localised(piece: Piece, zone: str | None) -> Piece:
     zoned = localise(clock.cast({"time": pl.Datetime("us")}), zone, by=())
     times = zoned["time"].dt.epoch("us").to_numpy()
     return replace(piece, times=times, values=zoned["value"].to_numpy(), zone=zone)
+
+
+def _in_order(piece: Piece) -> Piece:
+    """Whole days that are out of order sort far quicker here than among all the samples."""
+    if (piece.times[1:] >= piece.times[:-1]).all():
+        return piece
+    order = np.argsort(piece.times, kind="stable")
+    return replace(piece, times=piece.times[order], values=piece.values[order])
 
 
 def _without_ties(history: History) -> History:

@@ -79,4 +79,6 @@ def _unit(name: str) -> str | None:
     return "ms" if name.endswith(("await", "svctm")) else None
 
 
-IOSTAT = Format("iostat", lambda file: _HEADER.search(file.head) is not None, each_file(_read))
+IOSTAT = Format(
+    "iostat", lambda file: _HEADER.search(file.head, 0, 2048) is not None, each_file(_read)
+)

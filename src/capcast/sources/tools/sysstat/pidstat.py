@@ -96,5 +96,7 @@ def _commands(table: pl.DataFrame, machine: str, zone: str | None) -> Iterator[P
 
 
 PIDSTAT = Format(
-    "pidstat", lambda file: _HEADER.search(file.head) is not None, each_file(_read, _MEANINGS)
+    "pidstat",
+    lambda file: _HEADER.search(file.head, 0, 2048) is not None,
+    each_file(_read, _MEANINGS),
 )
