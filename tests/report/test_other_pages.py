@@ -7,6 +7,7 @@ from functools import cache
 import bursty
 import numpy as np
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 from reports import fits_a_phone
 
@@ -84,3 +85,32 @@ def test_a_limit_is_the_headline_whether_or_not_it_can_be_met(browser, tmp_path)
         expect(page.locator("h1")).to_contain_text(re.compile(headline))
         expect(page.locator(".lead")).to_contain_text(re.compile(lead, re.S))
     page.close()
+
+
+def test_clusters_and_the_budget_are_drawn_and_their_hosts_are_an_action(show):
+    vms = bursty.table().filter(pl.col("host") < bursty.name(8))
+    hosts = pl.DataFrame({"host": ["a", "b"], "cluster": "prod", "cpu_mhz": 20_000, "cost": 9_000})
+    plan = capcast.plan(vms, hosts=hosts, horizon="60d", metric="cpu_mhz", currency="EUR")
+    (cluster,), page = plan.clusters, show(plan)
+    expect(page.locator("h1")).to_contain_text(f"Cluster prod needs {cluster.to_add} more host")
+    action = page.locator("#actions tbody tr", has_text="prod: add")
+    expect(action).to_contain_text(f"{9_000 * cluster.to_add:,} EUR")
+    for section, heights in (
+        ("clusters", [month.needed for month in cluster.months]),
+        ("budget", [quarter.at_risk for quarter in plan.budget]),
+    ):
+        page.click(f"nav [href='#{section}']")
+        page.wait_for_selector(f"#{section} .bars", state="attached")
+        assert page.eval_on_selector(f"#{section} .chart", "c => c.data[1].y") == heights
+    assert fits_a_phone(page)
+
+
+def test_a_commitment_is_drawn_against_the_quiet_hours(show):
+    use = bursty.table().filter(pl.col("host") < bursty.name(30), metric="cpu_mhz")
+    plan = capcast.commit(use, discount=0.4, term="30d", total=True)
+    page = show(plan)
+    expect(page.locator("h1")).to_contain_text("Commit to ")
+    page.wait_for_selector("#use .main-svg")
+    low, _, mean, _, level = page.eval_on_selector("#use .chart", "c => c.data.map(t => t.y)")
+    assert min(low) < level[0] == pytest.approx(plan.series[0].commit / 1000, 0.01)
+    assert np.mean(mean) == pytest.approx(30 * use["value"].mean() / 1000, 0.02)

@@ -65,7 +65,9 @@ def test_it_leads_with_the_same_ten_actions_as_the_ticket_and_tells_of_the_last_
 def test_orders_have_their_dates_a_total_and_a_mark_once_they_are_late(open_plan):
     plan, say = bursty.plan(), PlanWords(bursty.plan())
     page = open_plan()
-    for order in plan.scenarios["Archive"].orders:
+    own = set(plan.scenarios["Archive"].orders) - set(plan.orders)
+    assert own
+    for order in own:
         listed = page.locator(".scenario-orders", has_text="Archive")
         expect(listed).to_contain_text(say.day(order.order_by))
     expect(page.locator(".tile").nth(1)).to_contain_text(re.compile(r"Cost of (all )?\d+ order"))

@@ -48,7 +48,7 @@ def commit_fleet(fleet: Fleet, spec: CommitSpec, progress: Progress | None) -> C
     if all(each.reason for each in series):
         raise CapcastError(f"{series[0].host} {series[0].metric}: {series[0].reason}")
     start, end = (to_datetime(term.start + length, zone) for length in (0, term.length))
-    return CommitmentPlan(series, spec, start, end, sources, notes)
+    return CommitmentPlan(series, spec, start, end, fleet, sources, notes)
 
 
 def _gaps(fleet: Fleet) -> Iterator[str]:

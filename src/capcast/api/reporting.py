@@ -19,9 +19,11 @@ lazy from capcast.monotone.response import Prediction, Response
 lazy from capcast.placement.result import Placement
 lazy from capcast.placement.stacks import worth_stacking
 lazy from capcast.planning.changes import Changes, changes_since, snapshot_of
-lazy from capcast.planning.charts import charts_of, worth_drawing
+lazy from capcast.planning.charts import charts_of, commitment_charts, worth_drawing
 lazy from capcast.planning.plan import Plan
+lazy from capcast.planning.purchasing.commitments import CommitmentPlan
 lazy from capcast.report.data import (
+    CommitmentReport,
     PlacementReport,
     PlanReport,
     ReportData,
@@ -84,6 +86,8 @@ def report_data(result: Any, *, earlier: Snapshot | None = None, level: float = 
             return plan_report(result, earlier, page=True)
         case Placement():
             return PlacementReport(result, *worth_stacking(result))
+        case CommitmentPlan():
+            return CommitmentReport(result, (*commitment_charts(result),))
         case Backtest():
             return result
         case Response():
@@ -92,9 +96,7 @@ def report_data(result: Any, *, earlier: Snapshot | None = None, level: float = 
             return whatif_report(result.response, result, level)
         case Comparison():
             return whatif_report(fit(result.observations), result, result.level)
-    raise CapcastError(
-        f"a {type(result).__name__} has no report; a plan, what-if, placement or backtest has one"
-    )
+    raise CapcastError(f"a {type(result).__name__} has no report; try saving it as .csv")
 
 
 def plan_report(plan: Plan, earlier: Snapshot | None, *, page: bool) -> PlanReport:

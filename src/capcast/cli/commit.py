@@ -1,8 +1,10 @@
 """`capcast commit`."""
 
 lazy from capcast.api.committing import commit_fleet
+lazy from capcast.api.reporting import report_data
 lazy from capcast.cli.console import announcing_compilation, progress, results, say
 lazy from capcast.cli.inputs import prepare, read_aloud
+lazy from capcast.cli.reporting import write_report
 lazy from capcast.report.export.outputs import write_result
 lazy from capcast.report.terminal.commitments import render
 lazy from capcast.settings.commit import CommitSpec
@@ -22,3 +24,5 @@ def command(spec: CommitSpec) -> None:
     if spec.out:
         write_result(result, spec.out)
     results.print(render(result, results.width), soft_wrap=True)
+    if spec.report:
+        write_report(report_data(result), spec.report)

@@ -1,17 +1,20 @@
-"""What to do about each machine, in the order in which to do it."""
+"""What to do about each machine and cluster, in the order in which to do it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
 from capcast.core.units import PERCENT
+from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.purchasing.orders import Order, Saving
+from capcast.planning.purchasing.purchases import Purchases
 from capcast.planning.results import RunOut, SeriesPlan, SeriesPlans
 from capcast.planning.sizing.dates import iso
+from capcast.settings.prices import HOSTS
 
 URGENCIES = ("now", "likely", "possible", "none")
 """At a limit now, more likely than not to reach one, above the risk, or only room to give back."""
@@ -20,7 +23,7 @@ URGENCIES = ("now", "likely", "possible", "none")
 @dataclass(frozen=True, kw_only=True)
 class Action:
     rank: int
-    host: str
+    host: str  # or the cluster's name
     urgency: str
     by: datetime | None  # on the host's clock: its first order's date, or else its early date
     cost: float | None  # of its orders
@@ -29,10 +32,11 @@ class Action:
     monthly_saving: float | None
     series: tuple[SeriesPlan, ...]  # those that run out, soonest first, then those with a surplus
     orders: tuple[Order, ...]
+    cluster: ClusterPlan | None  # that needs hosts; its action has no series
 
     @property
     def run_out(self) -> RunOut:
-        return self.series[0].run_out
+        return (self.cluster or self.series[0]).run_out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,27 +46,26 @@ class Actions:
     table: pl.DataFrame  # a row an action, with `metrics` in place of its series and orders
     series: pl.DataFrame
     orders: Sequence[Order]
+    clusters: Sequence[ClusterPlan]
 
     @classmethod
-    def of(
-        cls, series: pl.DataFrame, orders: Sequence[Order], savings: Sequence[Saving], start: int
-    ) -> Self:
+    def of(cls, series: pl.DataFrame, purchases: Purchases) -> Self:
         """`series` is a plan's table, the most urgent first."""
         # With one CPU saturated, the cure may well need those that look spare.
         is_cpu = pl.col("metric").str.starts_with("cpu")
-        is_spare = pl.col("surplus").is_not_null() & ~(
-            is_cpu & (is_cpu & _IS_ALARM).any().over("host")
-        )
-        due = series.filter(_IS_ALARM | is_spare)
+        is_wanted = is_cpu & (is_cpu & _IS_ALARM).any().over("host")
+        is_unused = pl.col("host").is_in([*purchases.unused])  # to be retired, not cut to size
+        due = series.filter(_IS_ALARM | (pl.col("surplus").is_not_null() & ~is_wanted & ~is_unused))
+        rows = _machines(due, purchases.horizon.start), _clusters(purchases.clusters)
         machines = (
-            _machines(due, start)
-            .join(_bought(orders), "host", "left")
-            .join(_saved(savings), "host", "left")
+            pl.concat(rows, how="diagonal")
+            .join(_bought(purchases.orders), _WHO, "left")
+            .join(_saved(purchases.savings), _WHO, "left")
             .with_columns(by=pl.min_horizontal("by", "order_by"))
         )
         ranked = machines.sort(_RANKING, nulls_last=True).with_row_index("rank", 1)
-        table = ranked.select("rank", "host", "urgency", "by", *_MONEY, "metrics")
-        return cls(table, due, orders)
+        table = ranked.select("rank", "host", "urgency", "by", *_MONEY, "metrics", "is_cluster")
+        return cls(table, due, purchases.orders, purchases.clusters)
 
     def __len__(self) -> int:
         return self.table.height
@@ -75,7 +78,7 @@ class Actions:
 
     @property
     def alarms(self) -> int:
-        """How many machines are running out. They come first."""
+        """How many machines and clusters are running out. They come first."""
         return int((self.table["urgency"] != "none").sum())
 
     def first(self, count: int) -> list[Action]:
@@ -84,22 +87,28 @@ class Actions:
         for each in SeriesPlans(self.series.join(rows, "host", "semi", maintain_order="left")):
             series[each.host].append(each)
         for order in self.orders:
-            orders[order.host].append(order)
-        return [
-            Action(**row, series=(*series[row["host"]],), orders=(*orders[row["host"]],))
-            for row in rows.iter_rows(named=True)
-        ]
+            orders[order.host, order.metric == HOSTS].append(order)
+        clusters = {cluster.name: cluster for cluster in self.clusters}
+
+        def action(host: str, is_cluster: bool, **facts: Any) -> Action:
+            own, cluster = ((), clusters[host]) if is_cluster else ((*series[host],), None)
+            bought = (*orders[host, is_cluster],)
+            return Action(host=host, series=own, orders=bought, cluster=cluster, **facts)
+
+        return [action(**row) for row in rows.iter_rows(named=True)]
 
     def to_frame(self) -> pl.DataFrame:
         return self.table.with_columns(pl.col("metrics").list.join(", "))
 
 
+_WHO = ["host", "is_cluster"]
 _MONEY = ("cost", "saving", "monthly_cost", "monthly_saving")
 _IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
 
 
 _RANKING = [
     pl.col("urgency").cast(pl.Enum(URGENCIES)),
+    ~pl.col("is_cluster"),
     pl.when(pl.col("urgency") == "now").then(-pl.col("lack")),
     pl.col("by").dt.date(),
     -pl.col("chance").round(2),
@@ -133,8 +142,20 @@ def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
             lack=(pl.col("shortfall") / pl.col("capacity")).max(),
             chance=pl.col("breach_probability").filter(_IS_ALARM).max(),
             metrics="metric",
+            is_cluster=False,
         )
     )
+
+
+def _clusters(clusters: Sequence[ClusterPlan]) -> pl.DataFrame:
+    def row(cluster: ClusterPlan, early: datetime) -> tuple[object, ...]:
+        urgency = "likely" if cluster.run_out.likely else "possible"
+        urgency = "now" if cluster.status == "over" else urgency
+        return cluster.name, urgency, early.replace(tzinfo=None), [cluster.binding]
+
+    rows = [row(each, early) for each in clusters if (early := each.run_out.early) and each.to_add]
+    schema = pl.Schema({"host": str, "urgency": str, "by": datetime, "metrics": list[str]})
+    return pl.DataFrame(rows, schema, orient="row").with_columns(is_cluster=True)
 
 
 def _bought(orders: Sequence[Order]) -> pl.DataFrame:
@@ -142,13 +163,16 @@ def _bought(orders: Sequence[Order]) -> pl.DataFrame:
     rows = pl.DataFrame(
         [(o.host, o.cost, o.monthly, o.order_by) for o in orders], schema, orient="row"
     )
-    return rows.group_by("host").agg(*_sums("cost"), pl.min("order_by").cast(pl.Datetime("us")))
+    rows = rows.with_columns(
+        is_cluster=pl.Series([o.metric == HOSTS for o in orders], dtype=pl.Boolean)
+    )
+    return rows.group_by(_WHO).agg(*_sums("cost"), pl.min("order_by").cast(pl.Datetime("us")))
 
 
 def _saved(savings: Sequence[Saving]) -> pl.DataFrame:
     schema = {"host": pl.String, "saving": pl.Float64, "monthly": pl.Boolean}
     rows = pl.DataFrame([(s.host, s.amount, s.monthly) for s in savings], schema, orient="row")
-    return rows.group_by("host").agg(_sums("saving"))
+    return rows.group_by("host").agg(*_sums("saving"), is_cluster=False)
 
 
 def _sums(name: str) -> list[pl.Expr]:

@@ -9,12 +9,14 @@ import polars as pl
 
 from capcast.core.arrays import Floats
 from capcast.core.clock import Times, from_datetime, to_clock
+from capcast.core.durations import DAY
 from capcast.core.history import KEY
 from capcast.core.statuses import Snapshot
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import MAX_STEPS
-from capcast.forecasting.sketches import POINTS, Bands, Sketch, sketches
+from capcast.forecasting.sketches import POINTS, Bands, Sketch, sketches, width_for
 from capcast.planning.plan import Plan
+from capcast.planning.purchasing.commitments import Commitment, CommitmentPlan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.sizing.sizes import room_at
 from capcast.runtime.fleet import Fleet
@@ -22,7 +24,7 @@ from capcast.runtime.fleet import Fleet
 USUAL_CHARTS, MOST_CHARTS = 600, 1_000
 
 _POINTS_IN_ALL = 360_000
-_BATCH, _MOST_CALLS = 200, 50
+_BATCH, _MOST_CALLS, _MOST_COMMITMENTS = 200, 50, 10
 
 Key = tuple[str, str]
 
@@ -118,3 +120,24 @@ def _uncapped(forecast: Forecast) -> Forecast:
 def _rising(outcomes: pl.DataFrame, wanted: pl.DataFrame) -> dict[Key, Floats]:
     known = outcomes.join(wanted, KEY, "semi").drop_nulls("demand").select(*KEY, "rising")
     return {(host, metric): np.array(rising) for host, metric, rising in known.iter_rows()}
+
+
+@dataclass(frozen=True, eq=False)
+class CommitmentChart:
+    """A commitment rests on the quiet hours, so each stretch keeps more than its peak."""
+
+    series: Commitment
+    times: Times  # on the host's clock
+    use: Floats  # [lowest, mean and highest, time]
+
+
+def commitment_charts(plan: CommitmentPlan) -> Iterator[CommitmentChart]:
+    """Of the series that save most."""
+    for series in [each for each in plan.series if each.reason is None][:_MOST_COMMITMENTS]:
+        is_it = (pl.col("host") == series.host) & (pl.col("metric") == series.metric)
+        past = plan.fleet.take(plan.fleet.series.select(is_it).to_series().to_numpy()).whole()
+        width = max(width_for(int(np.ptp(past.times)), POINTS // 3), DAY)
+        _, starts, counts = np.unique(past.times // width, return_index=True, return_counts=True)
+        low, total, high = (f.reduceat(past.values, starts) for f in (np.fmin, np.add, np.fmax))
+        times = to_clock(past.times[starts], past.series["zone"][0])
+        yield CommitmentChart(series, times, np.array([low, total / counts, high]))

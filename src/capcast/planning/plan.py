@@ -129,10 +129,7 @@ class Plan:
 
     @cached_property
     def actions(self) -> Actions:
-        """An unused machine has a list of its own, and is not to be cut to size."""
-        is_used = ~pl.col("host").is_in(list(self.purchases.unused))
-        table = self.table.filter(is_used | pl.col("surplus").is_null())
-        return Actions.of(table, self.orders, self.savings, self.basis.horizon.start)
+        return Actions.of(self.table, self.purchases)
 
     @property
     def zone(self) -> str | None:

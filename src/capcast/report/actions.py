@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from capcast.core.units import PERCENT, base_of
 from capcast.core.wording import counted
 from capcast.planning.actions import Action
+from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.report.text import clauses, opening, without_unit_of
@@ -25,12 +26,16 @@ class ActionText:
 
     @classmethod
     def of(cls, action: Action, say: PlanWords) -> ActionText:
+        by, cost = _by(action, say), _cost(action, say)
+        if cluster := action.cluster:
+            what = f"add {counted(cluster.to_add, 'host')} to this cluster"
+            return cls(what, by, cost, _shortage(cluster, say), cluster.status)
         first = action.series[0]
         alarms = [each for each in action.series if each.surplus is None]
         evidence = [_evidence(each, say) for each in alarms or action.series]
         what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
         told = " ".join(evidence)
-        return cls(what, _by(action, say), _cost(action, say), told, first.status)
+        return cls(what, by, cost, told, first.status)
 
 
 def is_priced(plan: Plan) -> bool:
@@ -84,6 +89,17 @@ def _cost(action: Action, say: PlanWords) -> str:
     saved = say.sum_of(action.saving, action.monthly_saving)
     return clauses(
         say.sum_of(action.cost, action.monthly_cost), saved and f"saves {saved}", by=", "
+    )
+
+
+def _shortage(cluster: ClusterPlan, say: PlanWords) -> str:
+    fullest = max(cluster.months, key=lambda month: month.needed - month.available)
+    likely = cluster.run_out.likely
+    outlook = f"are likely to run out on {say.day(likely)}" if likely else "may run out"
+    return (
+        f"Its hosts {'are too few now' if cluster.status == 'over' else outlook}. In "
+        f"{fullest.start:%B %Y} it has {fullest.available:,} and needs {fullest.needed:,} "
+        f"(likely {fullest.likely:,}), for {resource_name(fullest.binding)}."
     )
 
 

@@ -1,6 +1,6 @@
 """What a result says, as paragraphs and tables that a terminal, Markdown or a page lays out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -40,6 +40,15 @@ def listing[Item](
     """A row for each of the first items, or for all. `hint` says where to find the rest."""
     rows = [row(item) for item in items[:most]]
     return Listing(heading, rows, left_out(len(items) - len(rows), hint))
+
+
+def parts_of(blocks: Blocks) -> Iterator[Part]:
+    for block in blocks:
+        yield from block if isinstance(block, list) else [block]
+
+
+def is_empty(blocks: Blocks) -> bool:
+    return not any(p.rows if isinstance(p, Listing) else p.text for p in parts_of(blocks))
 
 
 def left_out(count: int, hint: str, things: str = "") -> str:

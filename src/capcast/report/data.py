@@ -12,10 +12,11 @@ from capcast.monotone.response import Prediction
 from capcast.placement.result import Placement
 from capcast.placement.stacks import Stack
 from capcast.planning.changes import Changes
-from capcast.planning.charts import Chart
+from capcast.planning.charts import Chart, CommitmentChart
 from capcast.planning.plan import Plan
+from capcast.planning.purchasing.commitments import CommitmentPlan
 
-type ReportData = PlanReport | WhatIfReport | PlacementReport | Backtest
+type ReportData = PlanReport | WhatIfReport | PlacementReport | CommitmentReport | Backtest
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +41,9 @@ class PlacementReport:
     placement: Placement
     before: tuple[Stack, ...]
     after: tuple[Stack, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CommitmentReport:
+    plan: CommitmentPlan
+    charts: tuple[CommitmentChart, ...]

@@ -63,12 +63,16 @@ class PlanWords:
 
     def headline(self) -> str:
         plan, counts = self.plan, self.plan.machine_counts
+        if short := [each for each in plan.clusters if each.to_add]:
+            hosts = counted(sum(each.to_add for each in short), "more host")
+            who = f"{len(short):,} clusters need" if short[1:] else f"Cluster {short[0].name} needs"
+            return f"{who} {hosts} by {self.day(plan.end)}"
         if counts["over"] > 1:
             more = f", and {counts['at_risk']:,} more may run out by {self.day(plan.end)}"
             now = f"{self.machines(counts['over'])} are at a limit now"
             return now + (more if counts["at_risk"] else "")
         if plan.at_risk:
-            first = plan.actions.first(1)[0].series[0]
+            first = _most_urgent(plan)
             if first.status == "over":
                 return f"{series_name(first)} is at its limit now"
             if first.run_out.likely:
@@ -186,6 +190,10 @@ class PlanWords:
         return self.plan.end - self.plan.start
 
 
+def _most_urgent(plan: Plan) -> SeriesPlan:
+    return next(a.series[0] for a in plan.actions.first(len(plan.clusters) + 1) if a.series)
+
+
 def status_then(status: str) -> str:
     return STATUS[status].removesuffix(" now")
 
@@ -197,7 +205,7 @@ def plan_summary(plan: Plan) -> str:
         line += f" Hosts to add: {and_more(short, 3)}."
     if not plan.at_risk:
         return line
-    first = plan.actions.first(1)[0].series[0]
+    first = _most_urgent(plan)
     when = "at its limit now"
     if first.status == "at_risk" and (day := first.run_out.likely or first.run_out.early):
         when = f"{'likely' if first.run_out.likely else 'possibly'} out on {full_date(day)}"

@@ -8,7 +8,7 @@ lazy from pydantic import Field
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector
 from capcast.settings.models import ModelChoice, model_option
-from capcast.settings.reading import HistorySpec
+from capcast.settings.reading import HistorySpec, report_option
 from capcast.settings.sizing import Size
 from capcast.settings.spec import REQUIRED, Spec, option, output
 from capcast.settings.values import (
@@ -66,6 +66,7 @@ class CommitSpec(HistorySpec):
     model: ModelChoice = model_option()
     list_all: Switch = option(False, help="List every series.", flags=("--all",), in_python=False)
     out: NewFile | None = output("FILE", "Write .json, .csv, .xlsx, .md or .parquet.")
+    report: NewFile | None = report_option()
 
     def check(self) -> None:
         if self.total and self.pool_by:

@@ -53,6 +53,7 @@ class CommitmentPlan:
     settings: CommitSpec
     start: datetime
     end: datetime
+    fleet: Fleet  # the series' samples, summed if they were pooled
     sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

@@ -10,7 +10,13 @@ from capcast.evaluation.decisions import TrackRecord
 from capcast.placement.result import Placement
 from capcast.planning.cpus.imbalance import CpuPlan
 from capcast.planning.purchasing.commitments import CommitmentPlan
-from capcast.report.data import PlacementReport, PlanReport, ReportData, WhatIfReport
+from capcast.report.data import (
+    CommitmentReport,
+    PlacementReport,
+    PlanReport,
+    ReportData,
+    WhatIfReport,
+)
 from capcast.report.export import plan_json
 from capcast.report.export.files import Document, fields_of, records
 from capcast.report.terminal.placement import summary
@@ -28,6 +34,8 @@ def document(result: ReportData | Placement | CpuPlan | CommitmentPlan) -> Docum
             return _placement(result)
         case CpuPlan():
             return _cpus(result)
+        case CommitmentReport(plan):
+            return _commitments(plan)
         case CommitmentPlan():
             return _commitments(result)
         case Backtest():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
-from capcast.report.blocks import Blocks, Paragraph, Part
+from capcast.report.blocks import Blocks, Paragraph, Part, parts_of
 from capcast.report.text import printable
 
 # The last parts would start a link. An underscore inside a word means nothing.
@@ -25,8 +25,7 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def page(title: str, blocks: Blocks) -> str:
-    parts = (part for block in blocks for part in (block if isinstance(block, list) else [block]))
-    texts = (f"# {escaped(title)}", *(text for part in parts for text in _texts(part)))
+    texts = (f"# {escaped(title)}", *(text for part in parts_of(blocks) for text in _texts(part)))
     return "\n\n".join(filter(None, texts)) + "\n"
 
 

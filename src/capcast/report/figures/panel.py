@@ -121,6 +121,9 @@ class Panel:
         look = {"color": colour, "size": size, "symbol": more.pop("symbol", "circle")}
         self._add(name, x, y, {"mode": "markers", "marker": look, "hoverinfo": "skip"} | more)
 
+    def bars(self, name: str, x: Any, y: Any, colour: str) -> None:
+        self._add(name, x, y, {"type": "bar", "marker": {"color": colour}})
+
     def level(self, name: str, x: Any, y: float, colour: str = RED, dash: str = "dash") -> None:
         self.line(name, [x[0], x[-1]], [y, y], colour, 1.5, dash=dash, hoverinfo="skip")
 

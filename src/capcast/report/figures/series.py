@@ -89,8 +89,8 @@ def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[f
     possible = [sketch.bands.values.max()] if sketch.bands else []
     sizes = []  # are drawn however far they lie
     if chart and chart.needed is not None:
-        possible += [each.max() for each in chart.scenarios.values() if each is not None]
         sizes = [chart.needed.max(), chart.advised or 0, chart.earlier_demand or 0]
+        sizes += [each.max() for each in chart.scenarios.values() if each is not None]
     lowest = min(np.nanmin(sketch.values), sketch.bands.values.min() if sketch.bands else 0, 0)
     reach = min(max(possible, default=seen), _FAR * max(seen, likely))
     return float(lowest), float(max(seen, likely, reach, *sizes))

@@ -2,9 +2,16 @@
 
 from pathlib import Path
 
-from capcast.report.data import PlacementReport, PlanReport, ReportData, WhatIfReport
+from capcast.report.data import (
+    CommitmentReport,
+    PlacementReport,
+    PlanReport,
+    ReportData,
+    WhatIfReport,
+)
 from capcast.report.export.documents import document
 from capcast.report.html.backtest import backtest_page
+from capcast.report.html.commitments import commitments_page
 from capcast.report.html.placement import placement_page
 from capcast.report.html.plan import plan_page
 from capcast.report.html.whatif import whatif_page
@@ -20,6 +27,8 @@ def write_page(report: ReportData, path: Path, *, command: str | None = None) ->
             page = whatif_page(report)
         case PlacementReport():
             page = placement_page(report)
+        case CommitmentReport():
+            page = commitments_page(report)
         case _:
             page = backtest_page(report)
     write_text(page.render(document(report), command), path)

@@ -41,14 +41,14 @@ def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
 
 def action_listing(say: PlanWords, rows: Mapping[tuple[str, str], int]) -> dict[str, Any]:
     def entry(action: Action) -> Entry[tuple[Action, ActionText]]:
-        first, text = action.series[0], ActionText.of(action, say)
+        text, first = ActionText.of(action, say), action.series[0] if action.series else None
         return Entry(
             item=(action, text),
             tags=[text.status],
-            labels=first.labels,
+            labels=first.labels if first else {},
             due=action.by and action.by.date(),
             printed=text.status in _ALARMS,
-            opens=rows[first.host, first.metric],
+            opens=rows[first.host, first.metric] if first else None,
         )
 
     columns: list[Column[tuple[Action, ActionText]]] = [

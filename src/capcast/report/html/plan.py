@@ -1,6 +1,6 @@
 """A plan's page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,19 +11,22 @@ from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words
 from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
-from capcast.report.blocks import Listing, Part, Row
+from capcast.report.blocks import Listing, Part, Row, is_empty
 from capcast.report.data import PlanReport
 from capcast.report.figures.colours import SCENARIO_COLOURS, coloured
+from capcast.report.figures.panel import Panel
+from capcast.report.figures.purchases import budget_panel, cluster_panel
 from capcast.report.figures.series import chart_panel
 from capcast.report.html.fleet import action_listing, fleet_listing
 from capcast.report.html.page import Page
 from capcast.report.html.timeline import RunOutTimeline
 from capcast.report.review import review_blocks
+from capcast.report.terminal import clusters
 from capcast.report.terminal.plan import PlanText
 from capcast.report.text import quantity
 from capcast.report.track_record import advice_blocks
 
-_MOST_COMPARED, _MOST_ROWS = 100, 200
+_MOST_COMPARED, _MOST_ROWS, _MOST_CLUSTERS = 100, 200, 20
 _CHARTS_OF_REVIEW = _CHARTS_OF_CALM = 2
 _HINT = "the JSON lists them"
 
@@ -47,6 +50,7 @@ def plan_page(report: PlanReport) -> Page:
         return [(f"{h} {words.resource_name(m)}", name) for (h, m), name in found if name in panels]
 
     evidence = [(action.host, action.series[0].metric) for action in actions if action.series]
+    colours = coloured(plan.scenarios, SCENARIO_COLOURS)
     record = report.proof and report.proof.record
     context = {
         "plan": plan,
@@ -60,12 +64,10 @@ def plan_page(report: PlanReport) -> Page:
         "changes": report.changes,
         "review": review and [*review_blocks(review, _MOST_ROWS, _HINT)],
         "reviewed": review and drawn(review.worth_drawing.rows()[:_CHARTS_OF_REVIEW]),
-        "sections": _sections(plan, text),
+        "sections": _sections(plan, text, colours, panels),
         "compared": _compared(plan),
-        "colours": coloured(plan.scenarios, SCENARIO_COLOURS),
-        "scenario_orders": {
-            name: text.orders(each) for name, each in plan.scenarios.items() if each.orders
-        },
+        "colours": colours,
+        "scenario_blocks": {name: _under(each, text) for name, each in plan.scenarios.items()},
         "advice": [*advice_blocks(record)] if record and not record.too_short else [],
         "enough_cases": ENOUGH_CASES,
         "undrawn_at_risk": sum(str(row) not in panels for row in range(len(plan.at_risk))),
@@ -74,15 +76,36 @@ def plan_page(report: PlanReport) -> Page:
     return Page("plan.html", context, panels, listings)
 
 
-def _sections(plan: Plan, text: PlanText) -> list[PageSection]:
-    sections = []
-    if plan.orders:
-        sections.append(PageSection("orders", "Orders", [text.orders(plan)]))
-    if plan.totals:
-        sections.append(PageSection("totals", "Totals", [_totals(plan)]))
-    if plan.counts["unknown"]:
-        sections.append(PageSection("unknown", "Cannot tell", [text.unknown()]))
-    return sections
+def _sections(
+    plan: Plan, text: PlanText, colours: Mapping[str, str], panels: dict[str, Panel]
+) -> list[PageSection]:
+    """Those that have something to say. Their charts are added to `panels`."""
+
+    def drawn(kind: str, charts: Iterable[Panel]) -> list[tuple[str, str]]:
+        named = {f"{kind}-{number}": panel for number, panel in enumerate(charts)}
+        panels.update(named)
+        return [(panel.title, name) for name, panel in named.items()]
+
+    by_month = [cluster for cluster in plan.clusters if cluster.months][:_MOST_CLUSTERS]
+    hosts = drawn("cluster", (cluster_panel(c, plan.scenarios, colours) for c in by_month))
+    budget = text.money.budget(plan)
+    spending = drawn("budget", [budget_panel(plan, colours)] if budget.rows[1:] else [])
+    sections = [
+        PageSection("clusters", "Clusters", [*clusters.blocks(plan.clusters, False, _HINT)], hosts),
+        PageSection("budget", "Budget", [budget], spending),
+        PageSection("orders", "Orders", [text.orders(plan)]),
+        PageSection("machines", "Machines", [*text.money.machines()]),
+        PageSection("totals", "Totals", [_totals(plan)]),
+        PageSection("unknown", "Unknown", [text.unknown()]),
+    ]
+    return [each for each in sections if not is_empty(each.blocks)]
+
+
+def _under(scenario: Plan, text: PlanText) -> list[Part]:
+    """A scenario's hosts and budget, and those of its orders that the baseline lacks."""
+    hosts = clusters.scenario_parts(text.say.plan.clusters, scenario.clusters, False, _HINT)
+    parts = [*hosts, text.money.budget(scenario), text.other_orders(scenario)]
+    return [] if is_empty(parts) else parts
 
 
 def _totals(plan: Plan) -> Listing:

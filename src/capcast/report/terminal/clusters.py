@@ -8,6 +8,7 @@ from capcast.core.wording import counted
 from capcast.planning.clusters.results import ClusterMonth, ClusterPlan
 from capcast.report.blocks import Listing, Paragraph, Part, Row, listing
 from capcast.report.text import full_date
+from capcast.report.words import resource_name
 
 BESIDE_PLACE = (
     "`plan --hosts` counts hosts for the workloads' sum, as if they were moved when load shifts. "
@@ -77,4 +78,9 @@ def _row(cluster: ClusterPlan) -> Row:
 
 
 def _cells(month: ClusterMonth) -> tuple[str, ...]:
-    return f"{month.available:,}", f"{month.likely:,}", f"{month.needed:,}", month.binding
+    return (
+        f"{month.available:,}",
+        f"{month.likely:,}",
+        f"{month.needed:,}",
+        resource_name(month.binding),
+    )

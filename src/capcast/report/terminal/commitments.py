@@ -11,13 +11,13 @@ _MOST = 15
 
 
 def render(plan: CommitmentPlan, width: int) -> Text:
-    return laid_out(blocks(plan), width)
+    return laid_out(blocks(plan, every=plan.settings.list_all), width)
 
 
-def blocks(plan: CommitmentPlan) -> Blocks:
+def blocks(plan: CommitmentPlan, *, every: bool) -> Blocks:
     spec = plan.settings
     answered = [each for each in plan.series if each.reason is None]
-    most, hint = None if spec.list_all else _MOST, "--all lists them"
+    most, hint = None if every else _MOST, "--all lists them"
 
     def row(each: Commitment) -> Row:
         amounts = (quantity(amount, each.unit) for amount in (each.expected_use, each.commit))

@@ -45,18 +45,18 @@ class PlanText:
     def blocks(self, report: PlanReport, *, every: bool = False) -> Blocks:
         plan, changes = self.say.plan, report.changes
         yield Paragraph(self.say.title(), "bold")
+        yield self._actions()
         yield from clusters.blocks(plan.clusters, every, self.hint)
         yield Paragraph(
             clusters.BESIDE_PLACE if plan.basis.settings.hosts is not None else "", "dim"
         )
-        yield self._actions()
         yield self.orders(plan)
         yield self.money.budget(plan)
         for name, scenario in plan.scenarios.items():
             hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
             yield [*self._scenario(name, scenario), *hosts]
             if scenario.orders != plan.orders:
-                yield self._other_orders(scenario)
+                yield self.other_orders(scenario)
                 yield self.money.budget(scenario)
         yield from rightsizing_blocks(plan.rightsizing, max(_MOST_URGENT, self.rows), self.hint)
         yield Paragraph(self.say.watching())
@@ -83,7 +83,7 @@ class PlanText:
         heading = Row("To order", ("count", "cost", "order by", "needed by"))
         return self._listing(heading, plan.orders, self._order)
 
-    def _other_orders(self, scenario: Plan) -> Listing:
+    def other_orders(self, scenario: Plan) -> Listing:
         usual = set(self.say.plan.orders)
         own = [order for order in scenario.orders if order not in usual]
         heading = Row("Orders that then differ", ("count", "cost", "order by", "needed by"))
@@ -102,7 +102,8 @@ class PlanText:
 
         def row(action: Action) -> Row:
             text = ActionText.of(action, self.say)
-            cells = (self._sparkline(action.series[0]), text.by, text.cost)[: len(heading.cells)]
+            history = self._sparkline(action.series[0]) if action.series else ""
+            cells = (history, text.by, text.cost)[: len(heading.cells)]
             name, style = f"{action.rank}. {action.host}", _STYLES.get(text.status, "")
             return Row(name, cells, text.evidence, style, advice=f"{opening(text.what)}.")
 
@@ -199,7 +200,7 @@ class PlanText:
             cells,
             style=style,
             series=(order.host, order.metric),
-            due=order.order_by,
+            due=None if order.late else order.order_by,
         )
 
     def _saving(self, saving: Saving) -> Row:

@@ -1,10 +1,10 @@
 // A legend of ordinary text wraps on a phone and on paper, which Plotly's own does not.
 
-function swatch({ mode, line, marker, fillcolor }) {
+function swatch({ type, mode, line, marker, fillcolor }) {
   const made = element("i");
-  if (fillcolor) {
+  if (fillcolor || type === "bar") {
     made.className = "area";
-    made.style.background = fillcolor;
+    made.style.background = fillcolor ?? marker.color;
   } else if (mode === "markers") {
     made.className = "dot";
     made.style.background = marker.color;
