@@ -18,11 +18,13 @@ QUIET = ["background-networking", "component-update", "sync", "quic"]
 ACTIONS = {
     "search": "box.value = 'vm-12'; box.oninput()",
     "clear the search": "box.value = ''; box.oninput()",
-    "sort by name": "document.querySelector('.listing th button').click()",
-    "filter": "document.querySelector('[data-tag=at_risk]').click()",
+    "sort by name": "document.querySelector('#fleet th button').click()",
+    "group by owner": "const menu = document.querySelector('#fleet .grouping');"
+    "menu.value = 'owner'; menu.onchange()",
+    "filter": "document.querySelector('#fleet [data-tag=at_risk]').click()",
 }
 TIMED = """async () => {{
-    const [box, start] = [document.querySelector('[type=search]'), performance.now()];
+    const [box, start] = [document.querySelector('#fleet [type=search]'), performance.now()];
     {};
     await new Promise(requestAnimationFrame);
     return performance.now() - start;
@@ -32,9 +34,15 @@ TIMED = """async () => {{
 def fleet() -> History:
     rng, hour = np.random.default_rng(0), np.arange(HOURS)
     rhythm = 1.5 + np.sin(2 * np.pi * (hour / 24 + rng.random((SERIES, 1))))
-    values = rng.uniform(2, 22, (SERIES, 1)) * rhythm * rng.lognormal(0, 0.1, (SERIES, HOURS))
+    values = (
+        rng.uniform(6, 24, (SERIES, 1))
+        * (1 + hour / HOURS / 4)
+        * rhythm
+        * rng.lognormal(0, 0.1, (SERIES, HOURS))
+    )
     series = pl.DataFrame({"host": [f"vm-{i}" for i in range(SERIES)], "metric": "memory"})
     series = series.with_columns(unit=pl.lit("GiB"), capacity=64.0)
+    series = series.with_columns(owner="team-" + (pl.row_index() % 40).cast(pl.String))
     times = np.tile((500_000 + hour) * HOUR, SERIES)
     return History.from_runs(series, np.full(SERIES, HOURS), times, values.ravel())
 
@@ -46,10 +54,10 @@ def drive(path: Path) -> None:
         page = browser.new_page()
         page.set_default_timeout(120_000)
         page.goto(path.as_uri())
-        page.wait_for_selector(".main-svg")
+        page.wait_for_selector("body[data-ready]")
         drawn = page.evaluate("performance.now()")
         painted = page.evaluate("performance.getEntriesByType('paint').at(-1).startTime")
-        print(f"first screen: {painted:.0f} ms; its chart and the table: {drawn:.0f} ms")
+        print(f"first screen: {painted:.0f} ms; the tables ready: {drawn:.0f} ms")
         for name, action in ACTIONS.items():
             print(f"{name}: {page.evaluate(TIMED.format(action)):.0f} ms")
 

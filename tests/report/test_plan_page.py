@@ -83,13 +83,20 @@ def test_orders_have_their_dates_a_total_and_a_mark_once_they_are_late(open_plan
 def test_a_chart_shows_its_size_and_a_scenario_keeps_its_colour(open_plan, path):
     page = open_plan()
     traces, _ = drawn(page, bursty.name(0), "cpu_mhz")
-    needed = traces["Needed for 99% of the time, at 5% risk"]["y"]
+    needed = traces["Needed for 99% of the time"]["y"]
     assert min(needed) == max(needed) >= max(traces["Forecast, daily high"]["y"])
+
+    page.click("#actions .series")
+    first = bursty.plan().actions.first(1)[0].series[0]
+    expect(page.locator("dialog .why p")).to_contain_text(re.compile(r"GHz = .* recent P99 \+ "))
+    widths = page.eval_on_selector_all("dialog .parts i", "all => all.map(i => i.offsetWidth)")
+    assert widths[0] / sum(widths) == pytest.approx(first.parts.recent_peak / first.size, abs=0.01)
+    page.go_back()
 
     figures = [each for name, each in blocks(path).items() if name.startswith("figure")]
     for figure in figures:
         sizes = [t["y"] for t in figure["data"] if t["name"].startswith(("Needed", "Limit at"))]
-        assert max(map(max, sizes)) <= figure["layout"]["yaxis"]["range"][1]
+        assert max(map(max, sizes), default=0) <= figure["layout"]["yaxis"]["range"][1]
 
     archive = drawn(page, *STORE)[0]["Archive"]["line"]["color"]
     assert archive != drawn(page, bursty.name(bursty.VMS - 2), "cpu")[0]["Busier"]["line"]["color"]

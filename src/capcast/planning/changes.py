@@ -16,6 +16,7 @@ KINDS = ("now_over", "newly_at_risk", "sooner", "lost", "later", "resolved")
 """The worst first. `lost` was at risk, and is now unknown, without a limit or not planned."""
 
 _URGENT = ["over", "at_risk"]
+_REAL_GROWTH = 0.03  # of the recent peak, over the horizon
 _NEAR = 3 * DAY  # up to this horizon an hour's move counts; beyond it, a day's
 
 
@@ -119,7 +120,9 @@ def _likely_dates_compare(earlier: Snapshot, now: Snapshot) -> pl.Expr:
 
 
 def _growing(plan: Plan) -> pl.DataFrame:
-    return plan.table.select(*KEY, grows=pl.col("reason").str.contains("grow"))
+    parts = pl.col("parts").struct
+    is_growing = parts["growth"] + parts["season"] > _REAL_GROWTH * parts["recent_peak"]
+    return plan.table.select(*KEY, grows=is_growing)
 
 
 def _kind(elapsed_days: float) -> pl.Expr:

@@ -10,6 +10,7 @@ from capcast.planning.actions import Action
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
+from capcast.report.size_parts import why_this_size
 from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, resource_name, size, use
 
@@ -22,6 +23,7 @@ class ActionText:
     by: str
     cost: str
     evidence: str
+    why: str  # the size of its most urgent series, as a sum
     status: str  # of its most urgent series
 
     @classmethod
@@ -29,13 +31,12 @@ class ActionText:
         by, cost = _by(action, say), _cost(action, say)
         if cluster := action.cluster:
             what = f"add {counted(cluster.to_add, 'host')} to this cluster"
-            return cls(what, by, cost, _shortage(cluster, say), cluster.status)
+            return cls(what, by, cost, _shortage(cluster, say), "", cluster.status)
         first = action.series[0]
         alarms = [each for each in action.series if each.surplus is None]
         evidence = [_evidence(each, say) for each in alarms or action.series]
         what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
-        told = " ".join(evidence)
-        return cls(what, by, cost, told, first.status)
+        return cls(what, by, cost, " ".join(evidence), why_this_size(first), first.status)
 
 
 def is_priced(plan: Plan) -> bool:

@@ -41,7 +41,7 @@ def chart_panel(chart: Chart) -> Panel:
         if chart.earlier_demand is not None:
             panel.level("What it sized for", bands.times, chart.earlier_demand, VIOLET, "solid")
     dates = {name: from_datetime(day, None) for name, day in vars(series.run_out).items() if day}
-    if dates and series.status != "over":
+    if dates and series.status == "at_risk":
         symbols = ["circle" if name == "likely" else "circle-open" for name in dates]
         hover = {"text": [*dates], "hovertemplate": "Runs out: %{text}<extra></extra>"}
         places = [*dates.values()], [series.limit] * len(dates)
@@ -54,11 +54,13 @@ def _draw_needs(panel: Panel, chart: Chart, needed: Floats) -> None:
     series, x = chart.series, chart.times
     is_peak = series.percentile == 100
     name = "Needed by then" if is_peak else f"Needed for {series.percentile:g}% of the time"
+    if series.status == "watch":
+        name = "Possible only after a change with no precedent"
 
     def course(demand: Floats) -> Floats:
         return demand if is_peak else np.full(len(x), demand[-1])
 
-    panel.line(f"{name}, at {100 * series.risk:g}% risk", x, course(needed), AMBER, 1.8)
+    panel.line(name, x, course(needed), AMBER, 1.8)
     for scenario, colour in coloured(chart.scenarios, SCENARIO_COLOURS).items():
         if (demand := chart.scenarios[scenario]) is not None:
             panel.line(scenario, x, course(demand), colour, 1.8, dash="dot")

@@ -12,6 +12,7 @@ from capcast.planning.actions import Action
 from capcast.planning.results import SeriesPlan
 from capcast.report.actions import ActionText, is_priced
 from capcast.report.html.listing import Column, Entry, listing
+from capcast.report.size_parts import size_parts, why_this_size
 from capcast.report.text import clauses, percent
 from capcast.report.words import STATUS, PlanWords, chance, pool, series_name, size, use
 
@@ -22,9 +23,11 @@ def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
     """A series' figure is named by its row's number."""
 
     def entry(row: int, series: SeriesPlan) -> Entry[SeriesPlan]:
+        parts = [(part.name, part.text, part.share) for part in size_parts(series)]
         details = {
             "title": series_name(series),
             "remark": clauses(say.range(series), pool(series), series.reason),
+            "why": {"sentence": why_this_size(series), "parts": parts} if parts else None,
             "figure": str(row) if str(row) in drawn else None,
         }
         return Entry(

@@ -21,6 +21,7 @@ from capcast.report.html.fleet import action_listing, fleet_listing
 from capcast.report.html.page import Page
 from capcast.report.html.timeline import RunOutTimeline
 from capcast.report.review import review_blocks
+from capcast.report.size_parts import size_parts
 from capcast.report.terminal import clusters
 from capcast.report.terminal.plan import PlanText
 from capcast.report.text import quantity
@@ -58,6 +59,7 @@ def plan_page(report: PlanReport) -> Page:
         "words": words,
         "rows": rows,
         "actions": [(action, ActionText.of(action, say)) for action in actions],
+        "size_parts": size_parts,
         "is_priced": is_priced(plan),
         "timeline": RunOutTimeline(say),
         "evidence": drawn(evidence or [*rows][:_CHARTS_OF_CALM]),

@@ -105,7 +105,13 @@ class PlanText:
             history = self._sparkline(action.series[0]) if action.series else ""
             cells = (history, text.by, text.cost)[: len(heading.cells)]
             name, style = f"{action.rank}. {action.host}", _STYLES.get(text.status, "")
-            return Row(name, cells, text.evidence, style, advice=f"{opening(text.what)}.")
+            return Row(
+                name,
+                cells,
+                clauses(text.evidence, text.why, by=" "),
+                style,
+                advice=f"{opening(text.what)}.",
+            )
 
         rows = [*map(row, plan.actions.first(max(self.rows, FIRST_ACTIONS)))]
         return Listing(heading, rows, left_out(len(plan.actions) - len(rows), self.hint))

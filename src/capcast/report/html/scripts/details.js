@@ -1,7 +1,7 @@
 // One row of the page's main listing, opened: its chart, its reason and all of its cells.
 
 function partsOf({ sentence, parts }) {
-  const bar = parts.map(([name, , share]) => element("i", { className: name, style: `flex: ${share}` }));
+  const bar = parts.map(([name, , share]) => element("i", { className: name, style: `flex: ${Math.max(share, 0)}` }));
   const key = parts.map(([name, text]) => element("li", {}, element("i", { className: `area ${name}` }), text));
   return [
     element("h3", {}, "Why this size"),
