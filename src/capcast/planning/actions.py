@@ -123,7 +123,7 @@ _RANKING = [
 def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
     """`lack` is a share of the machine's own capacity, and `freed` one of the whole fleet's."""
     is_over = pl.col("status") == "over"
-    reached = pl.when(is_over).then(start).when(_IS_ALARM).then("early")
+    reached = pl.when(is_over).then(start).when(_IS_ALARM).then(pl.col("early").fill_null(start))
     signs = is_over, _IS_ALARM & pl.col("likely").is_not_null(), _IS_ALARM, pl.lit(True)
     freed = pl.col("surplus") / pl.col("capacity").sum().over("size_unit")
     return (

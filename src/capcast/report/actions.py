@@ -111,8 +111,10 @@ def _evidence(series: SeriesPlan, say: PlanWords) -> str:
         outlook = f"peaked at {use(series, series.recent_peak)} last week"
     elif series.run_out.likely:
         outlook = f"likely to run out on {say.likely(series)} (chance {chance(series)})"
-    else:
+    elif series.run_out.early:
         outlook = f"may run out as early as {say.early(series)} (chance {chance(series)})"
+    else:  # by what happened to it, such as throttling, and not by its forecast
+        outlook = "at risk"
     name = resource_name(series.metric)
     name = opening(name) if name.startswith(("memory", "disk")) else name
     return f"{name}: {clauses(outlook, series.reason)}."

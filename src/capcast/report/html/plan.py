@@ -24,6 +24,7 @@ from capcast.report.review import review_blocks
 from capcast.report.size_parts import size_parts
 from capcast.report.terminal import clusters
 from capcast.report.terminal.plan import PlanText
+from capcast.report.terminal.rightsizing import rightsizing_blocks
 from capcast.report.text import quantity
 from capcast.report.track_record import advice_blocks
 
@@ -92,10 +93,12 @@ def _sections(
     hosts = drawn("cluster", (cluster_panel(c, plan.scenarios, colours) for c in by_month))
     budget = text.money.budget(plan)
     spending = drawn("budget", [budget_panel(plan, colours)] if budget.rows[1:] else [])
+    containers = rightsizing_blocks(plan.rightsizing, _MOST_ROWS, _HINT)
     sections = [
         PageSection("clusters", "Clusters", [*clusters.blocks(plan.clusters, False, _HINT)], hosts),
         PageSection("budget", "Budget", [budget], spending),
         PageSection("orders", "Orders", [text.orders(plan)]),
+        PageSection("containers", "Containers", [*containers]),
         PageSection("machines", "Machines", [*text.money.machines()]),
         PageSection("totals", "Totals", [_totals(plan)]),
         PageSection("unknown", "Unknown", [text.unknown()]),
