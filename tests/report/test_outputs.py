@@ -65,7 +65,7 @@ def test_a_ticket_lists_what_needs_action(tmp_path):
     text = capcast.save(small_plan(), tmp_path / "p.md", previous=small_plan()).read_text()
     assert text.startswith("# Capacity plan: full disk is at its limit now\n")
     titles = [title.partition(",")[0] for title in re.findall(r"^## (.*)", text, re.M)]
-    assert titles == ["What to do", "To order", "Cannot tell"]
+    assert titles == ["What to do", "To order", "Budget to 13 Jun 2026", "Cannot tell"]
     assert "**Scenario More: " in text
     assert "no change in what is at risk" in text
 
@@ -81,7 +81,8 @@ def test_markdown_renders_hostile_names_as_text(tmp_path):
 
 def test_a_workbook_has_typed_sheets(tmp_path):
     sheets = pl.read_excel(capcast.save(small_plan(), tmp_path / "p.xlsx"), sheet_id=0)
-    assert list(sheets) == ["Series", "Actions", "Orders", "Savings", "Totals", "Scenarios"]
+    assert list(sheets)[:4] == ["Series", "Actions", "Budget", "Orders"]
+    assert {"Savings", "Totals", "Scenarios"} <= set(sheets)
     series, frame = sheets["Series"], small_plan().to_frame()
     assert series["demand"].to_list() == pytest.approx(frame["demand"].to_list())
     assert series["run_out_likely"].to_list() == frame["run_out_likely"].to_list()

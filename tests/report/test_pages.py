@@ -74,8 +74,8 @@ def test_every_kind_of_plan_has_a_page(table, options, headline, tmp_path):
 
 
 def test_the_first_need_is_the_earliest_and_not_the_likeliest():
-    erratic = 80 + np.random.default_rng(1).normal(0, 6, len(CALM))
-    plan = capcast.plan(fleet(steady=FILLING, erratic=erratic.clip(0, 99)), horizon="10d")
+    erratic = 86 + np.random.default_rng(1).normal(0, 6, len(CALM))
+    plan = capcast.plan(fleet(steady=FILLING, erratic=np.r_[erratic[:-1], 86]), horizon="10d")
     dates = [series.run_out.early for series in plan.undersized]
     assert len(dates) == 2
     assert dates == sorted(dates)

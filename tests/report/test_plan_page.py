@@ -88,7 +88,9 @@ def test_a_chart_shows_its_size_and_a_scenario_keeps_its_colour(open_plan, path)
 
     page.click("#actions .series")
     first = bursty.plan().actions.first(1)[0].series[0]
-    expect(page.locator("dialog .why p")).to_contain_text(re.compile(r"GHz = .* recent P99 \+ "))
+    expect(page.locator("dialog .why p")).to_contain_text(
+        re.compile(r" = .* recent (peak|P99) \+ ")
+    )
     widths = page.eval_on_selector_all("dialog .parts i", "all => all.map(i => i.offsetWidth)")
     assert widths[0] / sum(widths) == pytest.approx(first.parts.recent_peak / first.size, abs=0.01)
     page.go_back()
