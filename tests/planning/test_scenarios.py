@@ -7,6 +7,8 @@ from fleets import NOW, history, samples
 
 import capcast
 from capcast import CapcastError, History
+from capcast.planning.scenarios.outcomes import ScenarioCase
+from capcast.planning.scenarios.scenario import Scenario
 
 HOURS = np.arange(-21 * 24, 0)
 rng = np.random.default_rng(0)
@@ -190,8 +192,11 @@ def test_an_event_ends():
 
 
 def test_an_event_acts_on_the_peak_of_its_own_hours():
-    _, night = under("users=3x from 2026-06-12 17:00 for 2h")
-    assert night["a", "busy"].status == "ok"
+    quiet, busy = (
+        under(f"users=3x from 2026-06-12 {hour}:00 for 2h")[1]["a", "busy"] for hour in ("17", "05")
+    )
+    assert quiet.status != busy.status == "at_risk"
+    assert quiet.demand < 0.6 * busy.demand
 
 
 @pytest.mark.parametrize(
@@ -233,3 +238,14 @@ def test_a_driver_that_never_varied_gives_no_verdict():
     _, scenario = under("users=2x", source=fleet(users=np.full(len(HOURS), 9.0)))
     assert scenario["a", "busy"].status == "unknown"
     assert "has not varied" in scenario["a", "busy"].reason
+
+
+def test_the_effect_that_clusters_are_given_is_that_of_the_recent_peak():
+    baseline, _ = under("users=1x", "memory=users", tier(0.006))
+    scenario = Scenario.of("it", "users=+50% from 2026-06-10; users=+100 from 2026-06-10")
+    (case,) = ScenarioCase.of_each(baseline.basis.case, [scenario], baseline.basis.links, NOW)
+    instants = np.array(["2026-06-09", "2026-06-11"], "datetime64[us]").astype(np.int64)
+    keys = pl.DataFrame({"host": "web-0", "metric": ["users", "memory"]})
+    factors, extras = case.typical_effect(keys, instants)
+    np.testing.assert_allclose(factors, [[1, 1.5], [1, 1.3]], atol=0.02)
+    np.testing.assert_allclose(extras, [[0, 100], [0, 0.6]], atol=0.02)

@@ -90,6 +90,20 @@ def test_a_plan_from_the_command_line(dask, path, cli):
     assert_close(pl.read_parquet("there.parquet"), pl.read_parquet("here.parquet"))
 
 
+def test_scenarios_run_on_the_workers_with_a_driver_from_another_part(dask, path, table):
+    orders = table.filter(host="h1", metric="cpu").with_columns(metric=pl.lit("orders"))
+    pl.concat([table, orders]).write_parquet(path)
+    options = {
+        "horizon": "7d",
+        "relationships": ["cpu=orders", "disk=cpu"],
+        "scenarios": ["orders=+40%", "cpu@h2*=2x on 2026-06-06; retire h3"],
+    }
+    there, here = capcast.plan(path, **options, cluster=dask.client), capcast.plan(path, **options)
+    for name, scenario in here.scenarios.items():
+        assert len(scenario.changed) > 10
+        assert_close(by_name(there.scenarios[name]), by_name(scenario))
+
+
 def test_networks_are_trained_on_the_workers(dask, path, table):
     options = {"horizon": "1d", "model": "backprop"}
     there = capcast.forecast(path, **options, cluster=dask.client)

@@ -16,9 +16,10 @@ from capcast.monotone.observations import dependence
 _POWERS, _POLES = (1, 0.5, 0.75, 1.25, 1.5, 2, 3, 5), (1.1, 1.25, 1.5, 2, 2.8, 4, 8)
 _SHAPES = np.array([(power, 0) for power in _POWERS] + [(1, 1 / pole) for pole in _POLES])
 _PRICES = np.where(_SHAPES[:, 1] > 0, 8.0, 6.0) * (np.arange(len(_SHAPES)) > 0)  # in deviance
+_ROUGH = 3  # a rough fit tries every third shape
 _PLAUSIBLE = 4  # the deviance of two standard errors
 _AGREEMENT = 12  # the deviance that a host gives up, at most, to share a fit
-_DOUBT_BEYOND = 0.1  # of the effect of load that was never seen
+_DOUBT_BEYOND = 0.15  # of the effect of load that was never seen
 _NEAR_POLE = 0.9
 
 
@@ -41,13 +42,18 @@ class LoadCurves:
         scales = np.abs(load).max((0, 2) if together else 2).reshape(-1, len(rising)).clip(1e-300)
         shapes = np.where(rising[:, None], _SHAPES[:, None], _SHAPES[0])
         shares, rows = load / scales[..., None], _Rows.of(use)
-        for robust in (True, False):
-            fits = [rows.fitted(_shaped(shares, shape[:, None]), together) for shape in shapes]
-            slopes, errors, covariances = map(np.array, zip(*fits, strict=True))
-            best, hosts = errors.argmin(0), np.arange(len(scales))
-            if robust:  # a nightly job must not pass for the effect of having few users
-                terms = _shaped(shares, shapes[best][:, :, None])
-                rows = rows.reweighted(rows.residuals(terms, slopes[best, hosts]))
+        hosts = np.arange(len(scales))
+
+        def tried(shapes: Floats) -> tuple[Floats, ...]:
+            fits = (rows.fitted(_shaped(shares, shape[:, None]), together) for shape in shapes)
+            return tuple(map(np.array, zip(*fits, strict=True)))
+
+        # A rough fit finds the outliers, so that a nightly job does not pass for a lack of users.
+        slopes, errors, _ = tried(rough := shapes[::_ROUGH])
+        best = errors.argmin(0)
+        terms = _shaped(shares, rough[best][:, :, None])
+        rows = rows.reweighted(rows.residuals(terms, slopes[best, hosts]))
+        slopes, errors, covariances = tried(shapes)
 
         count = rows.independent.sum() if together else rows.independent
         deviances = count * np.log(errors / errors.min(0))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -98,6 +99,7 @@ class Period:
         return Dates(start, max(complete, start), end)
 
 
+@lru_cache
 def _date(text: str, now: datetime) -> datetime:
     try:
         return parse_date(text, now, ahead=True, where="--scenario").replace(tzinfo=None)
