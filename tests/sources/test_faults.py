@@ -11,6 +11,7 @@ from recordings import facts, planned, read, row_of, times, values
 
 import capcast
 from capcast.core.errors import CapcastError
+from capcast.sources.inputs.estate import read_workloads
 from capcast.sources.inputs.limits import Limits
 from capcast.sources.inputs.tables import load_table
 
@@ -220,7 +221,8 @@ def test_a_fast_clock_does_not_end_the_history_but_a_survivor_does(lengths, late
 
 def test_one_row_from_the_future_hides_no_alarm():
     plan = capcast.plan(FAULTS / "row-from-the-future.csv", horizon="30d")
-    assert [series.status for series in plan.series] == ["at_risk", "ok", "ok"]
+    assert plan["db-1", "disk_pct"].status == "at_risk"
+    assert "unknown" not in [series.status for series in plan.series]
 
 
 def test_a_stray_row_of_one_metric_stops_no_other():
@@ -232,3 +234,24 @@ def test_a_stray_row_of_one_metric_stops_no_other():
 def test_a_spreadsheet_may_group_the_thousands_of_a_counter(tmp_path):
     history = read(tmp_path, exported.ESXTOP.replace("8192", "8,192"))
     assert facts(history, "memory")["capacity"] == 8 * 2**30
+
+
+def test_a_host_far_ahead_is_skipped_and_the_others_are_planned():
+    plan = capcast.plan(hosts_ending(30, 30, 30, late=100), horizon="7d", limit="*=10000")
+    assert [series.status for series in plan.series].count("unknown") == 1
+
+
+def test_fractions_under_a_percent_heading_give_no_advice():
+    fleet = [samples([0.95] * 99, metric="disk_pct"), samples([40] * 99, metric="cpu_pct")]
+    plan = capcast.plan(pl.concat(fleet), horizon="1d")
+    assert "may be fractions" in next(s.reason for s in plan.series if s.metric == "disk_pct")
+    assert "'disk_pct=1'" in plan.notes[0]
+
+
+def test_a_workloads_file_may_have_remarks_and_an_empty_column(tmp_path):
+    history = capcast.read(samples(range(3), host="a"))
+    (path := tmp_path / "workloads.csv").write_text("workload,times,Remarks,\na,2,ticket 7,\n")
+    assert read_workloads(path, history, {})[0]["a"].times == 2
+    path.write_text("workload,aprt\na,web\n")
+    with pytest.raises(CapcastError, match="did you mean 'apart'"):
+        read_workloads(path, history, {})

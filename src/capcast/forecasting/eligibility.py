@@ -24,7 +24,7 @@ def has_stopped(history: SeriesIndex, horizon: Horizon) -> Mask:
 def skip_reasons(history: SeriesIndex, horizon: Horizon) -> pl.Series:
     """Why each series cannot be forecast so far ahead, in a user's words; null where it can."""
     silences = horizon.start - history.lasts
-    spans = history.lasts - history.firsts + history.steps
+    spans = (np.minimum(history.lasts, horizon.start) - history.firsts + history.steps).clip(0)
     needed = MIN_SHARE_OF_HORIZON * horizon.length
     reason = (
         pl.when(pl.Series(has_stopped(history, horizon)))

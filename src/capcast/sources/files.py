@@ -54,17 +54,20 @@ class File:
         try:
             if path and path.is_file():
                 limits.refuse_over(limits.MAX_SIZE, path.stat().st_size, "bytes", name, _CURE)
-                data = path.read_bytes()
+                opened: IO[bytes] = path.open("rb")
             else:
                 with path.open("rb") if path else sys.stdin.buffer as stream:
-                    data, path = _read_within_limit(stream, name), None
-            for magic, unpacker in _UNPACKERS.items():
-                if re.match(magic, data):
-                    data, path = _unpacked(data, unpacker, name), None
+                    opened, path = io.BytesIO(_read_within_limit(stream, name)), None
+            with opened:
+                start = opened.read(16)
+                opened.seek(0)
+                unpacker = next((u for m, u in _UNPACKERS.items() if re.match(m, start)), None)
+                if unpacker:
+                    return cls(name, _unpacked(opened, unpacker, name), None, named)
+                return cls(name, opened.read(), path, named)
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
             cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
             raise CapcastError(f"{name}: cannot be read: {cause}") from None
-        return cls(name, data, path, named)
 
     @cached_property
     def utf8(self) -> bytes:
@@ -109,9 +112,11 @@ def _read_within_limit(stream: IO[bytes], name: str) -> bytes:
     return whole.getvalue()
 
 
-def _unpacked(data: bytes, unpacker: Callable[[IO[bytes]], Any], name: str) -> bytes:
+def _unpacked(packed: IO[bytes], unpacker: Callable[[IO[bytes]], Any], name: str) -> bytes:
     """A large file is measured before it is kept, and refused once its start shows it too large."""
-    stream = unpacker(packed := io.BytesIO(data))
+    packed_size = packed.seek(0, io.SEEK_END)
+    packed.seek(0)
+    stream = unpacker(packed)
     if (size := len(start := stream.read(limits.FREE_SIZE))) < limits.FREE_SIZE:
         return start
     del start
@@ -119,9 +124,10 @@ def _unpacked(data: bytes, unpacker: Callable[[IO[bytes]], Any], name: str) -> b
         size += len(chunk)
         if size > (limit := limits.unpacked_limit(packed.tell())):
             raise _too_large(name, limit)
-        if size * len(data) / packed.tell() > 1.1 * limits.MAX_SIZE:
+        if size * packed_size / packed.tell() > 1.1 * limits.MAX_SIZE:
             raise _too_large(name, limits.MAX_SIZE)
-    return _read_within_limit(unpacker(io.BytesIO(data)), name)
+    packed.seek(0)
+    return _read_within_limit(unpacker(packed), name)
 
 
 def _too_large(name: str, limit: int) -> CapcastError:

@@ -134,3 +134,8 @@ def test_too_many_points_in_a_series_are_refused(monkeypatch):
     assert len(capcast.read(samples(range(10))).times) == 10
     with pytest.raises(CapcastError, match="has 11 points in one series, and the limit is 10"):
         capcast.read(samples(range(11)))
+
+
+def test_a_large_compressed_file_within_the_limit_is_read_whole(read, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_SIZE", 100)
+    assert len(read(gzip.compress(samples(range(99)).write_csv().encode())).times) == 99

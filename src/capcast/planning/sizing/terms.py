@@ -16,6 +16,7 @@ from capcast.core.units import (
     parse_quantity,
     parse_quantity_in,
 )
+from capcast.core.wording import some_of
 from capcast.settings.sizing import SeriesRule, SizingSpec
 
 LABEL = "label:"  # starts the name of a label's column, so that a label may have any name
@@ -79,10 +80,12 @@ def _size_steps(terms: pl.DataFrame) -> pl.Expr:
 def doubts_about(history: SeriesIndex) -> list[str]:
     """A program that saves a cell shown as 45% often writes 0.45 under the same heading."""
     shares = history.series.with_columns(peak=history.peaks).filter("planned", unit=PERCENT)
-    if not shares.select(pl.max("peak").is_between(0, 1, closed="right")).item():
+    if not len(metrics := shares.filter(_STAYS_WITHIN_ONE)["metric"].unique().sort()):
         return []
-    metric = shares["metric"][0]
-    return [f"No percentage passes 1. If they are fractions, give limits such as '{metric}=1'."]
+    return [
+        f"No percentage passes 1 in {some_of(metrics)}. "
+        f"If they are fractions, give limits such as '{metrics[0]}=1'."
+    ]
 
 
 def _under_rule(terms: pl.DataFrame, rule: SeriesRule) -> pl.DataFrame:
@@ -142,9 +145,12 @@ def _with_limits(terms: pl.DataFrame) -> pl.DataFrame:
     given, given_unit, unit, full = map(pl.col, ("given", "given_unit", "unit", "full"))
     stated = pl.when(pl.col("capacity") > 0).then("capacity")
     is_share = given_unit.eq_missing(PERCENT)
+    # Memory and disks are hardly ever under 1% full, though an idle CPU is.
+    is_space = unit.eq_missing(PERCENT) & pl.col("resource").is_in(["memory", "storage"])
+    is_doubtful = (unit.is_null() & is_share) | (is_space & (given.is_null() | is_share))
     # A series without a unit takes its limit's, unless that is a share of a known capacity.
     terms = terms.with_columns(
-        may_be_fraction=unit.is_null() & stated.is_null() & is_share & _STAYS_WITHIN_ONE,
+        may_be_fraction=is_doubtful & stated.is_null() & _STAYS_WITHIN_ONE,
         guessed=unit.is_null() & given_unit.is_not_null() & ~is_share,
         unit=unit.fill_null(pl.when(~is_share | stated.is_null()).then(given_unit)),
     )

@@ -1,15 +1,25 @@
 """Tables that a known tool exported. Each is described, and the table reader does the reading."""
 
-from capcast.sources.exports.export import Export
-from capcast.sources.exports.influx import INFLUX
-from capcast.sources.exports.load_tests import JMETER, LOCUST
-from capcast.sources.exports.prtg import PRTG
-from capcast.sources.exports.vsphere import GET_STAT
-from capcast.sources.exports.zabbix import ZABBIX
-from capcast.sources.tables.table import Table
+from collections.abc import Callable
+from dataclasses import dataclass
 
-_EXPORTS = (GET_STAT, ZABBIX, INFLUX, PRTG, JMETER, LOCUST)
+from capcast.settings.reading import ReadOptions
+from capcast.sources.tables.table import Table
+lazy from capcast.sources.exports.influx import INFLUX
+lazy from capcast.sources.exports.load_tests import JMETER, LOCUST
+lazy from capcast.sources.exports.prtg import PRTG
+lazy from capcast.sources.exports.vsphere import GET_STAT
+lazy from capcast.sources.exports.zabbix import ZABBIX
+lazy from capcast.sources.tools.meanings import Meanings
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    fits: Callable[[Table], object]
+    tidy: Callable[[Table, ReadOptions], Table]  # into columns that leave nothing to guess
+    meanings: Meanings | None = None  # without them, names are judged as in any other table
 
 
 def export_of(table: Table) -> Export | None:
-    return next((export for export in _EXPORTS if export.fits(table)), None)
+    known = (GET_STAT, ZABBIX, INFLUX, PRTG, JMETER, LOCUST)
+    return next((export for export in known if export.fits(table)), None)

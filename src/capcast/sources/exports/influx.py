@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports.export import Export
+from capcast.sources.exports import Export
 from capcast.sources.tables import names
 from capcast.sources.tables.table import NotHistory, Table
 

@@ -10,7 +10,7 @@ from capcast.core.clock import Times
 from capcast.core.durations import SECOND
 from capcast.core.times import parse_times
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports.export import Export
+from capcast.sources.exports import Export
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
 

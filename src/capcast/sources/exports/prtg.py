@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports.export import Export
+from capcast.sources.exports import Export
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports.export import Export
+from capcast.sources.exports import Export
 from capcast.sources.tables.table import Table
 
 _ACTIVE = (

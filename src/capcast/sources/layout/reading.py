@@ -10,8 +10,7 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports import export_of
-from capcast.sources.exports.export import Export
+from capcast.sources.exports import Export, export_of
 from capcast.sources.files import File
 from capcast.sources.layout.harmony import harmonised
 from capcast.sources.layout.roles import Roles

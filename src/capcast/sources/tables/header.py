@@ -111,14 +111,18 @@ def _with_units(columns: Row, units: Row) -> list[str]:
     ]
 
 
+def spread_over(groups: Row, width: int) -> list[str]:
+    """The heading of each column, where a merged cell has its text only in the first."""
+    padded = [*groups, *[""] * width][:width]
+    return [*accumulate(padded, lambda before, group: group or before, initial="")][1:]
+
+
 def _under_groups(columns: Row, groups: Row) -> list[str]:
     """Tell repeated names apart by the merged cells above them."""
-    padded = [*groups, *[""] * len(columns)]
-    spread = accumulate(padded, lambda before, group: group or before, initial="")
     counts = Counter(columns)
     return [
         f"{group} {name}".strip() if name and counts[name] > 1 else name
-        for name, group in zip(columns, [*spread][1:], strict=False)
+        for name, group in zip(columns, spread_over(groups, len(columns)), strict=True)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from capcast.core.times import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes
+from capcast.sources.tables.header import spread_over
 from capcast.sources.tools.cells import BREAK, Cells, unquoted
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import UNNAMED, Piece
@@ -52,9 +53,8 @@ def _run(
 ) -> Iterator[Piece | str]:
     """A column is named by both its headings, as in `memory usage:used`."""
     machine, command, groups, names = above
-    padded: list[str] = [*groups, *[""] * len(names)]
-    spread = accumulate(padded, lambda last, group: group or last)
-    names = [n if ":" in n else f"{g}:{n}" for g, n in zip(spread, names, strict=False) if n]
+    spread = spread_over(groups, len(names))
+    names = [n if ":" in n else f"{g}:{n}" for g, n in zip(spread, names, strict=True) if n]
     timed = [at for at, name in enumerate(names) if re.search(r"(?i)[:/](epoch|time)$", name)]
     if not timed:
         yield f"{file.name}: rows without a time are not read; use `dstat --time`"
