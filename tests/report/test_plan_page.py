@@ -88,14 +88,12 @@ def test_a_chart_shows_its_size_and_a_scenario_keeps_its_colour(open_plan, path)
 
     page.click("#actions .series")
     first = bursty.plan().actions.first(1)[0].series[0]
-    expect(page.locator("dialog .why p")).to_contain_text(
-        re.compile(r" = .* recent (peak|P99) \+ ")
-    )
+    expect(page.locator("dialog .why p")).to_contain_text(re.compile(r" = .* recent peak"))
     widths = page.eval_on_selector_all("dialog .parts i", "all => all.map(i => i.offsetWidth)")
     assert widths[0] / sum(widths) == pytest.approx(first.parts.recent_peak / first.size, abs=0.01)
     page.go_back()
 
-    figures = [each for name, each in blocks(path).items() if name.startswith("figure")]
+    figures = [each for name, each in blocks(path).items() if re.fullmatch(r"figure-\d+", name)]
     for figure in figures:
         sizes = [t["y"] for t in figure["data"] if t["name"].startswith(("Needed", "Limit at"))]
         assert max(map(max, sizes), default=0) <= figure["layout"]["yaxis"]["range"][1]

@@ -109,6 +109,7 @@ _IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
 _RANKING = [
     pl.col("urgency").cast(pl.Enum(URGENCIES)),
     ~pl.col("is_cluster"),
+    pl.when(pl.col("urgency") == "now").then(-pl.col("chance").round(1)),
     pl.when(pl.col("urgency") == "now").then(-pl.col("lack")),
     pl.col("by").dt.date(),
     -pl.col("chance").round(2),

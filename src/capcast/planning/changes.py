@@ -87,7 +87,7 @@ def changes_since(earlier: Snapshot, plan: Plan) -> Changes:
         pairs.with_columns(days=(after - before) * grain / DAY)
         .select(
             *KEY,
-            _kind(max(elapsed, 0) / DAY).alias("kind"),
+            _kind(plan.start, max(elapsed, 0) / DAY).alias("kind"),
             "status_before",
             "status",
             "date",
@@ -125,11 +125,13 @@ def _growing(plan: Plan) -> pl.DataFrame:
     return plan.table.select(*KEY, grows=is_growing)
 
 
-def _kind(elapsed_days: float) -> pl.Expr:
+def _kind(start: datetime, elapsed_days: float) -> pl.Expr:
     """Growth fixes a date in the calendar. One that comes from recurring peaks moves on with the
-    plan's start, so it is later only if it has moved by twice as much.
+    plan's start, so it is later only if it has moved by twice as much. A date that has passed
+    can only have moved on, and is left to the review.
     """
     drift = pl.when("grows").then(0).otherwise(2 * elapsed_days)
+    is_ahead = pl.col("before") >= start.replace(tzinfo=None)
     status, before, days = pl.col("status"), pl.col("status_before"), pl.col("days")
     is_urgent, was_urgent = (each.is_in(_URGENT).fill_null(False) for each in (status, before))
     conditions = {
@@ -139,7 +141,7 @@ def _kind(elapsed_days: float) -> pl.Expr:
         "lost": was_urgent & ~is_urgent,
         "later": status.eq_missing("at_risk")
         & was_urgent
-        & ((before == "over") | (days > drift) | pl.col("after").is_null()),
+        & ((before == "over") | (is_ahead & ((days > drift) | pl.col("after").is_null()))),
         "sooner": status.eq_missing("at_risk")
         & was_urgent
         & ((days < 0) | pl.col("before").is_null()),

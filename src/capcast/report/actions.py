@@ -34,7 +34,9 @@ class ActionText:
             return cls(what, by, cost, _shortage(cluster, say), "", cluster.status)
         first = action.series[0]
         alarms = [each for each in action.series if each.surplus is None]
-        evidence = [_evidence(each, say) for each in alarms or action.series]
+        evidence = [
+            _evidence(each, say, brief=each is not first) for each in alarms or action.series
+        ]
         what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
         return cls(what, by, cost, " ".join(evidence), why_this_size(first), first.status)
 
@@ -104,7 +106,7 @@ def _shortage(cluster: ClusterPlan, say: PlanWords) -> str:
     )
 
 
-def _evidence(series: SeriesPlan, say: PlanWords) -> str:
+def _evidence(series: SeriesPlan, say: PlanWords, *, brief: bool) -> str:
     if series.status == "over":
         outlook = "at its limit now"
     elif series.status != "at_risk":
@@ -117,4 +119,5 @@ def _evidence(series: SeriesPlan, say: PlanWords) -> str:
         outlook = "at risk"
     name = resource_name(series.metric)
     name = opening(name) if name.startswith(("memory", "disk")) else name
-    return f"{name}: {clauses(outlook, series.reason)}."
+    reason = series.reason.partition("; ")[0] if brief else series.reason
+    return f"{name}: {clauses(outlook, reason)}."

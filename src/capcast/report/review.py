@@ -44,7 +44,7 @@ def review_blocks(review: Review, most: int, hint: str) -> Blocks:
         ("Alarms that came true", review.having("came_true")),
         ("Alarms that did not, by their likely date or the plan's end", review.having("did_not")),
     ):
-        heading = Row(title, ("was", "limit then", "sized for", "used since"))
+        heading = Row(title, ("was", "limit then", "demand forecast", "used since"))
         yield listing(heading, rows.rows(named=True), _row, most, hint)
 
 

@@ -6,6 +6,7 @@ from capcast.planning.results import SeriesPlan
 from capcast.report.words import size
 
 _TRIFLE = 0.002  # of the size
+_MEANINGS = {"season": "seasonal rise", "allowance": "safety allowance", "rounding": "rounding up"}
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ def size_parts(series: SeriesPlan) -> list[SizePart]:
     """Those that can be seen. There are none without a size."""
     if not (series.parts and series.size):
         return []
-    peak = "recent peak" if series.percentile == 100 else f"recent P{series.percentile:g}"
-    meanings = {"recent_peak": peak, "season": "seasonal rise", "allowance": "safety allowance"}
+    peak = "recent peak" if series.percentile == 100 else f"recent peak (P{series.percentile:g})"
+    meanings = _MEANINGS | {"recent_peak": peak}
     return [
         SizePart(name, f"{size(series, abs(amount))} {meanings.get(name, name)}", round(share, 3))
         for name, amount in vars(series.parts).items()

@@ -39,7 +39,9 @@ def chart_panel(chart: Chart) -> Panel:
         lowest, *_, highest = bands.values.T
         panel.band("The last plan's 90% range", bands.times, lowest, highest, tint(VIOLET, 0.2))
         if chart.earlier_demand is not None:
-            panel.level("What it sized for", bands.times, chart.earlier_demand, VIOLET, "solid")
+            panel.level(
+                "The demand that it forecast", bands.times, chart.earlier_demand, VIOLET, "solid"
+            )
     dates = {name: from_datetime(day, None) for name, day in vars(series.run_out).items() if day}
     if dates and series.status == "at_risk":
         symbols = ["circle" if name == "likely" else "circle-open" for name in dates]
@@ -91,7 +93,8 @@ def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[f
     possible = [sketch.bands.values.max()] if sketch.bands else []
     sizes = []  # are drawn however far they lie
     if chart and chart.needed is not None:
-        sizes = [chart.needed.max(), chart.advised or 0, chart.earlier_demand or 0]
+        possible.append(chart.earlier_demand or 0)
+        sizes = [chart.needed.max(), chart.advised or 0]
         sizes += [each.max() for each in chart.scenarios.values() if each is not None]
     lowest = min(np.nanmin(sketch.values), sketch.bands.values.min() if sketch.bands else 0, 0)
     reach = min(max(possible, default=seen), _FAR * max(seen, likely))
