@@ -11,6 +11,7 @@ from fleets import samples
 from hypothesis import given
 from hypothesis import strategies as st
 from kube_cluster import MIB
+from reports import markup
 from servers import GIB
 
 import capcast
@@ -52,6 +53,12 @@ def test_a_throttled_container_gives_nothing_back(plan):
     series, held = plan["shop/throttled/app", "cpu_cores"], size(plan, "throttled", "cpu_cores")
     assert (series.status, series.surplus) == ("at_risk", None) and "throttled" in series.reason
     assert held.new_request >= 0.4 and held.new_limit == 0.75
+
+
+def test_the_page_has_each_namespaces_saving_and_dates_a_throttled_container(plan, tmp_path):
+    shown = markup(capcast.save(plan, tmp_path / "p.html"))
+    assert "By namespace" in shown.partition('id="containers"')[2]
+    assert all(action.by for action in plan.actions if action.urgency != "none")
 
 
 def test_use_is_compared_with_requests(plan):

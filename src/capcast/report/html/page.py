@@ -18,6 +18,7 @@ from capcast.core.wording import counted
 from capcast.report.export.files import Document, to_json
 from capcast.report.figures.panel import Panel
 from capcast.report.text import clauses, full_date, opening, percent, printable, quantity
+from capcast.report.words import resource_name
 
 _STYLES = ("base", "layout", "tables", "actions", "charts", "print")
 _SCRIPTS = ("data", "dates", "legend", "charts", "details", "listing", "sliders", "main")
@@ -86,6 +87,7 @@ def _templates() -> Environment:
         "over_numbers": ">{}".format,
         "percent": percent,
         "quantity": quantity,
+        "resource": resource_name,
     }
     templates.globals["clauses"] = clauses
     return templates
