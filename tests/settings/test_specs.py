@@ -76,8 +76,18 @@ def test_every_command_finds_the_file(cli, usage):
 
 def test_a_servers_options_in_the_file_do_not_stop_a_file_from_being_read(cli, usage):
     Path("capcast.toml").write_text('sources = "http://localhost:9090"\n[read]\nspan = "7d"')
-    assert cli("read", "usage.csv").returncode == 0
-    assert cli("read", "usage.csv", "--span", "7d").returncode == 2
+    assert cli("plan", "usage.csv", "--horizon", "1d").returncode == 0
+    assert cli("plan", "usage.csv", "--span", "7d").returncode == 2
+
+
+def test_options_for_the_files_own_sources_leave_others_alone(cli, usage):
+    Path("capcast.toml").write_text('sources = "other.csv"\n[read]\nhost = "db"')
+    assert "2 series" in cli("read", "usage.csv").stderr
+
+
+def test_a_period_outside_the_history_is_pointed_out(usage):
+    (note,) = capcast.read("usage.csv", exclude="2025-05-20..2025-05-21").notes
+    assert "leaves nothing out" in note
 
 
 def test_a_backtest_checks_pools_against_their_summed_limit(usage):

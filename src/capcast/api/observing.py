@@ -25,7 +25,7 @@ from capcast.settings.whatif import WhatIfSpec
 from capcast.sources.inputs.tables import as_table, numbers_in
 from capcast.sources.tables.table import NotHistory, Table
 
-_TABLE_OPTIONS = {"date_order", "decimal", "sheet", "progress"}
+_TABLE_OPTIONS = {"date_order", "decimal", "sheet", "timezone", "progress"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from capcast.api.verbs import verb
+from capcast.core.errors import located
 from capcast.core.history import History
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import HistorySpec, ReadSpec
@@ -25,7 +26,8 @@ def read_fleet(spec: HistorySpec) -> Fleet:
     """As `read`, but large Parquet and a cluster's sources never lie in memory all at once."""
     options, cluster = spec.read, getattr(spec, "cluster", None)
     if options.timezone is not None:
-        options = replace(options, timezone=zone_named(options.timezone))
+        with located("--timezone"):
+            options = replace(options, timezone=zone_named(options.timezone))
     if hasattr(spec, "rightsizing"):
         options = replace(options, keep_context=True)
     sources = [source for given in spec.sources for source in one_or_more(given)]

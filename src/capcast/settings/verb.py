@@ -50,6 +50,8 @@ class VerbSpec(Spec):
         file = Path(name).expanduser()
         with located(str(file)):
             kept = cls._kept(_load(file), file)
+        if not ("config" in given or cls.shared is None) and _are_others(given, kept):
+            kept = {key: value for key, value in kept.items() if key not in ("sources", "read")}
         if not (kept or given.get("config")):
             return cls(**given)
 
@@ -120,6 +122,12 @@ class VerbSpec(Spec):
             key: kept.get(key, ()) + value if offer(cls.fields()[key]).adds else value
             for key, value in own.items()
         }
+
+
+def _are_others(given: dict[str, Any], kept: dict[str, Any]) -> bool:
+    """Whether sources were typed that are not the file's own, which its `[read]` is about."""
+    own = {Path(source).absolute() for source in kept.get("sources", ())}
+    return bool(own) and any(Path(s).absolute() not in own for s in given.get("sources", ()))
 
 
 def _load(file: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import polars as pl
 from capcast.core.clock import Times, from_datetime, to_datetime
 from capcast.core.context import IS_CONTEXT
 from capcast.core.dates import parse_date
-from capcast.core.durations import parse_duration
+from capcast.core.durations import DAY, parse_duration
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
 from capcast.core.selectors import fitting, matching, parted
@@ -35,6 +35,12 @@ def select(fleet: Fleet, options: ReadOptions) -> Fleet:
         return fleet
     start = None if options.since is None else since(options, fleet.end)
     periods = [_period(period, options.date_order, fleet.end) for period in options.exclude]
+    first, last = to_datetime(fleet.firsts.min() - DAY, None), to_datetime(fleet.end + DAY, None)
+    for text, (begins, ends) in zip(options.exclude, periods, strict=True):
+        if ends.replace(tzinfo=None) < first or begins.replace(tzinfo=None) > last:
+            fleet = fleet.noting(
+                f"--exclude {text} lies outside the history, and leaves nothing out."
+            )
     if not len(fleet := fleet.changed(partial(_at_times, start, periods))):
         given = {"--since": options.since, "--exclude": options.exclude}
         option = " with ".join(name for name, value in given.items() if value)

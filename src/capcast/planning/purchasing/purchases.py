@@ -94,9 +94,10 @@ class Purchases:
         growing = (c for c in self.clusters if c.to_add or any(m.added for m in c.months))
         if self.budget and (names := some_of(c.name for c in growing if c.name not in ordered)):
             yield f"The budget leaves out the hosts of {names}; add --price hosts=1,PRICE,WAIT."
-        prices = [price for price in self.settings.prices if not price.for_hosts]
-        short = self._by_the_unit.drop_nulls("shortfall")
-        if prices and len(short) and len(rest := short.join(priced(short, prices), KEY, "anti")):
+        rest = self._by_the_unit.drop_nulls("shortfall")
+        if self.settings.prices and len(rest):
+            rest = rest.join(priced(rest, self.settings.prices), KEY, "anti")
+        if self.budget and len(rest):
             names = and_more(map(" ".join, rest.select(KEY).rows()))
             yield f"The orders and the budget leave out {names}, for want of a price."
 

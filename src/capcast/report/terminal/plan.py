@@ -55,7 +55,7 @@ class PlanText:
         for name, scenario in plan.scenarios.items():
             hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
             yield [*self._scenario(name, scenario), *hosts]
-            if scenario.orders != plan.orders:
+            if (scenario.orders, scenario.budget) != (plan.orders, plan.budget):
                 yield self.other_orders(scenario)
                 yield self.money.budget(scenario)
         yield from rightsizing_blocks(plan.rightsizing, max(_MOST_URGENT, self.rows), self.hint)

@@ -37,7 +37,7 @@ def read_catalogue(source: Source, metrics: Collection[str]) -> Catalogue:
             "such as price/month or price/hour"
         )
     prices = table.numbers(priced[0]).to_numpy()
-    _require(table, np.isfinite(prices) & (prices >= 0), "the price must be 0 or more")
+    _require(table, np.isfinite(prices) & (prices >= 0), "the price must be a number, 0 or more")
     if (times := times_a_month(priced[0]) or times_a_month(words(priced[0])[0])) is None:
         notes.append(f"{table.name}: prices are taken as monthly; if not, write price/hour.")
 
@@ -81,7 +81,7 @@ def _amounts(table: Table, column: str, kind: str) -> tuple[str | None, Floats]:
     problem = f"give {column} in {'vCPUs' if unit == CORES else 'one kind of unit, such as GiB'}"
     _require(table, np.array([base == unit for base, _ in sizes]), problem)
     amounts = numbers.to_numpy() * [size for _, size in sizes]
-    _require(table, np.isfinite(amounts) & (amounts >= 0), f"{column} must be 0 or more")
+    _require(table, np.isfinite(amounts) & (amounts >= 0), f"{column} must be a number, 0 or more")
     return unit, amounts
 
 
