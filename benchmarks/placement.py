@@ -2,11 +2,15 @@
 
 python benchmarks/placement.py highs    # 250 workloads; HiGHS gets 60 seconds
 python benchmarks/placement.py scale    # 10,000 workloads with two resources
+python benchmarks/placement.py replay HISTORY 2013-08-23 30 cpu_mhz=83200,mem_mb=131072
+
+`replay` places from the three weeks before a date, and replays so many days on the chosen hosts.
 """
 
 import resource
 import sys
 import time
+from datetime import datetime, timedelta
 
 import highspy
 import numpy as np
@@ -98,7 +102,26 @@ def at_scale(count: int = 10_000) -> None:
     )
 
 
+def replay(history: str, date: str, days: str, size: str) -> None:
+    samples, cut = capcast.read(history).to_frame(), datetime.fromisoformat(date)
+    sizes = {name: float(n) for name, n in (pair.split("=") for pair in size.split(","))}
+    past, future = (
+        samples.filter(pl.col("time").is_between(start, end, closed="left"))
+        for start, end in ((cut - timedelta(21), cut), (cut, cut + timedelta(int(days))))
+    )
+    hosts = pl.DataFrame({"host": ["host"], "count": past["host"].n_unique(), **sizes})
+    placement = capcast.place(past, hosts=hosts, horizon=f"{days}d")
+    home = pl.col("host").replace_strict(placement.assignment, default=None)
+    share = pl.col("value") / pl.col("metric").replace_strict(sizes, default=None)
+    loads = future.group_by(home, "metric", "time").agg(share.sum()).drop_nulls("host")
+    fullness = loads.group_by("host", "time").agg(pl.max("value"))
+    each = fullness.group_by("host").agg(over=(pl.col("value") > 1).mean(), peak=pl.max("value"))
+    print(
+        f"{len(placement.hosts)} hosts, overloaded {each['over'].mean():.3%} of the time; the "
+        f"worst host {each['over'].max():.3%}; the highest load {each['peak'].max():.0%}, where "
+        f"{max(host.peak for host in placement.hosts):.0%} was expected"
+    )
+
+
 if __name__ == "__main__":
-    jobs = {"scale": at_scale, "highs": against_highs}
-    for name in sys.argv[1:] or jobs:
-        jobs[name]()
+    {"scale": at_scale, "highs": against_highs, "replay": replay}[sys.argv[1]](*sys.argv[2:])

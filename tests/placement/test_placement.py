@@ -67,6 +67,20 @@ def test_the_stated_risk_holds_in_a_simulated_future():
     assert np.mean(stated) / 10 < real <= np.mean(stated)
 
 
+def test_long_episodes_that_never_coincided_are_kept_apart():
+    day = HOURS // 24 % 7
+    past = fleet(a=steady(np.where(day == 0, 7, 1)), b=steady(np.where(day == 1, 7, 1), 1))
+    assert len(capcast.place(past, hosts=hosts()).hosts) == 2
+
+
+def test_a_host_shows_how_high_its_rare_peaks_go_and_the_mean_of_its_bursts():
+    bursts = np.where(np.random.default_rng(0).random(len(HOURS)) < 0.03, 20.0, 1.0)
+    placement = capcast.place(fleet(a=bursts), hosts=hosts(1), risk=0.1)
+    (host,) = placement.hosts
+    assert host.risk < 0.1 and host.peak == pytest.approx(2, rel=0.2)
+    assert placement.loads("h")["value"].mean() == pytest.approx(1 + 19 * host.risk, rel=0.2)
+
+
 def test_the_cheapest_hosts_are_chosen_in_any_units():
     past = fleet("memory (MiB)", a=steady(20_000), b=steady(20_000, 1))
     past = past.with_columns(metric=pl.lit("memory"), unit=pl.lit("MiB"))

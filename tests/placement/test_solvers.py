@@ -271,3 +271,9 @@ def test_moves_for_a_failover_fit_and_are_made_only_if_they_help(seed):
         for plan in (failover(problem, start.where), failover(problem, where))
     )
     assert after < before if route.steps else after == before
+
+
+def test_idle_workloads_are_shared_out_among_the_hosts():
+    problem = flat([60] * 4 + [0.1] * 80, [100] * 6)
+    where = cheapest(problem).where
+    assert valid(problem, where) and np.bincount(where).tolist() == [21] * 4

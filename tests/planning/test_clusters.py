@@ -137,6 +137,18 @@ def test_vcpus_are_capped_by_cores_where_use_is_in_megahertz():
     assert len(capcast.place(past, hosts=table, overcommit="vcpus=4", risk=0.05).hosts) == 3
 
 
+def test_a_machine_that_is_off_takes_no_allocation():
+    on, off = (twelve(prefix=s, capacity=5.0, power_state=f"powered{s}") for s in ("On", "Off"))
+    assert needed(plan(pl.concat([on, off]), overcommit="cpu=1").clusters[0])[0] == 6
+
+
+def test_no_host_is_bought_for_a_change_without_precedent():
+    past = fleet([BY_DAY * np.random.default_rng(0).lognormal(0, 0.2, len(HOURS))])
+    options = {"model": "default", "hosts": hosts(cpu_cores=0.1), "horizon": "365d"}
+    last = plan(past, **options).clusters[0].months[-1]
+    assert last.needed * 0.1 < 1.4 * max(past["value"].max(), last.likely * 0.1)
+
+
 def test_the_room_that_is_left_is_the_largest_project_that_fits():
     assert plan(twelve(), room_for="vm-3").clusters[0].room == {"vm-3": 15}
     assert [under(f"add {n} like vm-3").status for n in (15, 16)] == ["ok", "over"]

@@ -25,7 +25,8 @@ class Audit:
     spent: Floats  # [kept step]: the share of the whole horizon that is overloaded by its end
     binding: str  # the metric or guideline that is fullest at the risk
     fullness: float  # passed for just the share of time that the risk allows
-    demand: Floats  # [resource, then guideline]: likewise, each by itself and in its own unit
+    peak: float  # the fullness that is passed about once in the horizon
+    demand: Floats  # [resource, then guideline]: as `fullness`, each by itself and in its own unit
     enough: Floats  # [resource]: a capacity that keeps the risk in all of them together
 
     @property
@@ -84,6 +85,7 @@ class Auditor:
                 workloads=tuple(names[where == host].tolist()),
                 cost=1.0 if hosts.cost is None else float(hosts.cost[host]),
                 risk=audit.risk,
+                peak=audit.peak,
                 binding=audit.binding,
                 demand=frozendict(zip(self.request.units, audit.demand.tolist(), strict=True)),
                 limits=frozendict(zip(hosts.metrics, limits[host], strict=True)) | guidelines,
@@ -103,6 +105,7 @@ class Auditor:
             spent=overloads.cumsum() / len(self.times),
             binding=list(request.units)[fullest],
             fullness=float(exceeded(fullness, risk)),
+            peak=float(exceeded(fullness, 1 / self.workloads.sampler.samples)),
             demand=exceeded(np.r_[load, self.tables.bounds.read(load)], risk),
             enough=exceeded(load, risk / len(load)),
         )

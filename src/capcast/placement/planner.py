@@ -54,7 +54,8 @@ def place(history: History, horizon: Horizon, model: Model, request: Request) ->
     if request.survive_host_loss:
         survival, standby = _survival(auditor, problem, where)
     cost = float(problem.cost[np.r_[hosts_in(where), standby]].sum())
-    times = time_column(workloads.sampler.times, pl.Series([auditor.zone], dtype=pl.String))
+    starts, typical = workloads.typical()
+    times = time_column(starts, pl.Series([auditor.zone], dtype=pl.String))
     return Placement(
         start=auditor.date(horizon.start),
         horizon=horizon,
@@ -67,7 +68,7 @@ def place(history: History, horizon: Horizon, model: Model, request: Request) ->
         lower_bound=None if bound is None else min(bound, cost),
         migration=moved,
         survival=survival,
-        typical_use=TypicalUse(workloads.names, tuple(request.metrics), times, workloads.typical()),
+        typical_use=TypicalUse(workloads.names, tuple(request.metrics), times, typical),
         notes=workloads.notes,
     )
 

@@ -18,6 +18,7 @@ class HostLoad:
     workloads: tuple[str, ...]
     cost: float
     risk: float  # the expected share of time that it is overloaded
+    peak: float  # its expected highest load, as a share of the limit
     binding: str  # the metric or guideline with least room
     demand: frozendict[str, float]  # exceeded for just the accepted share of time
     limits: frozendict[str, float]  # capacity times target, and the guidelines' limits
@@ -73,7 +74,7 @@ class Survival:
 
 @dataclass(frozen=True, eq=False)
 class TypicalUse:
-    """The mean of each step's peak."""
+    """Each workload's expected use in each stretch of the horizon."""
 
     workloads: tuple[str, ...]
     metrics: tuple[str, ...]

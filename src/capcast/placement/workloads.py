@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints, Singles
+from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
 from capcast.core.estate import Declared
 from capcast.core.history import History
@@ -21,6 +22,7 @@ from capcast.runtime.threads import in_parallel
 
 MAX_WORKLOADS = 30_000
 _CELLS_AT_ONCE = 1_000_000
+_MOST_STRETCHES, _TYPICAL_CELLS = 744, 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +80,19 @@ class Workloads:
         demands = self.forecast.demand(percentile).quantiles[:, -1]
         return self._scaled(slice(None), demands[self.rows[self.rows != NONE]])
 
-    def typical(self) -> Floats:
-        """[workload, metric, kept step]: the mean of each step's peak, as means add up."""
-        shares = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1]).astype(np.float32)
-        means = self.sampler.replay.quantiles @ shares
-        return self._scaled(slice(None), means[self.rows[self.rows != NONE]])
+    def typical(self) -> tuple[Times, Floats]:
+        """When each stretch of the horizon starts, and [workload, metric, stretch] of mean use."""
+        steps = self.sampler.times
+        stretches = min(len(steps), _MOST_STRETCHES)
+        each = int(np.clip(_TYPICAL_CELLS / stretches / max(self.rows.size, 1), 16, 256))
+        times = self.sampler.sample_times(stretches * each, seed=2)
+
+        def means(members: slice) -> Floats:
+            drawn = self._drawn(members, times)
+            return drawn.reshape(*drawn.shape[:2], stretches, each).mean(3)
+
+        parts = in_parallel(means, len(self.names), self._at_once(times)) or [means(slice(0))]
+        return steps[times.draws.steps[::each]], np.concatenate(parts)
 
     def use(self, times: SampledTimes) -> Singles:
         """[workload, metric, time]"""

@@ -6,8 +6,8 @@ It replays the same time of the week in the past, with three guards for sums:
 
 - Within the step it keeps the replayed shape, so brief spikes add up only as often as they did.
 - It is never under the replayed use. Ranks alone would scatter a cluster that runs flat out.
-- Of two past days, each series takes the one on which it was busier then. A few weeks hold few
-  long episodes, so those that never met may well meet next week; quick noise is hardly changed.
+- At some times, a series takes an episode of several hours from another day, if that was higher. A
+  few weeks hold few such episodes, and those that never coincided may do so next week.
 """
 
 from dataclasses import dataclass
@@ -17,31 +17,35 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.core.arrays import Ints, Mask, Singles
+from capcast.core.arrays import Floats, Ints, Mask, Singles
 from capcast.core.clock import Times
 from capcast.core.durations import DAY, MINUTE
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.horizon import Horizon
-from capcast.forecasting.levels import LEVELS
-from capcast.forecasting.sampling import bounds
+from capcast.forecasting.levels import LEVELS, NINTH, TENTH
 from capcast.forecasting.sampling.paths import Draws, Indices, Replay, replayed_steps, stand_ins
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel
 
 _REPLAYED_DAYS = 14  # what is older speaks through the model
+_BUSY_SHARE = 1 / 8  # of the sampled times, at which episodes are taken from other days
+_OTHER_DAYS, _EPISODE_STEPS = 9, 5
 _MOST_PARTS = 60
 _MOST_PATHS = 4096
 _KEPT_CELLS = 2_000_000  # series times steps; a larger fleet keeps a sample of the horizon's steps
 _HOURS_A_WEEK = 168
 _FULL = 255
+_PEAK_RISK = 0.3  # no draw passes the peak that has this chance of being passed
+_TRUSTED = np.searchsorted(LEVELS, 0.975)  # beyond it, the replayed past stands in
+_BURSTY = 0.25  # tomorrow's 80% interval, as a share of the recent peak
 
 
 @dataclass(frozen=True, eq=False)
 class SampledTimes:
     draws: Draws
-    columns: Indices  # [2, time]: the same time of day on two past days
+    columns: Indices  # [time, any]: the past step to replay, then the same on other days or -1
     parts: Indices  # which sample within the step
 
     def __len__(self) -> int:
@@ -60,6 +64,7 @@ class Sampler:
     ceilings: Singles  # [series, kept step]: the most that the model's draw counts for
     lifts: Singles  # [series, kept step]: the factor on the replayed use
     peaks: Singles  # [series, past column]
+    held: Singles  # [series, past column]: the level kept up in the steps around it
     shapes: NDArray[np.uint8]  # [series, past column, part]: the share of its peak, out of _FULL
 
     @classmethod
@@ -83,6 +88,7 @@ class Sampler:
             np.empty(ahead, np.float32),
             np.empty(ahead, np.float32),
             np.empty(behind, np.float32),
+            np.empty(behind, np.float32),
             np.empty((*behind, parts), np.uint8),
         )
 
@@ -92,7 +98,8 @@ class Sampler:
         horizon, day, parts = past.horizon, past.steps_a_day, _parts(past)
         made = cls.empty(horizon, len(past), parts, int(past.origins[0]))
         width, origin = len(made.weekend), int(past.instants(np.zeros(1))[0, 0])
-        records, large = bounds.records(past)
+        demand, ahead = forecast.demand(), np.arange(horizon.steps) + 1
+        likely = demand.rising(_PEAK_RISK)
 
         def fill(rows: slice) -> None:
             batch = past.history.take(rows)
@@ -105,8 +112,12 @@ class Sampler:
                 shares = np.nan_to_num(samples / peaks[..., None], nan=1).clip(0, 1)
             made.shapes[rows] = np.ceil(shares * _FULL)[lent]
             made.peaks[rows] = np.nan_to_num(peaks[lent]).clip(0)
+            lows = made.peaks[rows] * shares.min(2)[lent]
+            around = np.arange(_EPISODE_STEPS) - _EPISODE_STEPS // 2
+            made.held[rows] = np.median([np.roll(lows, by, 1) for by in around], axis=0)
 
-            ceilings, lifts = bounds.of(replay.quantiles, records[rows], large[rows], day)
+            highest = np.stack([np.interp(ahead, demand.knots, own) for own in likely[rows]])
+            ceilings, lifts = _bounds(replay.quantiles, highest, made.peaks[rows].max(1), day)
             made.ceilings[rows], made.lifts[rows] = ceilings[:, made.steps], lifts[:, made.steps]
             made.replay.quantiles[rows] = np.minimum(
                 replay.quantiles[:, made.steps], made.ceilings[rows, :, None]
@@ -117,15 +128,24 @@ class Sampler:
         in_parallel(fill, len(past), min(rows_at_once(horizon.steps * len(LEVELS)), 64))
         return made
 
+    @property
+    def samples(self) -> int:
+        """How many the source would record over the horizon."""
+        return self.horizon.steps * self.shapes.shape[2]
+
     def sample_times(self, count: int, seed: int) -> SampledTimes:
         """Spread evenly over the kept steps, in their order."""
         chance, order = np.random.default_rng(seed), np.arange(count, dtype=np.int32)
         width, day = len(self.weekend), DAY // self.horizon.step
         steps = (np.arange(count) * len(self.steps) // count).astype(np.int32)
-        first, other_week = self.steps[steps] + 7 * day * chance.integers(width, size=(2, count))
-        second = first + day * chance.integers(width, size=count)
-        alike = self.weekend[first % width] == self.weekend[second % width]
-        columns = np.array([first, np.where(alike, second, other_week)]) % width
+        weeks, days = chance.integers(width, size=(2, count, 1 + _OTHER_DAYS))
+        same_weekday = (self.steps[steps, None] + 7 * day * weeks) % width
+        any_day = (same_weekday + day * days) % width
+        columns = np.where(
+            self.weekend[any_day] == self.weekend[same_weekday], any_day, same_weekday
+        )
+        columns[:, 0] = same_weekday[:, 0]
+        columns[chance.random(count) >= _BUSY_SHARE, 1:] = -1
         return SampledTimes(
             Draws.of(steps, chance.permutation(order % _MOST_PATHS), width, chance),
             columns.astype(np.int32),
@@ -136,7 +156,7 @@ class Sampler:
         """[row, time] of use, which is never negative."""
         kept, peaks, draws = self.replay, self.peaks[rows], times.draws
         columns = np.empty((len(rows), len(times)), np.int32)
-        _busier(peaks + np.roll(peaks, 1, 1) + np.roll(peaks, -1, 1), times.columns, columns)
+        _busiest(peaks, self.held[rows], times.columns, columns)
         use = Replay(kept.quantiles[rows], kept.lasting[rows], kept.ranks[rows]).read(
             draws, columns
         )
@@ -161,12 +181,34 @@ def _kept_steps(steps: int, series: int) -> Ints:
     return np.arange(steps - 1, -1, -stride)[::-1]
 
 
+def _bounds(quantiles: Floats, highest: Floats, records: Floats, day: int) -> tuple[Floats, Floats]:
+    """[series, step]: a ceiling on the model's draws, and a factor on the replayed use.
+
+    A sum at a small risk is decided by its parts' far tails, which no history can pin down. Smooth
+    quantiles cannot say whether bursts coincide, so a bursty series is only replayed, and grows
+    from week to week as its forecast does.
+    """
+    high, week = quantiles[..., NINTH], min(7 * day, quantiles.shape[1])
+    bursty = ((high - quantiles[..., TENTH])[:, :day].mean(1) > _BURSTY * records)[:, None]
+    sums = np.pad(high.clip(0).cumsum(1, dtype=float), ((0, 0), (1, 0)))
+    weekly = np.pad(sums[:, week:] - sums[:, :-week], ((0, 0), (week - 1, 0)), mode="edge")
+    growth = np.maximum(weekly / np.maximum(weekly[:, :1], 1e-300), 1)
+    ceilings = np.minimum(highest, quantiles[..., _TRUSTED])
+    return np.where(bursty, 0, ceilings), np.where(bursty, growth, 1)
+
+
 @kernel
-def _busier(levels: Singles, pairs: Indices, columns: Indices) -> None:
+def _busiest(peaks: Singles, held: Singles, offered: Indices, columns: Indices) -> None:
+    """The first column offered, unless another holds a level above that one's peak."""
     for row in range(len(columns)):
         for i in range(columns.shape[1]):
-            first, second = np.uint32(pairs[0, i]), np.uint32(pairs[1, i])
-            columns[row, i] = second if levels[row, second] > levels[row, first] else first
+            best = np.uint32(offered[i, 0])
+            top = peaks[row, best]
+            for j in range(1, offered.shape[1] if offered[i, 1] >= 0 else 1):
+                column = np.uint32(offered[i, j])
+                best = column if held[row, column] > top else best
+                top = max(top, held[row, column])
+            columns[row, i] = best
 
 
 @kernel

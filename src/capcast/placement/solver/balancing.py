@@ -3,13 +3,14 @@
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.placement.solver.packing import Packing
+from capcast.placement.solver.packing import STRAIN_POWER, Packing
 from capcast.placement.solver.problem import NONE
 
 _HOSTS_TRIED = 32
 _LEAVERS_TRIED = 4
 _PARTNERS_TRIED = 32
 _PATIENCE = 40  # steps without progress before a repair is given up
+_SMALL, _WAKING = 0.05, 0.02  # shares of a host
 
 
 class Balancer:
@@ -54,6 +55,27 @@ class Balancer:
         for _ in range(steps if len(hosts) > 1 else 0):
             strain = self.packing.scores()[1][hosts]
             self._step(int(self._chance.choice(hosts, p=strain / strain.sum())), hosts, weights)
+
+    def deal_out_small(self) -> None:
+        """Share out the small workloads, which a search piles on one host at next to no strain.
+
+        Idle workloads may wake together, so each counts as if it took a little more of its host.
+        """
+        packing, problem, hosts = self.packing, self.packing.problem, self.packing.used
+        is_small = (problem.sizes < _SMALL) & (problem.pins == NONE) & (packing.where != NONE)
+        counts = np.bincount(packing.where[is_small], minlength=len(packing.loads))
+        for workload in self._chance.permutation(
+            np.flatnonzero(is_small)
+        ):  # to part like from like
+            home = packing.where[workload]
+            counts[home] -= 1
+            packing.put(workload, NONE)
+            fullness = (packing.scores()[1][hosts] / problem.use.shape[2]) ** (1 / STRAIN_POWER)
+            ranked = hosts[(fullness + _WAKING * counts[hosts]).argsort(kind="stable")]
+            better = ranked[: min(np.argmax(ranked == home), _HOSTS_TRIED // 4)]
+            found = packing.first_with_room(better, workload)
+            packing.put(workload, home if found == NONE else found)
+            counts[packing.where[workload]] += 1
 
     def _step(self, host: int, hosts: Ints, weights: Floats) -> bool:
         """Make the best of a sample of shifts and swaps out of `host`, if any is a gain."""

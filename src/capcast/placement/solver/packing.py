@@ -7,6 +7,7 @@ from capcast.core.arrays import Floats, Ints, Mask, Singles
 from capcast.placement.solver.problem import NONE, Gauges, Problem, hosts_in, scales_of
 from capcast.runtime.compiled import finite_kernel
 
+STRAIN_POWER = 16
 _BLOCK = 1024  # sampled times at once, which keeps the sums in the nearest cache
 
 

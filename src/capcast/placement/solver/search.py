@@ -29,6 +29,7 @@ def search(problem: Problem) -> Ints:
 def polished(problem: Problem, where: Ints) -> Ints:
     balancer = Balancer(Packing(problem, where), steps=0)
     balancer.polish(steps=min(2 * len(problem), 100 + len(problem) // 4))
+    balancer.deal_out_small()
     return balancer.packing.where
 
 

@@ -15,12 +15,16 @@ from capcast.core.arrays import Floats, Ints
 from capcast.core.clock import Times
 from capcast.core.durations import DAY, HOUR, MICROSECOND
 from capcast.core.history import KEY, History
+from capcast.forecasting.demand import Demand
 from capcast.forecasting.eligibility import skip_reasons
-from capcast.forecasting.forecast import fit
+from capcast.forecasting.forecast import Forecast, fit
 from capcast.forecasting.horizon import Horizon, step_to_plan
+from capcast.forecasting.samples import Samples
 from capcast.planning.clusters.estate import Estate
 from capcast.planning.clusters.stages import Stage
 from capcast.planning.clusters.sums import summed
+from capcast.planning.sizing.outcomes import recent_use
+from capcast.planning.sizing.statuses import warranted
 
 _MONTH = 30 * DAY
 
@@ -97,5 +101,19 @@ def _forecast(
     forecast = fit(history, horizon, estate.case.model)
     demand = forecast.demand(percentiles)
     levels = np.stack([demand.rising(chance) for chance in (risks, 0.5, 1 - risks)], axis=1)
+    levels = np.minimum(levels, _worth_buying(forecast, demand, terms)[:, None, None])
     reasons = skip_reasons(history, replace(horizon, steps=(month[0] - start) // step))
     return start + demand.knots * step, levels, reasons.fill_null(forecast.failures)
+
+
+def _worth_buying(forecast: Forecast, demand: Demand, terms: pl.DataFrame) -> Floats:
+    """As for any series, no host is bought for a change that has no precedent."""
+    past = forecast.past
+    samples = Samples.of(past.history, past.horizon.start)
+    parts = terms.with_columns(
+        record=recent_use(past, samples, terms["percentile"].to_numpy())["record"],
+        growth=demand.growth,
+        season=demand.season,
+        likely_demand=demand.size(0.5),
+    )
+    return parts.select(warranted()).to_series().to_numpy()

@@ -24,8 +24,8 @@ class Estate:
     """`members` has a row for each series that counts, sorted by `cluster` and `metric`.
 
     `row` is its place in the case, and `weight` turns its numbers into the hosts' unit. `least` is
-    the lowest use on record that cannot be split among hosts. `given` has, for each cap, what its
-    workload is allocated, on the first of the workload's rows.
+    the lowest use on record that cannot be split among hosts. A column named after
+    each cap has what a workload is allocated, on the first of its rows.
     """
 
     case: Case
@@ -53,6 +53,9 @@ class Estate:
         members = found.drop_nulls("cluster").sort("cluster", "metric", "host")
         notes = list(_left_out(found, hosts))
         is_counted = pl.col("host").is_first_distinct() & ~pl.col("stopped").all().over("host")
+        if "power_state" in series:  # a machine that is off takes no allocation
+            off = series.filter(pl.col("power_state").str.contains("(?i)off$"))["host"]
+            is_counted &= ~pl.col("host").is_in(off.implode())
         for cap in caps:
             sizes, more = allocations(series, case.fleet.peaks, hosts, cap, members["host"])
             given = pl.col("host").replace_strict(sizes, default=0.0, return_dtype=pl.Float64)

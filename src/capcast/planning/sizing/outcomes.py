@@ -45,7 +45,7 @@ def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
     demand = forecast.demand(percentiles)
     least = _least_demand(past, rows)
     demand = replace(demand, quantiles=np.maximum(demand.quantiles, least[:, None, None]))
-    figures = _figures(demand, limits, risks) | _recent_use(past, samples, percentiles)
+    figures = _figures(demand, limits, risks) | recent_use(past, samples, percentiles)
     rows = rows.with_columns(
         pl.DataFrame(figures, nan_to_null=True).get_columns(),
         **_dates(demand, past, limits, risks),
@@ -73,7 +73,7 @@ def _bought_for(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _recent_use(past: Grid, samples: Samples, percentiles: Floats) -> dict[str, Floats]:
+def recent_use(past: Grid, samples: Samples, percentiles: Floats) -> dict[str, Floats]:
     """The last week's peak; and at each series' percentile, the last week's and month's use."""
     day = past.steps_a_day
     spans = 7 * day, max(LATELY * day, past.horizon.length * day // DAY)

@@ -20,7 +20,7 @@ _HINT = "--out lists them all"
 
 def render(placement: Placement, width: int) -> Text:
     hosts = sorted(placement.hosts, key=lambda host: host.risk <= placement.risk)
-    loads, survival = Row("Host", (*placement.units, "overloaded")), placement.survival
+    loads, survival = Row("Host", (*placement.units, "overloaded", "peak")), placement.survival
     unplaced = partial(_unplaced, placement)
     blocks: Blocks = [
         Paragraph(_title(placement), "bold"),
@@ -59,7 +59,7 @@ def _title(placement: Placement) -> str:
     return (
         f"{format_duration(placement.horizon.length)} from {full_date(placement.start)}, with each "
         f"host overloaded at most {percent(placement.risk, 3)} of the time. "
-        "The use shown is passed that seldom."
+        "The use shown is exceeded for just that long."
     )
 
 
@@ -73,7 +73,7 @@ def _host(placement: Placement, host: HostLoad) -> Row:
         cells.append(used)
     names = and_more(host.workloads, _MOST_NAMES)
     style = "yellow" if host.risk > placement.risk else ""
-    return Row(host.host, (*cells, overload(host.risk)), names, style)
+    return Row(host.host, (*cells, overload(host.risk), f"{host.peak:.0%}"), names, style)
 
 
 def overload(share: float) -> str:
