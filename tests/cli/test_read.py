@@ -98,11 +98,10 @@ def test_a_mistake_exits_2_and_changes_nothing(cli, usage, words, cause):
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
 
 
-def test_it_says_that_only_a_store_keeps_capacities_and_labels(cli, tmp_path):
+def test_a_file_and_a_store_keep_capacities_and_labels(cli, tmp_path):
     (tmp_path / "in.csv").write_text(
         "time,host,site,metric,value,capacity\n2026-03-14,db,north,memory,3,8\n"
     )
-    assert "--append STORE also keeps" in cli("read", "in.csv", "--out", "out.csv").stderr
-    assert "also keeps" not in cli("read", "out.csv", "--out", "again.csv").stderr
-    cli("read", "in.csv", "--append", "store")
-    assert capcast.read("store").series.select("site", "capacity").row(0) == ("north", 8)
+    cli("read", "in.csv", "--out", "out.csv", "--append", "store")
+    for kept in ("out.csv", "store"):
+        assert capcast.read(kept).series.select("site", "capacity").row(0) == ("north", 8)

@@ -255,3 +255,23 @@ def test_a_workloads_file_may_have_remarks_and_an_empty_column(tmp_path):
     path.write_text("workload,aprt\na,web\n")
     with pytest.raises(CapcastError, match="did you mean 'apart'"):
         read_workloads(path, history, {})
+
+
+@pytest.mark.parametrize(("folder", "columns"), [("{}/logs", (1, 1)), ("{}", (1, 2))])
+def test_folders_stay_apart_at_any_depth_and_with_any_columns(tmp_path, folder, columns):
+    for number, width in enumerate(columns):
+        rows = samples(range(48)).select(
+            pl.col("time") + pl.duration(seconds=number), **{f"x{i}": "value" for i in range(width)}
+        )
+        (place := tmp_path / folder.format(f"web-{number}")).mkdir(parents=True)
+        rows.write_csv(place / "usage.csv")
+    assert set(capcast.read(tmp_path).counts) == {48}
+
+
+def test_dotted_dates_between_semicolons_tell_of_dotted_thousands(tmp_path):
+    assert values(read(tmp_path, table("Datum;x", "14.03.2026;1.981")), "x") == [1981]
+
+
+def test_influxdb_1_names_the_measurement_first(tmp_path):
+    text = table("name,tags,time,usage_idle", 'cpu,"cpu=cpu-total,host=a",1774692000000000000,70')
+    assert values(read(tmp_path, text), "cpu", "a") == [30]

@@ -240,6 +240,13 @@ class History(SeriesIndex):
             self, series=self.series[chosen], offsets=offsets, times=times, values=values
         )
 
+    def renamed(self, names: pl.Expr) -> Self:
+        """With other hosts or metrics. Series that get the same name become one."""
+        joined = self.from_runs(
+            self.series.with_columns(names), self.counts, self.times, self.values
+        )
+        return replace(joined, sources=self.sources, notes=self.notes)
+
     def keep(self, samples: Mask) -> Self:
         """The samples that a mask picks, without the series that it empties."""
         ends = _offsets_kept(self.offsets, samples)

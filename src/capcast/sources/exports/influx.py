@@ -1,4 +1,4 @@
-"""InfluxDB's annotated CSV, with the names that Telegraf gives its measurements."""
+"""InfluxDB's CSV, with the names that Telegraf gives its measurements."""
 
 from dataclasses import replace
 
@@ -15,12 +15,28 @@ _BOOKKEEPING = ("column 1", "result", "table", "_start", "_stop")
 
 def _fits(table: Table) -> bool:
     columns = {column.lower() for column in table.frame.columns}
-    return "_time" in columns and not columns.isdisjoint(("_field", "_measurement"))
+    is_annotated = "_time" in columns and not columns.isdisjoint(("_field", "_measurement"))
+    return is_annotated or _is_version_1(table)
+
+
+def _is_version_1(table: Table) -> bool:
+    first = table.frame.columns[:3]
+    return first[:1] == ["name"] and "time" in first and table.holds("time", r"^\d{19}$")
+
+
+def _as_version_2(frame: pl.DataFrame) -> pl.DataFrame:
+    """Tags that a query grouped by share one cell, as in `cpu=cpu0,host=db-1`."""
+    tags = frame.get_column("tags", default=pl.Series(dtype=pl.String)).cast(pl.String)
+    keys = tags.unique().str.extract_all(r"\w+=").explode().drop_nulls().unique().sort()
+    found = {key[:-1]: tags.str.extract(f"(?:^|,){key}([^,]*)") for key in keys}
+    renamed = frame.drop("tags", strict=False).rename({"name": "_measurement", "time": "_time"})
+    return renamed.with_columns(**found)
 
 
 def _tidy(table: Table, options: ReadOptions) -> Table:
     """A metric is its measurement and field. After `pivot()`, the fields are columns."""
-    frame = table.frame.rename(lambda name: name.lower() if name[0] == "_" else name)
+    frame = _as_version_2(table.frame) if _is_version_1(table) else table.frame
+    frame = frame.rename(lambda name: name.lower() if name[0] == "_" else name)
     frame = frame.drop(name for name in frame.columns if name.lower() in _BOOKKEEPING)
     table = replace(table, frame=frame)
     if "_value" not in frame:

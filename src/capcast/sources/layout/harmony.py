@@ -42,17 +42,12 @@ def folded(name: pl.Expr) -> pl.Expr:
 
 def _merged(fleet: Fleet, spelling: pl.Expr) -> Fleet | None:
     try:
-        merged = fleet.changed(partial(_renamed, spelling))
+        merged = fleet.changed(partial(History.renamed, names=spelling))
     except CannotRun:
         raise
     except CapcastError:  # their units differ
         return None
     return None if sum(merged.map(_moments)) < sum(fleet.map(_moments)) else merged
-
-
-def _renamed(spelling: pl.Expr, history: History) -> History:
-    series = history.series.with_columns(spelling)
-    return History.from_runs(series, history.counts, history.times, history.values)
 
 
 def _moments(history: History) -> int:

@@ -1,11 +1,12 @@
 """Hosts for the files that name none, from the files' own names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 
 import polars as pl
 
+from capcast.core.history import History
 from capcast.sources.files import stem
 from capcast.sources.tables.table import SHEET
 
@@ -18,11 +19,39 @@ def hosts_of(files: Collection[str], samples: pl.LazyFrame) -> dict[str, str]:
 
     `samples` has `file`, `series`, `time` and `value`, and is read only if two names are alike.
     """
-    for naming in (undated, _sheet_or_stem, _with_folder, str):
+    for naming in (undated, _sheet_or_stem, _with_folder, _with_path, str):
         hosts = {file: naming(file) for file in files}
         if len(set(hosts.values())) == len(hosts) or not _clash(hosts, samples):
             break
     return hosts
+
+
+def kept_apart(parts: Sequence[History]) -> list[History]:
+    """As `hosts_of`, for tables with different columns, whose hosts were named one by one."""
+    firsts = []
+    for part in parts:
+        own = set(part.series["host"].unique())
+        firsts.append({undated(file): file for file in part.sources[::-1] if undated(file) in own})
+    names = [name for named in firsts for name in named]
+    if len(set(names)) == len(names):
+        return list(parts)
+    samples = pl.concat(
+        part.to_frame()
+        .lazy()
+        .filter(pl.col("host").is_in(list(named)))
+        .select(
+            "value",
+            file=pl.col("host").replace(named),
+            series="metric",
+            time=pl.col("time").dt.epoch("us"),
+        )
+        for part, named in zip(parts, firsts, strict=True)
+    )
+    hosts = hosts_of([file for named in firsts for file in named.values()], samples)
+    return [
+        part.renamed(pl.col("host").replace({name: hosts[file] for name, file in named.items()}))
+        for part, named in zip(parts, firsts, strict=True)
+    ]
 
 
 def undated(file: str) -> str:
@@ -38,13 +67,17 @@ def _with_folder(file: str) -> str:
     return f"{PurePath(file).parent.name}/{undated(file)}".lstrip("/")
 
 
+def _with_path(file: str) -> str:
+    return str(PurePath(file.partition(SHEET)[0]).parent / undated(file))
+
+
 def _clash(hosts: dict[str, str], samples: pl.LazyFrame) -> bool:
     """Whether a host's files disagree about the same times, or take turns over one period.
 
     Exports that differ only in the date of their name may overlap at other times, and be one host.
     """
     numbers = {name: number for number, name in enumerate(hosts.values())}
-    places = {file: _with_folder(file) + file.partition(SHEET)[2] for file in hosts}
+    places = {file: _with_path(file) + file.partition(SHEET)[2] for file in hosts}
     file, place, series = pl.col("file"), pl.col("place"), ["host", "series"]
     rows = samples.with_columns(
         host=file.replace_strict({name: numbers[host] for name, host in hosts.items()}),

@@ -13,6 +13,7 @@ from capcast.settings.reading import ReadOptions
 from capcast.sources.exports import Export, export_of
 from capcast.sources.files import File
 from capcast.sources.layout.harmony import harmonised
+from capcast.sources.layout.hosts import kept_apart
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
 from capcast.sources.layout.times import with_times_in_rows
@@ -59,17 +60,21 @@ def read_tables(files: Sequence[File], options: ReadOptions) -> History:
             needed.add(tables[0].name)
 
     parts: dict[Export | None, list[History]] = defaultdict(list)
+    hostless = True
     for tables in alike.values():
         export = _export(tables[0], options)
         try:
             found = _read_alike(tables, export, options)
             parts[export] += found
+            hostless &= not tables[0].find(*names.HOST)
         except NotHistory as error:
             if any(table.name in needed for table in tables):
                 raise
             passed.append(error)
     if not parts:
         raise passed[0]
+    if hostless:
+        parts = {export: kept_apart(histories) for export, histories in parts.items()}
     whole = History.join([_finished(histories, export) for export, histories in parts.items()])
     return whole.noting(*map(passed_over, passed))
 

@@ -132,6 +132,8 @@ class Roles:
 
     def _is_told_apart_by(self, table: Table, column: str, options: ReadOptions) -> bool:
         rows = table.frame.with_columns(table.origins["file"].alias("\0file"))
+        table = table.keep(is_timed := rows[self.when[0]].is_not_null())
+        rows = rows.filter(is_timed)
         keys = self.keys if self.host else ["\0file", *self.keys]
         series, with_it = rows.n_unique(keys), rows.n_unique([*keys, column])
         if with_it == series or with_it > max(rows.height / 2, 8):

@@ -100,7 +100,10 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     if cells.str.contains(r"\d,\d").any():
         return decimal_mark(cells) or table.decimal
     is_pointed = cells.str.contains(r"^\s*-?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)\s*%?\s*$").any()
-    return "." if is_pointed else table.decimal
+    if is_pointed:
+        return "."
+    has_dotted_dates = cells.str.contains(r"^\d\d?\.\d\d?\.\d{4}\b").any()
+    return "," if table.decimal and has_dotted_dates else table.decimal
 
 
 def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:

@@ -42,7 +42,10 @@ PART = (*MOUNT, *NUMBERED_PART, *_each("path partition device disk interface ifa
 CAPACITY = _each("capacity limit total size quota provisioned")
 CPU_COUNT = _each("vcpus vcpu cpus cpu cores cpucores numcpu cpucount vcpucount")
 USE = _each("used usage use")
-LEFT = _each("free freeable idle idl avail available remaining unused usable balance")
+LEFT = _each(
+    "free freeable idle idl avail available remaining unused usable balance "
+    "frei freier freie verfügbar verfügbarer libre disponible"
+)
 BOOKKEEPING = (*_each("id index row rowid unnamed0 timestamp epoch ts unixtime"), *TIME_PART)
 
 NOTES = _each(

@@ -22,7 +22,7 @@ _NO_TIMES = "reports without a date and time are not read; use `iostat -xt`"
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
-    text = re.sub(rb"(?m)^([a-z][\w.-]*)\r?\n +(?=\d)", rb"\1 ", file.utf8)  # a long name's row
+    text = re.sub(rb"(?m)^([a-z][\w./!-]*)\r?\n +(?=\d)", rb"\1 ", file.utf8)  # a long name's row
     cells, line = Cells(plain_lines(text), " "), pl.col("line")
     stamps = cells.lines.str.extract(f"({_STAMP}.*)")
     if not stamps.count():
