@@ -20,7 +20,7 @@ def bands_of(plan: Plan, most: int) -> pl.DataFrame:
         return pl.DataFrame()
     forecast = plan.forecast(*keys)
     steps = np.minimum(np.array(list(ahead.values())) // horizon.step, horizon.steps - 1)
-    values = forecast.quantiles(list(_BOUNDS.values()))[:, steps]
+    values = forecast.quantiles(list(_BOUNDS.values()), steps=steps)
     grid = forecast.series.select(*KEY, "unit")
     for column in (pl.Series("ahead", list(ahead)), pl.Series("bound", list(_BOUNDS))):
         grid = grid.join(column.to_frame(), how="cross", maintain_order="left_right")
