@@ -7,6 +7,7 @@ page on a disk that never fills is false.
 """
 
 import argparse
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -109,12 +110,13 @@ def main(seed: int, each: int, verbose: bool) -> None:
     (group,) = yaml.safe_load(RULES.read_text())["groups"]
     (rule,) = (rule for rule in group["rules"] if rule.get("alert") == "CapcastRunsOutSoon")
     waits, lingers = (parse_duration(rule[key]) / HOUR for key in ("for", "keep_firing_for"))
+    days_left = int(re.search(r"< (\d+) \* 86400", rule["expr"])[1])
     disk_list = list(disks(np.random.default_rng(seed), each))
     in_time, false = Counter(), Counter()
     for disk, left in zip(disk_list, capcast_hours_left(disk_list), strict=True):
         now = disk.used[np.array(disk.cut_offs) - 1]
         fired = {
-            "capcast": pages(left < 72, waits, lingers),
+            "capcast": pages(left < 24 * days_left, waits, lingers),
             "predict_linear(6h, 3d)": pages(linear_use(disk, 72) > 100, 1, 0),
             "predict_linear(6h, 24h), under 40% free": pages(
                 (linear_use(disk, 24) > 100) & (now > 60), 1, 0
@@ -123,8 +125,8 @@ def main(seed: int, each: int, verbose: bool) -> None:
         for name, hours in fired.items():
             if disk.fill_hours is None:
                 false[name] += len(hours)
-            elif hours:  # the last page is the one that still stands
-                in_time[name] += disk.fill_hours - hours[-1] >= min(disk.fill_hours / 4, 72)
+            elif hours:
+                in_time[name] += disk.fill_hours - hours[0] >= min(disk.fill_hours / 4, 72)
         if verbose:
             print(f"{disk.kind}, {disk.fill_hours or '-'} h: pages at {fired['capcast']}")
     fills = sum(disk.fill_hours is not None for disk in disk_list)

@@ -17,15 +17,15 @@ groups:
       - alert: CapcastRunsOutSoon
         # A container that outgrows its request, and has no limit, is left to CapcastRequestTooLow.
         expr: |
-          capcast:time_left:seconds{estimate="likely"} < 3 * 86400
+          capcast:time_left:seconds{estimate="likely"} < 4 * 86400
             unless on (job, instance, plan, host, metric)
               (capcast_container_request unless capcast_container_limit)
-        for: 90m
-        keep_firing_for: 12h
+        for: 30m
+        keep_firing_for: 24h
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.host }} {{ $labels.metric }} is full, or likely to be within 3 days"
+          summary: "{{ $labels.host }} {{ $labels.metric }} is full, or likely to be within 4 days"
 
       - alert: CapcastAtRisk
         expr: sum without (status) (capcast_status{status=~"over|at_risk"})

@@ -53,6 +53,7 @@ def test_a_throttled_container_gives_nothing_back(plan):
     series, held = plan["shop/throttled/app", "cpu_cores"], size(plan, "throttled", "cpu_cores")
     assert (series.status, series.surplus) == ("at_risk", None) and "throttled" in series.reason
     assert held.new_request >= 0.4 and held.new_limit == 0.75
+    assert "raise the limit to 0.75" in series.reason
 
 
 def test_the_page_has_each_namespaces_saving_and_dates_a_throttled_container(plan, tmp_path):
@@ -71,6 +72,8 @@ def test_use_is_compared_with_requests(plan):
 def test_a_request_never_passes_its_limit_and_guaranteed_stays(plan):
     for each in plan.rightsizing.containers:
         assert each.new_request <= (each.new_limit or np.inf), each
+        series = plan[each.host, each.metric]
+        assert sum(vars(series.parts).values()) == pytest.approx(series.size) == each.new_request
     for metric in ("cpu_cores", "memory"):
         guaranteed = size(plan, "guaranteed", metric)
         assert guaranteed.new_request == guaranteed.new_limit < guaranteed.limit

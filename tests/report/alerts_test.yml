@@ -8,31 +8,31 @@ tests:
     input_series:
       - { series: 'capcast_plan_start_timestamp_seconds{plan="p"}', values: 0x200 }
       - series: capcast_run_out_seconds{plan="p", host="db", metric="disk", estimate="likely"}
-        values: 266400x200 # 3 days and 2 hours
+        values: 352800x200 # 4 days and 2 hours
       - series: capcast_run_out_seconds{plan="p", host="web", metric="disk", estimate="likely"}
         values: Inf Inf Inf Inf Inf Inf
     alert_rule_test:
-      - { eval_time: 3h, alertname: CapcastRunsOutSoon }
-      - eval_time: 4h
+      - { eval_time: 2h, alertname: CapcastRunsOutSoon }
+      - eval_time: 3h
         alertname: CapcastRunsOutSoon
         exp_alerts: &soon
           - exp_labels: { severity: critical, plan: p, host: db, metric: disk, estimate: likely }
-            exp_annotations: { summary: "db disk is full, or likely to be within 3 days" }
+            exp_annotations: { summary: "db disk is full, or likely to be within 4 days" }
 
   - name: a date that jumps to and fro neither fires on one plan nor resolves on one
     interval: 5m
     input_series:
-      - { series: 'capcast_plan_start_timestamp_seconds{plan="p"}', values: 0+300x300 }
+      - { series: 'capcast_plan_start_timestamp_seconds{plan="p"}', values: 0+300x400 }
       - series: capcast_run_out_seconds{plan="p", host="db", metric="disk", estimate="likely"}
-        values: 9000x11 900000x11 9000x23 900000x11 9000x11 900000x220
+        values: 9000x2 900000x20 9000x23 900000x11 9000x11 900000x320
     alert_rule_test:
-      - { eval_time: 55m, alertname: CapcastRunsOutSoon }
-      - { eval_time: 3h, alertname: CapcastRunsOutSoon }
-      - { eval_time: 3h45m, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
+      - { eval_time: 10m, alertname: CapcastRunsOutSoon }
+      - { eval_time: 2h20m, alertname: CapcastRunsOutSoon }
+      - { eval_time: 3h, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
       - { eval_time: 4h30m, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
       - { eval_time: 5h30m, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
-      - { eval_time: 17h, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
-      - { eval_time: 19h, alertname: CapcastRunsOutSoon }
+      - { eval_time: 29h, alertname: CapcastRunsOutSoon, exp_alerts: *soon }
+      - { eval_time: 31h, alertname: CapcastRunsOutSoon }
 
   - name: a status that comes and goes makes one alert, and a series to watch makes none
     interval: 5m

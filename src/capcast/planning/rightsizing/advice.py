@@ -19,6 +19,7 @@ from capcast.planning.rightsizing.presence import deleted_series
 from capcast.planning.rightsizing.results import PATCHABLE, ContainerSize, Rightsizing
 from capcast.planning.rightsizing.sizes import Sizer
 from capcast.planning.sizing.outcomes import DATES
+from capcast.planning.sizing.sizes import PARTS
 from capcast.planning.sizing.terms import LABEL
 from capcast.runtime.fleet import Fleet
 from capcast.settings.rightsizing import RightsizingSpec
@@ -33,7 +34,7 @@ _INJECTED = (
 _URGENT = ("over", "at_risk")
 _RUN_MARGIN = 1.25  # over what a job's earlier runs took
 _OUTGROWN = 1.5  # times its request, from which a container's use is an alarm
-_REVISED = ("status", "reason", "demand", "breach_probability", "capacity", "size", *DATES)
+_REVISED = ("status", "reason", "demand", "breach_probability", "capacity", "size", "parts", *DATES)
 
 type Row = dict[str, Any]
 
@@ -113,7 +114,7 @@ class Rightsizer:
         request, limit = sizer.sizes(row["size"] and row["size"] * scale)
         alarms = list(_raise_alarms(row, seen, start, scale))
         _compare_with_request(row, seen.request, request, scale)
-        row["reason"] = "; ".join([*alarms, row["reason"]])
+        row["reason"] = "; ".join([*alarms, *_limit_alone(row, seen, request, limit), row["reason"]])
         obstacle = self._obstacle(row, seen, is_alone)
         return ContainerSize(
             host=row["host"],
@@ -189,10 +190,25 @@ def _compare_with_request(row: Row, today: float | None, new: float | None, scal
     if today is not None:
         row["capacity"] = today / scale
     if new is not None and (row["size"] is not None or new != today):
-        row["size"] = new / scale
+        row["size"], row["parts"] = new / scale, _parts(row, new / scale)
     change = (new - today) / scale if new and today else 0
     row["shortfall"] = change if change > 0 and row["status"] in _URGENT else None
     row["surplus"] = -change if change < 0 and row["status"] == "ok" else None
+
+
+def _parts(row: Row, size: float) -> dict[str, float]:
+    """The plan's parts as far as the new size has room for them. The rest is allowance."""
+    known, parts = row["parts"] or {"recent_peak": row["recent_peak"]}, dict.fromkeys(PARTS, 0.0)
+    for name in ("recent_peak", "growth", "season"):
+        parts[name] = min(known.get(name) or 0, size - sum(parts.values()))
+    return parts | {"allowance": size - sum(parts.values())}
+
+
+def _limit_alone(row: Row, seen: Evidence, request: float | None, limit: float | None) -> list[str]:
+    """The row's size is the request, so it does not show a cure that lies in the limit."""
+    if request == seen.request and limit and limit > (seen.limit or limit):
+        return [f"raise the limit to {_shown(row, limit)}"]
+    return []
 
 
 def _constraint(seen: Evidence, request: float | None) -> str:

@@ -122,9 +122,9 @@ def _autoscaled(scope: Scope, containers: list[NamedSeries]) -> Iterator[NamedSe
     info = state(scope, "kube_horizontalpodautoscaler_info")
     scaled = copy_label(info, "kind", "scaletargetref_kind")
     scaled = copy_label(scaled, "workload", "scaletargetref_name")
-    targets = state(
-        scope,
-        "kube_horizontalpodautoscaler_spec_target_metric",
+    targets = scope.any_of(
+        "last",
+        ["kube_horizontalpodautoscaler_spec_target_metric"],
         'metric_name=~"cpu|memory"',
         'metric_target_type=~"utilization|"',
     )
