@@ -16,7 +16,7 @@ from servers import GIB
 
 import capcast
 from capcast.core.history import History
-from capcast.planning.rightsizing.evidence import Evidence, Starvation
+from capcast.planning.rightsizing.evidence import ContainerEvidence, Starvation
 from capcast.planning.rightsizing.sizes import Sizer
 from capcast.report.export.kubernetes import write_patches
 
@@ -234,7 +234,9 @@ def test_sizes_are_valid_safe_and_settle(
     starvation = Starvation(limit, 1, 0) if starved and limited else None
 
     def sizes(request, limit, urgent):
-        seen = Evidence(request, limit, 70 if has_hpa else None, peak, peak, 1, 1, starvation)
+        seen = ContainerEvidence(
+            request, limit, 70 if has_hpa else None, peak, peak, 1, 1, starvation
+        )
         return Sizer(is_memory, seen, unit / (100 if tiny else 10), 0.2, 1, urgent).sizes(need)
 
     new_request, new_limit = sizes(request, limit, urgent)

@@ -10,7 +10,7 @@ from capcast.settings.reading import HistorySpec, ReadSpec
 from capcast.settings.values import one_or_more
 from capcast.sources.dispatch import read_sources
 from capcast.sources.tables.zones import zone_named
-lazy from capcast.runtime.cluster import Cluster
+lazy from capcast.runtime.cluster import DaskRunner
 
 
 @verb(ReadSpec, "source")
@@ -31,4 +31,4 @@ def read_fleet(spec: HistorySpec) -> Fleet:
     if hasattr(spec, "rightsizing"):
         options = replace(options, keep_context=True)
     sources = [source for given in spec.sources for source in one_or_more(given)]
-    return read_sources(sources, options, None if cluster is None else Cluster.of(cluster))
+    return read_sources(sources, options, None if cluster is None else DaskRunner.of(cluster))

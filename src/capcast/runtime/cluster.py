@@ -26,7 +26,7 @@ _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 _TASKS_A_THREAD = 4
 
 
-class Cluster:
+class DaskRunner:
     def __init__(self, client: Any) -> None:
         self._client, self._name = client, client.scheduler.address
         self._refuse_other_versions()

@@ -14,7 +14,7 @@ from capcast.core.unit_columns import bases
 from capcast.core.units import base_of, format_quantity
 from capcast.core.wording import some_of
 from capcast.planning.plan import Plan
-from capcast.planning.rightsizing.evidence import LABELS, UNITS, Evidence, gather_evidence
+from capcast.planning.rightsizing.evidence import LABELS, UNITS, ContainerEvidence, gather_evidence
 from capcast.planning.rightsizing.presence import deleted_series
 from capcast.planning.rightsizing.results import PATCHABLE, ContainerSize, Rightsizing
 from capcast.planning.rightsizing.sizes import Sizer
@@ -41,7 +41,7 @@ type Row = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Rightsizer:
-    evidence: Mapping[tuple[str, str], Evidence]
+    evidence: Mapping[tuple[str, str], ContainerEvidence]
     deleted: pl.DataFrame
     spec: RightsizingSpec
 
@@ -114,7 +114,9 @@ class Rightsizer:
         request, limit = sizer.sizes(row["size"] and row["size"] * scale)
         alarms = list(_raise_alarms(row, seen, start, scale))
         _compare_with_request(row, seen.request, request, scale)
-        row["reason"] = "; ".join([*alarms, *_limit_alone(row, seen, request, limit), row["reason"]])
+        row["reason"] = "; ".join(
+            [*alarms, *_limit_alone(row, seen, request, limit), row["reason"]]
+        )
         obstacle = self._obstacle(row, seen, is_alone)
         return ContainerSize(
             host=row["host"],
@@ -131,7 +133,7 @@ class Rightsizer:
             remark="; ".join(filter(None, [*alarms, _constraint(seen, request), obstacle])),
         )
 
-    def _obstacle(self, row: Row, seen: Evidence, is_alone: bool) -> str:
+    def _obstacle(self, row: Row, seen: ContainerEvidence, is_alone: bool) -> str:
         """Why no patch can set it. A gateway's proxy is its only container, and is not injected."""
         kind, name = row[LABEL + "kind"], row[LABEL + "container"]
         if kind == "StaticPod":
@@ -150,7 +152,7 @@ def _container(row: Row) -> tuple[str | None, ...]:
     return tuple(row.get(LABEL + name) for name in ("cluster", *LABELS))
 
 
-def _size_from_runs(row: Row, seen: Evidence, scale: float) -> None:
+def _size_from_runs(row: Row, seen: ContainerEvidence, scale: float) -> None:
     """What runs only now and then has no forecast worth having, but its runs are on record."""
     is_job = row[LABEL + "kind"] == "CronJob"
     if seen.runs < 2 or not (is_job or (row["status"] == "unknown" and seen.pods < 0.5)):
@@ -164,7 +166,7 @@ def _size_from_runs(row: Row, seen: Evidence, scale: float) -> None:
     }
 
 
-def _raise_alarms(row: Row, seen: Evidence, start: int, scale: float) -> Iterator[str]:
+def _raise_alarms(row: Row, seen: ContainerEvidence, start: int, scale: float) -> Iterator[str]:
     """Worsen the row's status for what its use hides, or what its limit lets pass, and say why."""
     status, starvation = row["status"], seen.starvation
     if starvation and seen.is_starved:
@@ -204,14 +206,16 @@ def _parts(row: Row, size: float) -> dict[str, float]:
     return parts | {"allowance": size - sum(parts.values())}
 
 
-def _limit_alone(row: Row, seen: Evidence, request: float | None, limit: float | None) -> list[str]:
+def _limit_alone(
+    row: Row, seen: ContainerEvidence, request: float | None, limit: float | None
+) -> list[str]:
     """The row's size is the request, so it does not show a cure that lies in the limit."""
     if request == seen.request and limit and limit > (seen.limit or limit):
         return [f"raise the limit to {_shown(row, limit)}"]
     return []
 
 
-def _constraint(seen: Evidence, request: float | None) -> str:
+def _constraint(seen: ContainerEvidence, request: float | None) -> str:
     if seen.hpa_target:
         effect = "so it is kept" if request == seen.request else "and will now add pods later"
         return f"an autoscaler holds use at {seen.hpa_target:g}% of the request, {effect}"

@@ -35,7 +35,7 @@ class Starvation:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ContainerEvidence:
     """For one resource of one container, in cores or bytes."""
 
     request: float | None
@@ -66,7 +66,7 @@ class _Samples(NamedTuple):
         return _Samples(self.times[first:], self.values[first:])
 
 
-def gather_evidence(fleet: Fleet) -> dict[tuple[str, str], Evidence]:
+def gather_evidence(fleet: Fleet) -> dict[tuple[str, str], ContainerEvidence]:
     """By host and metric, for `cpu_cores` and `memory` wherever they have all of LABELS."""
     if not {*LABELS} <= {*fleet.labels}:
         return {}
@@ -79,7 +79,9 @@ def gather_evidence(fleet: Fleet) -> dict[tuple[str, str], Evidence]:
     return dict(chain.from_iterable(containers.map(partial(_of_batch, containers.end, step))))
 
 
-def _of_batch(end: int, step: int, batch: History) -> list[tuple[tuple[str, str], Evidence]]:
+def _of_batch(
+    end: int, step: int, batch: History
+) -> list[tuple[tuple[str, str], ContainerEvidence]]:
     rows = batch.series.select("host", "metric", "unit", "capacity").with_row_index().iter_rows()
     found = []
     for host, its_rows in groupby(rows, key=lambda row: row[1]):
@@ -98,7 +100,7 @@ def _of_batch(end: int, step: int, batch: History) -> list[tuple[tuple[str, str]
 
 def _evidence(
     series: Mapping[str, _Samples], metric: str, limit: float | None, end: int, step: int
-) -> Evidence:
+) -> ContainerEvidence:
     last = series[metric].times[-1]
     use = series[metric].since(last - LOOK_BACK)
 
@@ -110,7 +112,7 @@ def _evidence(
     this_week = use.since(end - WEEK).times
     pods = series["pods"].at(this_week).sum() if "pods" in series else len(this_week)
     starvations = _kills(series, use) if metric == "memory" else _throttling(series, use, limit)
-    return Evidence(
+    return ContainerEvidence(
         request=setting("request") or limit,  # as Kubernetes fills it in
         limit=limit,
         hpa_target=setting("hpa_target"),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from capcast.planning.rightsizing.evidence import Evidence
+from capcast.planning.rightsizing.evidence import ContainerEvidence
 
 MEMORY_MARGIN = 1.15  # over the highest sample, since scrapes miss the true peak
 AFTER_KILL, AFTER_THROTTLING = 1.25, 1.5  # times the limit at which it happened
@@ -15,7 +15,7 @@ _BURST = 1.5  # a new CPU limit's room, since a minute's average hides shorter b
 @dataclass(frozen=True)
 class Sizer:
     is_memory: bool
-    evidence: Evidence
+    evidence: ContainerEvidence
     smallest: float
     least_change: float  # a share of today's value
     target: float
