@@ -23,7 +23,8 @@ SIZES = {"tiny": (1, 40), "usual": (25, 8 * 168), "tenfold": (250, 8 * 168)}  # 
 
 _FILES = (
     "wide.csv long.csv long.csv.gz fleet.parquet fleet.xlsx fleet.json store sar sadf.txt web.nmon "
-    "perfmon.csv vmstat.log grafana.csv bitbrains.csv cloudwatch.json prometheus.json"
+    "perfmon.csv vmstat.log grafana.csv bitbrains.csv cloudwatch.json prometheus.json "
+    "dstat.csv collectl.tab iostat.log pidstat.log azure.json google.json datadog.json"
 )
 _MODELS = (
     "default seasonal-naive linear exponential s-curve gaussian weibull power fourier spline "

@@ -69,6 +69,7 @@ def _at(layout: str = "%F %T") -> pl.Expr:
     return pl.col("time").dt.to_string(layout)
 
 
+_BANNER = "Linux 6.1.0 (web-1) \t2026-01-13 \t_x86_64_\t(4 CPU)\n"
 _RECORDINGS = {
     "sadf.txt": (
         "# hostname;interval;timestamp;CPU;%user;%nice;%system;%iowait;%steal;%idle",
@@ -91,6 +92,23 @@ _RECORDINGS = {
         "r b swpd free buff cache si so bi bo in cs us sy id wa st UTC",
         pl.format("1 0 0 900 20 300 0 0 1 3 29 57 {} 0 {} 0 0 {}", "busy", "idle", _at()),
     ),
+    "dstat.csv": (
+        '"Host:","web-1"\n"Cmdline:","dstat -Tc",,"Date:","13 Jan 2026 00:00:00 UTC"\n'
+        '"epoch","total cpu usage",\n"epoch","usr","idl"',
+        pl.format("{},{},{}", _at("%s"), "busy", "idle"),
+    ),
+    "collectl.tab": (
+        "# Host: web-1\n# SubSys: c NumCPUs: 4\n#Date Time [CPU]User% [CPU]Idle%",
+        pl.format("{} {} {}", _at("%Y%m%d %T"), "busy", "idle"),
+    ),
+    "iostat.log": (
+        _BANNER,
+        pl.format("{}\navg-cpu:  %user %idle\n {}.00 {}.00\n", _at("%FT%T+0000"), "busy", "idle"),
+    ),
+    "pidstat.log": (
+        f"{_BANNER}\n# Time UID PID %CPU RSS Command",
+        pl.format("{} 0 812 {}.00 1048576 postgres", _at("%T"), "busy"),
+    ),
     "grafana.csv": (
         '"Time","RAM Total","RAM Used","RAM Cache + Buffer"',
         pl.format("{},128 GiB,{} GiB,512 MiB", _at(), "busy"),
@@ -107,7 +125,18 @@ def _documents(rows: pl.DataFrame) -> dict[str, object]:
     points = rows.select(Timestamp=_at("%FT%TZ"), Maximum="busy", Unit=pl.lit("Percent"))
     values = rows.select(pl.col("time").dt.epoch("s"), pl.col("busy").cast(pl.String)).rows()
     result = [{"metric": {"instance": "web-1:9100"}, "values": values}]
+    azure = rows.select(timeStamp=_at("%FT%TZ"), maximum="busy").to_dicts()
+    google = rows.reverse().select(
+        interval=pl.struct(endTime=_at("%FT%TZ")), value=pl.struct(doubleValue=pl.col("busy") / 100)
+    )
+    utilization = {"type": "compute.googleapis.com/instance/cpu/utilization"}
+    pointlist = rows.select(pl.col("time").dt.epoch("ms"), "idle").rows()
     return {
+        "azure.json": {
+            "value": [{"name": {"value": "Percentage CPU"}, "timeseries": [{"data": azure}]}]
+        },
+        "google.json": {"timeSeries": [{"metric": utilization, "points": google.to_dicts()}]},
+        "datadog.json": {"series": [{"metric": "system.cpu.idle", "pointlist": pointlist}]},
         "cloudwatch.json": {"Label": "CPUUtilization", "Datapoints": points.to_dicts()},
         "prometheus.json": {
             "status": "success",
