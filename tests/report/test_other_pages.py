@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
-from reports import fits_a_phone
+from reports import blocks, fits_a_phone
 
 import capcast
 from capcast.api.reporting import whatif_report
@@ -35,6 +35,22 @@ def test_a_placement_names_everything_on_screen_and_on_paper(show, printed):
     assert set(placement.assignment) <= set(re.findall(r"[\w-]+", re.sub(r"-\s+", "-", hosts)))
     assert re.search(r"disk_written.*Overloaded|network_received.*Overloaded", hosts)
     assert fits_a_phone(page)
+
+
+def test_a_stack_is_near_the_real_load_and_lower_after_the_moves(show, written):
+    page = show(bursty.placement())
+    charts = page.locator("section", has=page.locator("h2", has_text="esx-1")).locator(".chart")
+    packed = blocks(written(bursty.placement()))
+
+    def layers(side):
+        figure = packed[f"figure-{charts.nth(side).get_attribute('data-figure')}"]
+        return np.array([trace["y"] for trace in figure["data"] if "stackgroup" in trace])
+
+    use = bursty.table().filter(pl.col("host") < bursty.name(12), metric="cpu_mhz")
+    real_ghz = use.group_by("time").agg(pl.sum("value"))["value"].mean() / 1000
+    assert layers(0).mean(1).min() > 0.5
+    assert 0.7 * real_ghz < layers(0).sum(0).mean() < 1.6 * real_ghz
+    assert layers(1).sum(0).mean() < 0.7 * layers(0).sum(0).mean()
 
 
 @cache

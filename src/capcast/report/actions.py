@@ -38,6 +38,8 @@ class ActionText:
             _evidence(each, say, brief=each is not first) for each in alarms or action.series
         ]
         what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
+        if action.host in say.plan.purchases.unused:
+            what = f"retire it, as it is not in use; or else {what}"
         return cls(what, by, cost, " ".join(evidence), why_this_size(first), first.status)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from capcast.planning.results import SeriesPlan
 from capcast.report.words import size
 
-_TRIFLE = 0.002  # of the size
+_TRIFLE = 0.005  # of the size
 _MEANINGS = {"season": "seasonal rise", "allowance": "safety allowance", "rounding": "rounding up"}
 
 

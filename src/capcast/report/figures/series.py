@@ -90,7 +90,7 @@ def _panel(sketch: Sketch, limit: float | None, chart: Chart | None) -> Panel:
 def _extent(sketch: Sketch, limit: float | None, chart: Chart | None) -> tuple[float, float]:
     seen = max(np.nanmax(sketch.values), limit or 0)
     likely = sketch.bands.values[:, 2].max() if sketch.bands else seen
-    possible = [sketch.bands.values.max()] if sketch.bands else []
+    possible = [float(sketch.bands.values.max())] if sketch.bands else []
     sizes = []  # are drawn however far they lie
     if chart and chart.needed is not None:
         possible.append(chart.earlier_demand or 0)
