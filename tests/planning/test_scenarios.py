@@ -249,3 +249,16 @@ def test_the_effect_that_clusters_are_given_is_that_of_the_recent_peak():
     factors, extras = case.typical_effect(keys, instants)
     np.testing.assert_allclose(factors, [[1, 1.5], [1, 1.3]], atol=0.02)
     np.testing.assert_allclose(extras, [[0, 100], [0, 0.6]], atol=0.02)
+
+
+@pytest.mark.parametrize("bursts", [1, 4, 20])
+def test_a_few_bursts_do_not_make_twice_the_load_need_many_times_the_capacity(bursts):
+    rng = np.random.default_rng(bursts)
+    reads, writes = rng.exponential(20, (2, len(HOURS)))
+    at = rng.choice(len(HOURS), bursts)
+    reads[at], writes[at] = 400, 3000
+    source = History.from_samples(
+        pl.concat([samples(reads, metric="reads"), samples(writes, metric="writes")])
+    )
+    baseline, scenario = under("reads=2x", "writes=reads", source)
+    assert scenario["a", "writes"].demand < 3 * baseline["a", "writes"].demand

@@ -203,7 +203,7 @@ def _notes(given: int, kept: pl.DataFrame) -> tuple[str, ...]:
 def dependence(errors: Floats) -> float:
     """How many consecutive rows are worth one independent row, by the method of batch means."""
     length = len(errors) // _BATCHES
-    if length < 2 or not np.ptp(errors):
+    if length < 2 or not (np.ptp(errors) and errors.var()):
         return 1.0
     means = errors[-length * _BATCHES :].reshape(_BATCHES, length).mean(1)
     rows = float(length * means.var(ddof=1) / errors.var())

@@ -18,6 +18,9 @@ _SHAPES = np.array([(power, 0) for power in _POWERS] + [(1, 1 / pole) for pole i
 _PRICES = np.where(_SHAPES[:, 1] > 0, 8.0, 6.0) * (np.arange(len(_SHAPES)) > 0)  # in deviance
 _ROUGH = 3  # a rough fit tries every third shape
 _PLAUSIBLE = 4  # the deviance of two standard errors
+_LEAST_SUPPORT = 20  # steps at middling and at heavy load, without which a curve is straight
+_WORTH = 5  # each of those steps lets this many count as evidence of a bend
+_MILD = 5  # times the use, at twice the highest load seen
 _AGREEMENT = 12  # the deviance that a host gives up, at most, to share a fit
 _DOUBT_BEYOND = 0.15  # of the effect of load that was never seen
 _NEAR_POLE = 0.9
@@ -56,10 +59,14 @@ class LoadCurves:
         slopes, errors, covariances = tried(shapes)
 
         count = rows.independent.sum() if together else rows.independent
-        deviances = count * np.log(errors / errors.min(0))
+        support = _support(load[:, rising], np.isfinite(use), together)
+        deviances = np.minimum(count, _WORTH * support) * np.log(errors / errors.min(0))
+        deviances[1:, support < _LEAST_SUPPORT] = np.inf
         best = (deviances + _PRICES[:, None]).argmin(0)
-        plausible = deviances <= np.maximum(deviances[best, hosts], _PLAUSIBLE)
         steepness = (_shaped(np.array(2.0), _SHAPES) * (1 - _SHAPES[:, 1]))[:, None]
+        # A mild bend is feared until it is ruled out. A sharp one needs evidence for it.
+        deviances += np.where(steepness > _MILD, _PRICES[:, None], 0)
+        plausible = deviances <= np.maximum(deviances[best, hosts], deviances.min(0) + _PLAUSIBLE)
         flattest = np.where(plausible, steepness, np.inf).argmin(0)
         steepest = np.where(plausible, steepness, 0).argmax(0)
         chosen = np.c_[best, flattest, steepest]
@@ -100,8 +107,17 @@ class LoadCurves:
             _weighted(self.slopes[:, i], self._terms(after, i) - self._terms(before, i)) - likely
             for i in (1, 2)
         ]
-        below, above = np.minimum(*others).clip(max=0) / 2, np.maximum(*others).clip(0) / 2
+        most = 2 * np.abs(likely)  # far past the history, other shapes say anything at all
+        below, above = np.minimum(*others).clip(-most, 0) / 2, np.maximum(*others).clip(0, most) / 2
         return likely, np.sqrt(variance + below**2), np.sqrt(variance + above**2)
+
+    def scale_to(self, load: Floats, most: Floats) -> Floats:
+        """[host, driver, point]: the factor on `load` that keeps its part of the use to `most`."""
+        terms = self._terms(load, 0).clip(0)
+        excess = (_weighted(self.slopes[:, 0], terms) / most.clip(1e-100)).clip(1)[:, None]
+        power, fullness = np.moveaxis(self.shapes[:, 0, :, None], -1, 0)
+        allowed = (terms / (excess + fullness * terms)) ** (1 / power) * self.scales[..., None]
+        return np.divide(allowed, load, np.ones(load.shape), where=(excess > 1) & (load > allowed))
 
     def heights(self, load: Floats) -> Floats:
         """[host, point] along the likeliest curve."""
@@ -163,6 +179,20 @@ class _Rows:
         error = self.error(self.residuals(terms, slopes))
         error = error.sum(keepdims=True) if together else error
         return slopes, error, np.linalg.inv(gram) * error[:, None, None]
+
+
+def _support(load: Floats, known: Mask, together: bool) -> Floats:
+    """[host]: the steps in the middle third of a driver's range, or in the top third if fewer.
+
+    A bend that only a few bursts suggest would be multiplied without end by more load.
+    """
+    hosts = 0 if together else ()
+    low, high = (
+        end(load, axis=(0, 2) if together else 2, keepdims=True) for end in (np.min, np.max)
+    )
+    thirds = (3 * (load - low) // (high - low).clip(1e-300)).clip(max=2)
+    counts = [((thirds == third) & known[:, None]).sum(2).sum(hosts) for third in (1, 2)]
+    return np.atleast_1d(np.minimum(*counts).max(-1, initial=0))
 
 
 def _shaped(shares: Floats, shapes: Floats) -> Floats:

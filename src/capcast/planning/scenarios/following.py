@@ -64,18 +64,29 @@ class Followers:
         some = self.take(np.flatnonzero(has_all))
         return replace(some, linked=some.linked.within(rows))
 
-    def effect(self, before: Floats, after: Floats) -> Floats:
-        """[likely, error below or above, series, ...], from `drivers[series, driver, ...]`."""
-        signs, shape = self.linked.relationship.signs[:, None], before.shape
-        start, end = (drivers.reshape(*shape[:2], -1) * signs for drivers in (before, after))
-        return np.reshape(self.curves.effect(start, end, self.seen), (3, len(before), *shape[2:]))
+    def effect(self, use: Floats, before: Floats, after: Floats, added: Floats) -> Floats:
+        """[likely, error below or above, series, time, any] as drivers go from `before` to `after`.
 
-    def effect_on_peak(self, before: Floats, after: Floats, added: Floats) -> Floats:
-        """The same for peaks. `added` is what a driver gains even when it would be 0."""
+        Those are [series, driver, time, any]. `added` is what a driver gains even from 0. A driver
+        counts only as far as the series' own forecast, `use`, leaves room for it.
+        """
+        signs, shape = self.linked.relationship.signs[:, None], before.shape
+        start, end, floor = (
+            np.broadcast_to(drivers, shape).reshape(*shape[:2], -1) * signs
+            for drivers in (before, after, added)
+        )
+        tops = (self.tops[:, 1:, None] * signs).clip(0)
+        slack = (self.curves.heights(tops) - self.tops[:, :1]).clip(0)
+        scale = self.curves.scale_to(start, use.reshape(len(use), -1) + slack)
+        found = self.curves.effect(scale * start, floor + scale * (end - floor), self.seen)
+        return np.reshape(found, (3, *use.shape))
+
+    def effect_on_peak(self, use: Floats, before: Floats, after: Floats, added: Floats) -> Floats:
+        """The same for peaks."""
         found = []
         for moment in range(2):
             shares = self.shares[:, :, moment, None, None]
-            effect = self.effect(shares * before, added + shares * (after - added))
+            effect = self.effect(use, shares * before, added + shares * (after - added), added)
             effect[0] -= self.gaps[:, moment, None, None]
             found.append(effect)
         return np.where(found[1][0] > found[0][0], found[1], found[0])

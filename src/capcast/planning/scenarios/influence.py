@@ -107,11 +107,9 @@ class Influence:
         self._shift((changed, added), times, waiting)
         for each in self.followers:
             rows, drivers = each.linked.rows, each.linked.drivers
-            if peaks:
-                effect = each.effect_on_peak(usual[drivers], changed[drivers], added[drivers])
-                added[rows] = each.effect(np.zeros_like(added[drivers]), added[drivers])[0]
-            else:
-                effect = each.effect(usual[drivers], changed[drivers])
+            effect_of, gains = each.effect_on_peak if peaks else each.effect, added[drivers]
+            effect = effect_of(usual[rows], usual[drivers], changed[drivers], gains)
+            added[rows] = each.effect(added[rows], np.zeros_like(gains), gains, gains)[0]
             changed[rows] = doubt(each, usual[rows], effect)
             self._shift((changed, added), times, np.isin(np.arange(self.count), rows))
 
