@@ -33,6 +33,12 @@ def test_a_node_has_its_pool_and_the_requests_of_its_running_pods(store):
     assert removed["node_pool"] == "default" and len(requested) <= len(EARLY) + 1
 
 
+def test_a_node_pool_is_planned_as_a_cluster_of_its_running_nodes(store):
+    (pool,) = capcast.plan(store, horizon="1d", spare=1).clusters
+    assert (pool.name, pool.hosts, pool.months[0].needed) == ("general", 1, 2)
+    assert pool.host_size["cpu_requests"] == pytest.approx(16 - 0.25 - 0.1)
+
+
 def test_part_of_a_nodes_pods_does_not_pass_for_all(url):
     history = capcast.read(url, preset="kubernetes", span="3h", match="namespace=sh*")
     assert set(history.series["namespace"]) == {"shop"}

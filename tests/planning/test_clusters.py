@@ -96,6 +96,8 @@ def test_the_metric_that_needs_most_hosts_binds():
 
 def test_large_workloads_are_not_split_among_hosts():
     assert needed(plan(fleet([steady(6)] * 5)).clusters[0]) == [5, 5, 5]
+    gone = [np.where(HOURS // 24 == -40, 6, np.nan), np.where(HOURS // 24 == -39, 6, np.nan)]
+    assert plan(fleet([steady(6), *gone])).clusters[0].months[0].likely == 1
 
 
 @pytest.mark.parametrize("label", ["cluster", "Site"])

@@ -49,6 +49,7 @@ class Estate:
             stopped=pl.Series(has_stopped(case.fleet, case.horizon))[found["row"]],
             least=pl.Series(case.fleet.lows)[found["row"]] * pl.col("weight"),
         )
+        found = found.with_columns(least=pl.when("stopped").then(0.0).otherwise("least"))
         hosts = replace(hosts, clusters=hosts.clusters or (ONE_CLUSTER,) * len(hosts.names))
         members = found.drop_nulls("cluster").sort("cluster", "metric", "host")
         notes = list(_left_out(found, hosts))
