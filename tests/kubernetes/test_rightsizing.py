@@ -59,6 +59,7 @@ def test_a_throttled_container_gives_nothing_back(plan):
 def test_the_page_has_each_namespaces_saving_and_dates_a_throttled_container(plan, tmp_path):
     shown = markup(capcast.save(plan, tmp_path / "p.html"))
     assert "By namespace" in shown.partition('id="containers"')[2]
+    assert "free some CPU" not in shown
     assert all(action.by for action in plan.actions if action.urgency != "none")
 
 

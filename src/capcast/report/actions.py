@@ -72,6 +72,8 @@ def _remedy(series: SeriesPlan) -> str:
         return f"{verb} {name} from {without_unit_of(has, needs)} to {needs}"
     if series.metric.startswith("cpu:"):
         return f"spread the work of {name} over other CPUs, or move it to a faster one"
+    if "container" in series.labels:  # throttled or killed, with a request that is large enough
+        return f"raise its {name} limit"
     return f"free some {name}, or add to it"
 
 
