@@ -8,7 +8,7 @@ import numpy as np
 from capcast.core.durations import DAY, HOUR
 from capcast.core.resources import Resource
 from capcast.forecasting.default.peaks.inputs import peak_inputs
-from capcast.forecasting.default.peaks.mixing import ROOM_FEATURES
+from capcast.forecasting.default.peaks.mixing import OF_A_MACHINE, ROOM_FEATURES
 from capcast.forecasting.samples import Samples
 from training import recorded, synthetic
 from training.ingredients import DATES, Curve, Ingredients
@@ -19,6 +19,7 @@ GROUP = 96
 LEADS = 6
 ORIGINS = 5  # examples cut from each synthetic series
 RECORDED_SHARE, SIZED_SHARE, FILL_SHARE = 0.27, 0.2, 0.05
+STEADY_SHARE = 0.2  # more of the synthetic series, so that what is plain is answered plainly
 NEW_JOB_DAYS = 150  # the mean time until a machine is given other work
 
 # How often to train on it: samples a day, horizons in days, and the range of history in days.
@@ -87,7 +88,7 @@ def _recorded(
         make = Ingredients(rng, -(-(behind + ahead) // day), day, int(rng.integers(*DATES)))
         use, resource = recorded.stretch(sources, make, ahead + min(behind, ahead))
         use = use[-behind - ahead :]
-        if np.fmax.reduce(use[:behind]) > np.fmin.reduce(use[:behind]):
+        if recorded.has_moved(use[:behind]):
             yield Cut(use, behind, DAY * slower // day, resource)
 
 
@@ -101,9 +102,10 @@ def _sized(
     counts = np.array([len(source) for source in sources])
     source = sources[rng.choice(len(sources), p=counts / counts.sum())]
     for past in pasts:
-        use, other = (
-            source[i][:: rng.choice([1, 1, -1])] for i in rng.integers(len(source), size=2)
+        use, *others = (
+            source[i][:: rng.choice([1, -1])] for i in rng.integers(len(source), size=4)
         )
+        other = max(others, key=np.nanmean)  # one that is given work is seldom left idle
         slower = min(max(round((horizon + min(past, 2 * horizon)) / 28), 1), 6)
         ahead = int(np.ceil(horizon * 24 / slower)) + 2
         if len(use) < ahead + 48:
@@ -115,7 +117,8 @@ def _sized(
         wider = 24 // slower if day == 1 and slower != 5 else 1
         use = np.fmax.reduce(use[len(use) % wider :].reshape(-1, wider), axis=1)
         past_samples = len(use) - -(-ahead // wider)
-        yield Cut(use, past_samples, HOUR * slower * wider, resource, capacity=1)
+        if recorded.has_moved(use[:past_samples]):
+            yield Cut(use, past_samples, HOUR * slower * wider, resource, capacity=1)
 
 
 def _synthetic(
@@ -126,7 +129,8 @@ def _synthetic(
     days = int(origins[-1] + horizon) + 3
     fine = max(day, 24 if days < 150 else 4)
     make = Ingredients(rng, days, fine, date)
-    use, resource = synthetic.series(make, kind := synthetic.any_kind(rng))
+    kind = synthetic.steady if make.chance(STEADY_SHARE) else synthetic.any_kind(rng)
+    use, resource = synthetic.series(make, kind)
     if days > 500 and make.chance(0.3):
         use *= np.exp(make.year(events=2))
     if make.chance(0.08):
@@ -182,6 +186,7 @@ def _describe(rng: np.random.Generator, cuts: list[Cut], leads: Curve) -> Exampl
     height = np.where(now.height > 0, now.height, np.nan)
     needed = np.array([_needed(cut, leads, row) for cut, row in zip(cuts, shares, strict=True)])
     needed[(np.array(stops) < 8)] = np.nan
+    is_sized = resources[:, [list(Resource).index(each) for each in OF_A_MACHINE]].any(1)
     examples = Examples.of(
         {"summary": now.summary, "peaks": now.features},
         halves={
@@ -198,7 +203,7 @@ def _describe(rng: np.random.Generator, cuts: list[Cut], leads: Curve) -> Exampl
             "twin.rises": twin.rises[..., -2:],
             "twin.reference": twin.reference[..., -2:],
             "twin.height": np.nan_to_num(twin.height / height, nan=1),
-            "capacity": np.array([cut.capacity for cut in cuts]) / height,
+            "capacity": np.where(is_sized, [cut.capacity for cut in cuts], np.nan) / height,
             "actual": ((needed - now.floor[:, None]) / height[:, None]).clip(max=1e6),
         },
     )

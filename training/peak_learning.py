@@ -10,7 +10,7 @@ from capcast.forecasting.levels import LEVELS, RAMPS
 from training.learning import expected_loss, pinball
 from training.networks import Batch, Head, Trainee
 
-TRUNK, WIDTH, LEAP_WIDTH = 160, 64, 24
+TRUNK, WIDTH, LEAP_WIDTH = 176, 72, 24
 TWINS = 192  # of a batch
 STEADINESS = 0.3  # the cost of a change within an hour, against that of an error
 LEAP_WEIGHT = 10

@@ -95,6 +95,14 @@ def _read(path: Path) -> list[Recording]:
     return recordings
 
 
+def has_moved(past: Curve) -> bool:
+    """Recorded series stand still only where they are small rounded counts, which do jump.
+
+    They would teach that a fixed allocation or an untouched disk is about to double.
+    """
+    return len(past) > 1 and bool(np.fmax.reduce(past) > np.fmin.reduce(past))
+
+
 def stretch(sources: Sources, make: Ingredients, steps: int) -> Made:
     """The end of a real series, NaN before its start, perhaps summed, bent, shifted or grown."""
     rng = make.rng

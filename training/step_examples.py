@@ -85,9 +85,7 @@ def _recorded(
         make = Ingredients(rng, -(-(past + steps) // day), day, date - past // day)
         use, resource = recorded.stretch(sources, make, steps + min(past, steps))
         use = use[-past - steps :]
-        # Recorded series stand still only where they are counts rounded to a few units, which
-        # would teach that a fixed allocation or an untouched disk is about to double.
-        if np.fmax.reduce(use[:past]) > np.fmin.reduce(use[:past]):
+        if recorded.has_moved(use[:past]):
             yield use, resource, date
 
 

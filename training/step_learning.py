@@ -12,7 +12,7 @@ from training.networks import Batch, Head, Trainee
 TRUNK, WIDTH = 224, 64
 
 # Ordinary forecasts are not blurred for the sake of rare upheavals; the tails allow for those.
-_HINDSIGHT = torch.tensor([0, 0, 0.2, 0.45, 1, 1, 1, 1, 1, 1, 1, 0.45, 0.3, 0, 0, 0])  # by level
+_HINDSIGHT = torch.tensor([0, 0, 0.2, 0.35, 1, 1, 1, 1, 1, 1, 1, 0.4, 0.3, 0, 0, 0])  # by level
 
 
 def prepare(like: Batch) -> tuple[Trainee, Callable[[Batch], Tensor]]:

@@ -176,8 +176,13 @@ def steady(make: Ingredients) -> Curve:
     weekdays = np.roll(make.time % 7 < 5, make.rng.integers(7 * make.day)) * 1.0
     nightly = np.roll(make.time % 1 < make.between(0.04, 0.5), make.rng.integers(make.day)) * 1.0
     shape = make.rng.choice([make.job, make.rhythm, make.teeth, weekdays.copy, nightly.copy])()
-    trend = 1 + make.chance(0.55) * min(make.between(0.0005, 0.03), 20 / make.days) * make.growth()
-    work = make.between(0.1, 30) * shape
+    pace = make.chance(0.6) * make.between(0.0005, 0.03)
+    grown = make.time if make.chance(0.5) else make.growth()
+    if make.chance(0.25):
+        trend = np.exp(min(pace, 6 / make.days) * grown)
+    else:
+        trend = 1 + min(pace, 20 / make.days) * grown
+    work = make.chance(0.85) * make.between(0.1, 30) * shape
     use = trend * (1 + work) if make.chance(0.5) else 1 + trend * work
     if make.chance(0.25):
         use *= np.exp(make.year())

@@ -10,7 +10,7 @@ from capcast.core.arrays import Floats
 from capcast.core.durations import DAY
 from capcast.forecasting.default.network import Network, marked
 from capcast.forecasting.default.peaks.inputs import peak_inputs
-from capcast.forecasting.default.peaks.mixing import peak_quantiles
+from capcast.forecasting.default.peaks.mixing import OF_A_MACHINE, peak_quantiles
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import LEADS
@@ -20,7 +20,8 @@ from capcast.forecasting.samples import Samples
 def demand_of(network: Network, past: Grid, percentiles: Floats) -> Demand:
     horizon, samples = past.horizon, Samples.of(past.history, past.horizon.start)
     leads = LEADS[: max(LEADS.searchsorted(horizon.length) + 1, 2)]
-    resources = marked(past.series["resource"])
+    resources = past.series["resource"]
+    sizes = np.where(resources.is_in(list(OF_A_MACHINE)), past.capacities, np.nan)
 
     # A series' own samples may end before the horizon starts. That moves its dates, not its size.
     late = (past.instants(np.zeros(1)) - samples.ends[:, None]).clip(0)
@@ -30,8 +31,8 @@ def demand_of(network: Network, past: Grid, percentiles: Floats) -> Demand:
     rows, onward = np.arange(len(past))[:, None], (place - below)[..., None]
 
     def answer(shares: Floats) -> list[Floats]:
-        inputs = peak_inputs(samples, resources, leads / DAY, shares)
-        quantiles, *parts = peak_quantiles(network, inputs, past.capacities)
+        inputs = peak_inputs(samples, marked(resources), leads / DAY, shares)
+        quantiles, *parts = peak_quantiles(network, inputs, sizes)
         rising = np.maximum.accumulate(quantiles, axis=1), np.stack(parts, axis=2)
         return [x[rows, below] + onward * (x[rows, below + 1] - x[rows, below]) for x in rising]
 

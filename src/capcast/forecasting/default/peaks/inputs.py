@@ -6,6 +6,7 @@ import numpy as np
 
 from capcast.core.arrays import Floats, Ints
 from capcast.core.durations import DAY
+from capcast.core.resources import Resource
 from capcast.forecasting.default.network import Features, stacked
 from capcast.forecasting.default.ordered import mean_of_seen
 from capcast.forecasting.default.peaks.fills import Fills
@@ -32,7 +33,7 @@ class PeakInputs:
     rises: Floats  # [series, way of growing, column]
     reference: Floats  # [series, column]: the last fortnight's level
     precedent: Floats  # [series, column]: the level of as long a stretch just past
-    traits: Floats  # [series, any]: the resource, and how restless and how idle the series is
+    traits: Floats  # [series, any]: whether it is memory, and how restless and how idle it is
     timing: Floats  # [series, 2, column]: the lead and the share, as the network reads them
     floor: Floats  # 0, unless the series has been negative
     height: Floats  # about the recent peak
@@ -106,7 +107,8 @@ def peak_inputs(samples: Samples, resources: Floats, leads: Floats, shares: Floa
     features = Features.of(groups, count, columns)
     restless = [trends.of_peaks.scatter[:, -1], mean_of_seen(days.roughness[:, -28:])]
     usual = [*restless, mean_of_seen(days.means[:, -28:])]
-    traits = np.c_[resources, np.log(np.column_stack(usual) + 1e-3) / 2 + 1.5].astype(np.float32)
+    is_memory = resources[:, list(Resource).index(Resource.MEMORY)]
+    traits = np.c_[is_memory, np.log(np.column_stack(usual) + 1e-3) / 2 + 1.5].astype(np.float32)
     return PeakInputs(
         summary,
         features,

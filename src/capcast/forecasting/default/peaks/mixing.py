@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from capcast.core.arrays import Floats
+from capcast.core.resources import Resource
 from capcast.forecasting.default.network import Features, Network
 from capcast.forecasting.default.peaks.inputs import CALENDAR, PeakInputs
 from capcast.forecasting.levels import BLEND, LEVELS, MEDIAN, RAMPS
 
+OF_A_MACHINE = (Resource.CPU, Resource.MEMORY)  # what leaps toward its capacity
 ROOM_FEATURES = ("timing[2]", "how full[4]")
 
 type Array = Any  # of NumPy or PyTorch

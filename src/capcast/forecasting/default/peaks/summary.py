@@ -48,14 +48,13 @@ def summarise(
     for name, parts in levels.items():
         level = np.column_stack(parts) if isinstance(parts, list) else parts
         groups[name] = np.c_[np.arcsinh((level - 1) / 0.01), np.log(level + 0.003)]
-    for name, changes in {"peaks": trends.of_peaks, "means": trends.of_means}.items():
+    for name, changes in trends.by_name.items():
         groups[f"slopes of {name}"] = np.arcsinh(3000 * np.c_[changes.median, changes.mean[:, 2:]])
         groups[f"scatter of {name}"] = np.log(np.c_[changes.scatter, changes.quartile_gap] + 1e-5)
         groups[f"agreement of {name}"] = np.arcsinh(changes.median / (changes.quartile_gap + 1e-5))
     month = np.diff(days.peaks[:, -29:])
     seen = (~np.isnan(month)).sum(1)
     groups |= {
-        "compound rate": np.arcsinh(300 * trends.rate),
         "roughness": np.log(np.c_[*(mean_of_seen(days.roughness[:, -n:]) for n in (7, 28))] + 1e-5),
         "days that rose or fell": np.c_[(month > 0).sum(1), (month < 0).sum(1)]
         / (seen[:, None] + 1),

@@ -8,7 +8,7 @@ import numpy as np
 from capcast.core.arrays import Floats
 from capcast.forecasting.default.changes import Changes, envelope_slope
 from capcast.forecasting.default.peaks.fills import Fills
-from capcast.forecasting.samples import Days
+from capcast.forecasting.samples import FEWEST_DAYS, Days
 
 _PEAK_SPANS = [(1, 7), (7, 21), (7, 56), (28, 168), (1, 28)]
 _MEAN_SPANS = [(1, 7), (7, 21), (7, 56), (28, 168), (91, 273), (364, 168)]
@@ -21,7 +21,7 @@ class Trends:
     of_peaks: Changes
     of_means: Changes
     slopes: Floats  # [series, candidate], a day
-    rate: Floats  # of compound growth, a day
+    of_logs: Changes  # of the means
     fills: Fills
 
     @classmethod
@@ -36,13 +36,19 @@ class Trends:
             envelope_slope(days.peaks, 21, 6),
             envelope_slope(days.peaks, 35, 5),
         ]
-        logs = Changes.of(np.log(np.abs(days.means[:, -56:]) + 1e-3), [(7, 42)])
-        return cls(peaks, means, np.column_stack(slopes), _as_far_as_agreed(logs)[:, 0], fills)
+        logs = Changes.of(np.log(np.abs(days.means[:, -FEWEST_DAYS:]) + 1e-3), [(7, 42), (7, 105)])
+        return cls(peaks, means, np.column_stack(slopes), logs, fills)
+
+    @property
+    def by_name(self) -> dict[str, Changes]:
+        return {"peaks": self.of_peaks, "means": self.of_means, "logarithms": self.of_logs}
 
     def after(self, days: Floats) -> Floats:
         """[series, candidate, lead]: the rise after `days[series, lead]`. The first is 0."""
         fills, days = self.fills, days[:, None]
-        exponent = np.minimum(self.rate[:, None, None] * days, _MOST_COMPOUNDING)
+        exponent = np.minimum(
+            _as_far_as_agreed(self.of_logs)[:, :1, None] * days, _MOST_COMPOUNDING
+        )
         filling = np.minimum(days, (fills.age[:, None] * _FILL_LIVES)[..., None])
         rises = [
             np.zeros_like(days),
