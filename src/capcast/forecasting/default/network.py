@@ -16,6 +16,7 @@ from capcast.runtime.compiled import finite_kernel
 WEIGHTS = Path(__file__).with_name("weights")
 MAX_LOGIT = 25.0
 _NO_BOUND = 1e30
+_CACHED_CELLS = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,19 @@ class Features:
 def marked(resources: Iterable[str]) -> Floats:
     """[series, Resource]: 1 for what each series measures, and 0 for the rest."""
     return np.equal.outer(list(resources), list(Resource)).astype(np.float32)
+
+
+def squash(values: Floats) -> Floats:
+    """Take arcsinh in place, which is linear near 0 and logarithmic far from it.
+
+    NumPy's own goes one number at a time on most processors, but its logarithm does not.
+    """
+    for start in range(0, len(values), rows := max(_CACHED_CELLS // values[0].size, 1)):
+        part = values[start : start + rows]
+        size = np.abs(part)
+        size += np.sqrt(np.square(part) + 1)
+        np.copysign(np.log(size, out=size), part, out=part)
+    return values
 
 
 def stacked(parts: list[Floats], count: int, columns: int) -> Floats:

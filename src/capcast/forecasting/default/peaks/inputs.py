@@ -7,7 +7,7 @@ import numpy as np
 from capcast.core.arrays import Floats, Ints
 from capcast.core.durations import DAY
 from capcast.core.resources import Resource
-from capcast.forecasting.default.network import Features, stacked
+from capcast.forecasting.default.network import Features, squash, stacked
 from capcast.forecasting.default.ordered import mean_of_seen
 from capcast.forecasting.default.peaks.fills import Fills
 from capcast.forecasting.default.peaks.last_years import earlier_years
@@ -99,8 +99,8 @@ def peak_inputs(samples: Samples, resources: Floats, leads: Floats, shares: Floa
         "lead over history": np.log(lead / samples.spans[:, None]).clip(max=3),
         "samples set aside": np.log1p(shares * lead * DAY / samples.steps[:, None]),
         "reference": np.log(unit),
-        "candidates": np.arcsinh((centres - reference[:, None]) / unit),
-        "rises": np.arcsinh(rises[:, 1:] / unit),
+        "candidates": squash((centres - reference[:, None]) / unit),
+        "rises": squash(rises[:, 1:] / unit),
         "fill": (fills.certainty * np.clip(filling, -4, 6)).T[..., None],
     }
     summary = summarise(samples, days, remembered[:, 1:], ranked, trends, year_summary, resources)

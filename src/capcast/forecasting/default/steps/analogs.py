@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
+from capcast.forecasting.default.network import squash
 from capcast.forecasting.default.steps.window import Window
 from capcast.runtime.compiled import finite_kernel
 
@@ -33,7 +34,7 @@ class Analogs:
         reach = ((spans - least) // stride).clip(2 * COUNT, most)
         recency = 1 / (np.arange(compared, 0, -1, dtype=np.float32) + least)
         mismatches = np.ones((len(values), most), np.float32)
-        _compare(np.arcsinh(values / 2), recency / recency.sum(), spans, stride, reach, mismatches)
+        _compare(squash(values / 2), recency / recency.sum(), spans, stride, reach, mismatches)
         return cls(values, stride, mismatches, reach)
 
     def at(self, steps: Ints) -> tuple[Floats, Floats]:

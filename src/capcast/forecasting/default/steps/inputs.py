@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats, Ints
-from capcast.forecasting.default.network import Features, stacked
+from capcast.forecasting.default.network import Features, squash, stacked
 from capcast.forecasting.default.ordered import at_levels, by_slot, middle
 from capcast.forecasting.default.steps import months
 from capcast.forecasting.default.steps.analogs import Analogs
@@ -98,7 +98,7 @@ def step_inputs(window: Window, resources: Floats, steps: Steps) -> StepInputs:
     }
     features = Features.of(plain | in_noise, count, len(steps))
     features.values[:, -sum(part.shape[1] for part in in_noise.values()) :] *= per_noise
-    np.arcsinh(features.values, out=features.values)  # linear near 0, logarithmic far from it
+    squash(features.values)
     summary = summarise(window, seasons, growth, analogs, years, resources)
     all_nudges = stacked(nudges, count, len(steps))
     return StepInputs(
