@@ -104,7 +104,7 @@ class Forecast:
         def work(rows: slice) -> Demand:
             return self.distribution.demand(rows, percentiles[rows])
 
-        demand = Demand.join(in_parallel(work, len(self.past), self._chunk))
+        demand = Demand.join(in_parallel(work, len(self.past), _MOST_ROWS))
         quantiles = self._possible(np.maximum.accumulate(demand.quantiles, axis=1))
         # Nothing runs out before the allowance itself has passed.
         allowed = (1 - percentiles[:, None] / 100) * (self.steps - 1)
@@ -125,10 +125,6 @@ class Forecast:
             value=pl.Series(values[rows, steps].ravel()),
         )
 
-    @property
-    def _chunk(self) -> int:
-        return min(max(_FEWEST_ROWS, len(self.past) // 16), _MOST_ROWS)
-
     def _gather(
         self, work: Callable[[slice], Floats], shape: tuple[int, int], cells: int
     ) -> Floats:
@@ -137,7 +133,8 @@ class Forecast:
         def fill(rows: slice) -> None:
             answers[rows] = work(rows)
 
-        in_parallel(fill, len(answers), min(self._chunk, rows_at_once(max(cells, 1))))
+        chunk = min(max(_FEWEST_ROWS, len(answers) // 16), _MOST_ROWS, rows_at_once(max(cells, 1)))
+        in_parallel(fill, len(answers), chunk)
         return self._possible(answers)
 
     def _possible(self, answers: Floats) -> Floats:

@@ -30,15 +30,18 @@ def demand_of(network: Network, past: Grid, percentiles: Floats) -> Demand:
     below = np.minimum(place.astype(np.int64), len(leads) - 2)
     rows, onward = np.arange(len(past))[:, None], (place - below)[..., None]
 
-    def answer(shares: Floats) -> list[Floats]:
-        inputs = peak_inputs(samples, marked(resources), leads / DAY, shares)
-        quantiles, *parts = peak_quantiles(network, inputs, sizes)
-        rising = np.maximum.accumulate(quantiles, axis=1), np.stack(parts, axis=2)
-        return [x[rows, below] + onward * (x[rows, below + 1] - x[rows, below]) for x in rising]
-
     # The whole horizon's allowance of time is a larger share of a shorter lead.
     shares = np.minimum((1 - percentiles[:, None] / 100) * horizon.length / leads, 1)
-    quantiles, parts = answer(shares)
-    if shares.any():
-        quantiles = np.minimum(quantiles, answer(np.zeros_like(shares))[0])
+    # A percentile is asked for beside the peak, which it may not pass.
+    asked = np.stack([shares, 0 * shares] if shares.any() else [shares], axis=2)
+    both = asked.shape[2]
+    inputs = peak_inputs(
+        samples, marked(resources), leads.repeat(both) / DAY, asked.reshape(len(past), -1)
+    )
+    quantiles, growth, season = peak_quantiles(network, inputs, sizes)
+    rising = np.maximum.accumulate(quantiles.reshape(*asked.shape, -1), axis=1).min(2)
+    parts = np.stack([growth, season], axis=2)[:, ::both]
+    quantiles, parts = (
+        x[rows, below] + onward * (x[rows, below + 1] - x[rows, below]) for x in (rising, parts)
+    )
     return Demand(horizon.knots, quantiles, *parts[:, -1].T)
