@@ -19,7 +19,7 @@ GROUP = 96
 LEADS = 6
 ORIGINS = 5  # examples cut from each synthetic series
 RECORDED_SHARE, SIZED_SHARE, FILL_SHARE = 0.27, 0.2, 0.05
-STEADY_SHARE = 0.2  # more of the synthetic series, so that what is plain is answered plainly
+STEADY_SHARE = 0.25  # more of the synthetic series, so that what is plain is answered plainly
 NEW_JOB_DAYS = 150  # the mean time until a machine is given other work
 
 # How often to train on it: samples a day, horizons in days, and the range of history in days.
@@ -131,6 +131,8 @@ def _synthetic(
     make = Ingredients(rng, days, fine, date)
     kind = synthetic.steady if make.chance(STEADY_SHARE) else synthetic.any_kind(rng)
     use, resource = synthetic.series(make, kind)
+    if kind is synthetic.steady and make.chance(0.4):
+        use = _plain(make)
     if days > 500 and make.chance(0.3):
         use *= np.exp(make.year(events=2))
     if make.chance(0.08):
@@ -145,6 +147,14 @@ def _synthetic(
         yield Cut(
             values, cut - first, DAY // day, resource, date * DAY + first * (DAY // day), capacity
         )
+
+
+def _plain(make: Ingredients) -> Curve:
+    """A level or a line with a little noise. It may step once, which says nothing of another."""
+    use = 1 + make.chance(0.6) * min(make.between(0.001, 0.05), 20 / make.days) * make.time
+    if make.chance(0.4):
+        use += make.between(0.1, 2) * (make.time > make.rng.uniform(0, make.days / 2))
+    return use + make.between(0.001, 0.04) * make.rng.standard_normal(make.size)
 
 
 def _filling(rng: np.random.Generator, day: int, past: float, horizon: float) -> Iterator[Cut]:

@@ -6,7 +6,7 @@ from fleets import history
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capcast.forecasting.default.changes import Changes
+from capcast.forecasting.default.changes import DailyChanges
 from capcast.forecasting.default.peaks.fills import Fills
 from capcast.forecasting.samples import Samples
 
@@ -56,7 +56,7 @@ def test_a_level_is_a_quantile_weighted_by_fading_memory(seed, share, memory):
 def test_changes_equal_plain_statistics(seed, lag, span):
     days = gappy(seed, 120).astype(np.float32)
     changes = ((days[lag:] - days[:-lag]) / lag)[-span:]
-    changes, found = changes[~np.isnan(changes)], Changes.of(days[None], [(lag, span)])
+    changes, found = changes[~np.isnan(changes)], DailyChanges.of(days[None], [(lag, span)])
     expected = np.median(changes), changes.mean(), np.abs(changes - np.median(changes)).mean()
     np.testing.assert_allclose(
         np.ravel([found.median, found.mean, found.scatter]), expected, atol=1e-4

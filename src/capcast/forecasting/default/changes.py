@@ -14,7 +14,7 @@ _MOST_CHANGES = 60  # a longer span is thinned
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
+class DailyChanges:
     """[series, span] of the change a day across a lag; all 0 where the history is too short."""
 
     median: Floats  # which a step does not move

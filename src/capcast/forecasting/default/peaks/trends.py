@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.forecasting.default.changes import Changes, envelope_slope
+from capcast.forecasting.default.changes import DailyChanges, envelope_slope
 from capcast.forecasting.default.peaks.fills import Fills
 from capcast.forecasting.samples import FEWEST_DAYS, Days
 
@@ -18,15 +18,18 @@ _MOST_COMPOUNDING = 4  # as a natural logarithm
 
 @dataclass(frozen=True, eq=False)
 class Trends:
-    of_peaks: Changes
-    of_means: Changes
+    of_peaks: DailyChanges
+    of_means: DailyChanges
     slopes: Floats  # [series, candidate], a day
-    of_logs: Changes  # of the means
+    of_logs: DailyChanges  # of the means
     fills: Fills
 
     @classmethod
     def of(cls, days: Days, fills: Fills) -> Self:
-        peaks, means = Changes.of(days.peaks, _PEAK_SPANS), Changes.of(days.means, _MEAN_SPANS)
+        peaks, means = (
+            DailyChanges.of(days.peaks, _PEAK_SPANS),
+            DailyChanges.of(days.means, _MEAN_SPANS),
+        )
         slopes = [
             _as_far_as_agreed(peaks)[:, :2],
             _as_far_as_agreed(means)[:, :2],
@@ -36,11 +39,13 @@ class Trends:
             envelope_slope(days.peaks, 21, 6),
             envelope_slope(days.peaks, 35, 5),
         ]
-        logs = Changes.of(np.log(np.abs(days.means[:, -FEWEST_DAYS:]) + 1e-3), [(7, 42), (7, 105)])
+        logs = DailyChanges.of(
+            np.log(np.abs(days.means[:, -FEWEST_DAYS:]) + 1e-3), [(7, 42), (7, 105)]
+        )
         return cls(peaks, means, np.column_stack(slopes), logs, fills)
 
     @property
-    def by_name(self) -> dict[str, Changes]:
+    def by_name(self) -> dict[str, DailyChanges]:
         return {"peaks": self.of_peaks, "means": self.of_means, "logarithms": self.of_logs}
 
     def after(self, days: Floats) -> Floats:
@@ -59,6 +64,6 @@ class Trends:
         return np.concatenate(rises, axis=1, dtype=np.float32).clip(0)
 
 
-def _as_far_as_agreed(changes: Changes) -> Floats:
+def _as_far_as_agreed(changes: DailyChanges) -> Floats:
     """A short span's slope, carried for months, would otherwise swing with every day's noise."""
     return changes.median**3 / (changes.median**2 + changes.quartile_gap**2 + 1e-20)

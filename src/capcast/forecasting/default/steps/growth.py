@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.forecasting.default.changes import Changes, envelope_slope
+from capcast.forecasting.default.changes import DailyChanges, envelope_slope
 from capcast.forecasting.default.ordered import median_of_seen, middle
 from capcast.forecasting.default.steps.window import Window
 
@@ -16,14 +16,14 @@ _MOST_COMPOUNDING = 5  # as a natural logarithm: 150 times today's level
 
 @dataclass(frozen=True, eq=False)
 class Growth:
-    changes: Changes
+    changes: DailyChanges
     slopes: Floats  # [series, candidate], a day
     rate: Floats  # of compound growth, a day
     level: Floats  # above zero, on which `rate` works
 
     @classmethod
     def of(cls, window: Window) -> Self:
-        changes = Changes.of(window.daily_means, _SPANS)
+        changes = DailyChanges.of(window.daily_means, _SPANS)
         slopes = [
             changes.median,
             changes.mean[:, [3, 4]],
@@ -33,7 +33,7 @@ class Growth:
             window.slope,
         ]
         above_zero = np.maximum(window.daily_means[:, -42:] - window.zero[:, None], 1e-3)
-        rate = Changes.of(np.log(above_zero), [(7, 35)]).median[:, 0]
+        rate = DailyChanges.of(np.log(above_zero), [(7, 35)]).median[:, 0]
         return cls(changes, np.column_stack(slopes), rate, np.maximum(-window.zero, 0))
 
     def after(self, days: Floats) -> Floats:
