@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 import capcast
-from capcast.core.durations import DAY, HOUR
 from capcast.core.history import KEY, History
+from capcast.core.time.durations import DAY, HOUR
 from capcast.evaluation.stretches import peaks_between, quantiles_between
 from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.horizon import Horizon

@@ -10,8 +10,8 @@ import polars as pl
 from scipy.special import stdtrit
 from timing import best_seconds, show_ratio
 
-from capcast.core.durations import HOUR
 from capcast.core.history import History, with_facts
+from capcast.core.time.durations import HOUR
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon

@@ -18,8 +18,8 @@ import polars as pl
 import yaml
 
 import capcast
-from capcast.core.durations import HOUR, parse_duration
 from capcast.core.history import History, with_facts
+from capcast.core.time.durations import HOUR, parse_duration
 
 RULES = Path(__file__).parents[1] / "examples" / "alerts.yml"
 PER_HOUR = 4  # samples

@@ -18,8 +18,8 @@ import polars as pl
 from timing import best_seconds, show_ratio
 
 import capcast
-from capcast.core.durations import HOUR
 from capcast.core.history import History, with_facts
+from capcast.core.time.durations import HOUR
 from capcast.placement.solver.cheapest import cheapest
 from capcast.placement.solver.packing import Packing
 from capcast.placement.solver.problem import NONE, Problem, hosts_in

@@ -10,8 +10,8 @@ import polars as pl
 from playwright.sync_api import sync_playwright
 
 import capcast
-from capcast.core.durations import HOUR
 from capcast.core.history import History
+from capcast.core.time.durations import HOUR
 
 SERIES, HOURS = 10_000, 28 * 24
 QUIET = ["background-networking", "component-update", "sync", "quic"]

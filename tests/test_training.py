@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from fleets import samples
 
-from capcast.core.durations import HOUR
 from capcast.core.resources import Resource
+from capcast.core.time.durations import HOUR
 from capcast.forecasting.default.network import Network, shipped
 from training import peak_examples, step_examples, synthetic
 from training.ingredients import Ingredients

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capcast.core.durations import DAY, HOUR
 from capcast.core.resources import Resource
+from capcast.core.time.durations import DAY, HOUR
 from capcast.forecasting.default.peaks.inputs import peak_inputs
 from capcast.forecasting.default.peaks.mixing import OF_A_MACHINE, ROOM_FEATURES
 from capcast.forecasting.samples import Samples

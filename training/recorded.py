@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY
 from capcast.core.history import KEY, History
 from capcast.core.resources import IS_PERCENT, Resource
+from capcast.core.time.durations import DAY
 from training.ingredients import Curve, Ingredients, Made
 
 type Sources = list[list[tuple[Curve, Resource]]]  # by source, each series' [view, step]

@@ -15,7 +15,7 @@ from fleets import history
 
 import capcast
 from capcast.api import collecting
-from capcast.core.durations import DAY, SECOND
+from capcast.core.time.durations import DAY, SECOND
 from capcast.settings.reading import ReadOptions
 from capcast.sources.computer import Measurement
 from capcast.sources.store.layout import Store

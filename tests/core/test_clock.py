@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from capcast.core.clock import from_datetime, time_column, to_clock, to_datetime, to_instants
-from capcast.core.durations import DAY, HOUR, MINUTE, format_duration, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.clock import from_datetime, time_column, to_clock, to_datetime, to_instants
+from capcast.core.time.durations import DAY, HOUR, MINUTE, format_duration, parse_duration
 
 BERLIN = "Europe/Berlin"
 

@@ -7,10 +7,10 @@ from fleets import history, samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capcast.core.durations import HOUR
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
 from capcast.core.runs import ranks, run_rows, stable_order
+from capcast.core.time.durations import HOUR
 
 ROWS = st.lists(
     st.tuples(

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError
-from capcast.core.dates import parse_date
 from capcast.core.selectors import fitting
+from capcast.core.time.dates import parse_date
 
 NOW = datetime(2026, 6, 4)
 HOSTS = ["web-1", "web-2", "web-3", "a,b", "x[1]"]

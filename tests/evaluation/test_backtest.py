@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 import capcast
 from capcast import CapcastError
-from capcast.core.durations import DAY, HOUR
 from capcast.core.history import History
+from capcast.core.time.durations import DAY, HOUR
 from capcast.evaluation.schedule import Schedule
 from capcast.evaluation.trials import LOSS_LEVELS, trials_at
 from capcast.evaluation.verdict import judge

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fleets import history
 
-from capcast.core.durations import DAY, HOUR
+from capcast.core.time.durations import DAY, HOUR
 from capcast.evaluation import rules
 from capcast.evaluation.decisions import track_record
 from capcast.evaluation.stretches import peaks_between, quantiles_between

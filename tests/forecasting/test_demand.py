@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
-from capcast.core.durations import HOUR
+from capcast.core.time.durations import HOUR
 from capcast.forecasting import dwell
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.distributions import PATHS, FromPaths

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
-from capcast.core.durations import DAY, HOUR, MINUTE
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
+from capcast.core.time.durations import DAY, HOUR, MINUTE
 from capcast.forecasting.grid import Grid
 from capcast.forecasting.horizon import Horizon, step_to_plan, step_to_show
 

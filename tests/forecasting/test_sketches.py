@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import capcast
-from capcast.core.durations import DAY, HOUR
 from capcast.core.history import History
+from capcast.core.time.durations import DAY, HOUR
 from capcast.forecasting.sketches import BAND_LEVELS, peak_places, sketches
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from capcast.core.durations import SECOND
+from capcast.core.time.durations import SECOND
 from capcast.sources.computer import cpu, levels, sampler
 from capcast.sources.computer.counters import Meter, rates
 

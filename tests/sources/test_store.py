@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError
-from capcast.core.durations import DAY, SECOND
 from capcast.core.history import History
+from capcast.core.time.durations import DAY, SECOND
 from capcast.runtime.local import Local
 from capcast.settings.reading import ReadOptions
 from capcast.sources.computer import Measurement

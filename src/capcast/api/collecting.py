@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import islice
 
 from capcast.api.verbs import verb
-from capcast.core.durations import format_duration, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import format_duration, parse_duration
 from capcast.settings.collect import CollectSpec
 from capcast.sources.computer.sampler import local_zone, samples
 from capcast.sources.store.layout import Store

@@ -7,10 +7,10 @@ import polars as pl
 
 from capcast.api.reading import read_fleet
 from capcast.api.verbs import verb
-from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.durations import HOUR
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
+from capcast.core.time.clock import shared_zone, to_datetime
+from capcast.core.time.durations import HOUR
 from capcast.core.wording import and_more
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.horizon import Horizon, step_to_plan

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from capcast.api.reading import read_fleet
 from capcast.api.verbs import verb
-from capcast.core.clock import shared_zone, to_datetime
 from capcast.core.errors import CapcastError
 from capcast.core.estate import CPU_CORES, placeable_metrics
 from capcast.core.history import History
+from capcast.core.time.clock import shared_zone, to_datetime
 from capcast.core.units import CORES
 from capcast.forecasting.classical import model_named
 from capcast.placement.rules import host_numbers

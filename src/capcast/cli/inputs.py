@@ -7,7 +7,7 @@ from pathlib import Path
 
 from capcast.api.reading import read_fleet
 from capcast.cli.console import heed_ctrl_c, progress, say
-from capcast.core.durations import SECOND
+from capcast.core.time.durations import SECOND
 from capcast.report.export.files import PAGE_FORMATS, TABLE_FORMATS, check_format
 from capcast.report.terminal.history import staleness, summary
 from capcast.runtime.atomic import refuse_overwriting

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
-Rows = NDArray[np.int64]  # row numbers, or numbers of rows
-Mask = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Singles = NDArray[np.float32]
+type Ints = NDArray[np.int64]
+type Rows = NDArray[np.int64]  # row numbers, or numbers of rows
+type Mask = NDArray[np.bool_]

@@ -11,12 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Ints, Mask, Rows
-from capcast.core.clock import Times, time_column
-from capcast.core.durations import DAY, format_duration
 from capcast.core.errors import CapcastError
-from capcast.core.fast_clocks import runs_ahead
 from capcast.core.resources import Resource, guessed_facts
 from capcast.core.runs import ranks, run_rows, run_starts, stable_order, take_runs
+from capcast.core.time.clock import Times, time_column
+from capcast.core.time.durations import DAY, format_duration
+from capcast.core.time.fast_clocks import runs_ahead
 from capcast.core.unit_columns import bases
 
 KEY = ["host", "metric"]

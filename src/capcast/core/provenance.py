@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from capcast.core.clock import shared_zone, to_datetime
 from capcast.core.history import SeriesIndex
+from capcast.core.time.clock import shared_zone, to_datetime
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,11 @@ IS_CPU_SHARE = IS_PERCENT & _named(
     r"(?i)^[\W_]*cpu([\W_]*(used?|usage|busy|util[a-z]*|pct|percent[a-z]*))*[\W_]*$"
 )
 STOPS_AT_100 = pl.col("unit").eq_missing(PERCENT) & pl.col("capped")
+# These are not planned themselves, but a plan of the others would be unsafe without them.
+IS_CONTEXT = _named(
+    r"^(down|exists:\w+|init_containers|oom_kills|pods|throttled"
+    r"|(cpu_cores|memory):(request|limit|hpa_target))$"
+)
 
 
 def guessed_facts(units: pl.Series) -> dict[str, pl.Expr]:

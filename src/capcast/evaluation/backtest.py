@@ -5,9 +5,9 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.core.durations import format_duration
 from capcast.core.history import KEY
 from capcast.core.provenance import Provenance
+from capcast.core.time.durations import format_duration
 from capcast.evaluation.decisions import TrackRecord
 from capcast.evaluation.schedule import Schedule
 from capcast.evaluation.trials import lead_bands

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import time_column
-from capcast.core.durations import Duration, format_duration
 from capcast.core.history import KEY, History
+from capcast.core.time.clock import time_column
+from capcast.core.time.durations import Duration, format_duration
 from capcast.evaluation import rules
 from capcast.evaluation.advice import PLAIN_RULE, advice_scores
 from capcast.evaluation.schedule import ORIGINS, Schedule, known_at

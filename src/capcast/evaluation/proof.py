@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capcast.core.durations import DAY, HOUR, MICROSECOND
 from capcast.core.history import KEY
+from capcast.core.time.durations import DAY, HOUR, MICROSECOND
 from capcast.evaluation.decisions import TrackRecord, track_record
 from capcast.planning.plan import Plan
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from capcast.core.clock import from_datetime, to_datetime
 from capcast.core.history import KEY, History
 from capcast.core.statuses import Snapshot
+from capcast.core.time.clock import from_datetime, to_datetime
 from capcast.core.unit_columns import bases
 from capcast.evaluation.stretches import quantiles_between
 from capcast.evaluation.trials import ROUNDING

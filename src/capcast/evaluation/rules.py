@@ -3,9 +3,9 @@
 import numpy as np
 
 from capcast.core.arrays import Floats, Mask
-from capcast.core.clock import Times
-from capcast.core.durations import DAY
 from capcast.core.history import History
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY
 from capcast.evaluation.stretches import measured_between, peaks_between, quantiles_between
 from capcast.forecasting.classical import model_named
 from capcast.forecasting.forecast import fit

@@ -6,9 +6,9 @@ from typing import Self
 
 import polars as pl
 
-from capcast.core.durations import DAY, HOUR, Duration, format_duration, parse_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import History, SeriesIndex
+from capcast.core.time.durations import DAY, HOUR, Duration, format_duration, parse_duration
 from capcast.forecasting.eligibility import MIN_SAMPLES
 from capcast.forecasting.horizon import Horizon
 

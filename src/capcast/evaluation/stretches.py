@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times
 from capcast.core.history import History
+from capcast.core.time.clock import Times
 from capcast.forecasting.distributions import rows_at_once
 from capcast.runtime.compiled import kernel
 from capcast.runtime.threads import in_parallel

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import DAY, format_duration
 from capcast.core.history import KEY, History
+from capcast.core.time.durations import DAY, format_duration
 from capcast.evaluation.schedule import Schedule, known_at
 from capcast.evaluation.stretches import peaks_between
 from capcast.forecasting.eligibility import skip_reasons

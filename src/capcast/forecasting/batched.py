@@ -7,8 +7,8 @@ from functools import partial
 
 import polars as pl
 
-from capcast.core.clock import time_column
 from capcast.core.history import KEY, History
+from capcast.core.time.clock import time_column
 from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.horizon import Horizon

@@ -7,8 +7,8 @@ tells how the two compare: a level that 1% of samples pass may be passed by 6% o
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times
-from capcast.core.durations import DAY
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY
 from capcast.forecasting.grid import Grid
 from capcast.runtime.compiled import kernel
 

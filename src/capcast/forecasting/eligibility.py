@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Mask
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, format_duration
 from capcast.core.history import SeriesIndex
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, format_duration
 from capcast.forecasting.horizon import Horizon
 
 MIN_SAMPLES = 12

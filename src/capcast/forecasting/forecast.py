@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from capcast.core.arrays import Floats
-from capcast.core.clock import Times, time_column
-from capcast.core.durations import format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
+from capcast.core.time.clock import Times, time_column
+from capcast.core.time.durations import format_duration
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.distributions import EVERY_STEP, Distribution, Steps, rows_at_once
 from capcast.forecasting.grid import Grid

@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times, to_clock, to_instants
-from capcast.core.durations import DAY, WEEK
 from capcast.core.history import History
 from capcast.core.resources import STOPS_AT_100
+from capcast.core.time.clock import Times, to_clock, to_instants
+from capcast.core.time.durations import DAY, WEEK
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.strays import without_strays
 from capcast.runtime.compiled import kernel

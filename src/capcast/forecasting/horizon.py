@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Ints
-from capcast.core.clock import Times
-from capcast.core.durations import (
+from capcast.core.errors import CapcastError
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import (
     DAY,
     HOUR,
     MINUTE,
@@ -16,7 +17,6 @@ from capcast.core.durations import (
     parse_duration,
     refuse_months_as_minutes,
 )
-from capcast.core.errors import CapcastError
 
 MAX_STEPS = 50_000
 MAX_LENGTH = 10 * 366 * DAY

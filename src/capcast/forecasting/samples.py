@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times
-from capcast.core.durations import DAY
 from capcast.core.history import History
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY
 from capcast.runtime.compiled import kernel
 
 FEWEST_DAYS, MOST_DAYS = 112, 742

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times, to_clock
-from capcast.core.durations import DAY, HOUR, MINUTE, WEEK
 from capcast.core.history import KEY, History
+from capcast.core.time.clock import Times, to_clock
+from capcast.core.time.durations import DAY, HOUR, MINUTE, WEEK
 from capcast.forecasting.forecast import Forecast
 
 POINTS = 720

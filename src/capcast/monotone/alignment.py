@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import time_column
 from capcast.core.errors import CapcastError
 from capcast.core.history import History
+from capcast.core.time.clock import time_column
 
 
 def align(history: History, metrics: Sequence[str]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import to_datetime
+from capcast.core.time.clock import to_datetime
 from capcast.forecasting.sampling.times import SampledTimes
 from capcast.placement.guidelines import GuidelineTables
 from capcast.placement.request import Request

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Ints
-from capcast.core.clock import shared_zone, time_column
 from capcast.core.history import History
+from capcast.core.time.clock import shared_zone, time_column
 from capcast.forecasting.forecast import Model
 from capcast.forecasting.horizon import Horizon
 from capcast.placement.audit import Auditor, exceeded

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import format_duration
 from capcast.core.provenance import Provenance
+from capcast.core.time.durations import format_duration
 from capcast.forecasting.horizon import Horizon
 
 

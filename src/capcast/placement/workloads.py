@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints, Singles
-from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
 from capcast.core.estate import Declared
 from capcast.core.history import History
+from capcast.core.time.clock import Times
 from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.forecasting.levels import LEVELS

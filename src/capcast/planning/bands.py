@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY
 from capcast.core.history import KEY
+from capcast.core.time.durations import DAY
 from capcast.planning.plan import Plan
 
 _AHEAD = {"1d": DAY, "7d": 7 * DAY, "30d": 30 * DAY}

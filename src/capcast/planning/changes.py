@@ -5,10 +5,10 @@ from datetime import datetime
 
 import polars as pl
 
-from capcast.core.clock import from_datetime
-from capcast.core.durations import DAY, HOUR, format_duration
 from capcast.core.history import KEY
 from capcast.core.statuses import DATES_KEPT, FIGURES_KEPT, Snapshot
+from capcast.core.time.clock import from_datetime
+from capcast.core.time.durations import DAY, HOUR, format_duration
 from capcast.planning.plan import Plan
 from capcast.planning.sizing.dates import iso
 

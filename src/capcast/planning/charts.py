@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.clock import Times, from_datetime, to_clock
-from capcast.core.durations import DAY
 from capcast.core.history import KEY
 from capcast.core.statuses import Snapshot
+from capcast.core.time.clock import Times, from_datetime, to_clock
+from capcast.core.time.durations import DAY
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.horizon import MAX_STEPS
 from capcast.forecasting.sketches import POINTS, Bands, Sketch, sketches, width_for

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.durations import MICROSECOND, format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.core.statuses import STATUSES, known_statuses
+from capcast.core.time.clock import shared_zone, to_datetime
+from capcast.core.time.durations import MICROSECOND, format_duration
 from capcast.core.unit_columns import bases
 from capcast.core.units import PERCENT
 from capcast.forecasting.forecast import Forecast, Model

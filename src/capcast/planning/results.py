@@ -7,7 +7,7 @@ from typing import Any, Self, overload
 
 import polars as pl
 
-from capcast.core.clock import time_column, to_datetime
+from capcast.core.time.clock import time_column, to_datetime
 from capcast.core.wording import first_few
 from capcast.planning.sizing.outcomes import DATES
 from capcast.planning.sizing.terms import LABEL

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cache, cached_property
 
-from capcast.core.durations import format_duration
+from capcast.core.time.durations import format_duration
 from capcast.core.units import CORES, PERCENT, base_of, format_quantity
 from capcast.core.wording import and_more, counted
 from capcast.planning.changes import Changes, StatusChange

@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from capcast.core.durations import DAY, SECOND, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import DAY, SECOND, parse_duration
 from capcast.settings.spec import option
 from capcast.settings.values import Count, FileName, Length, Text
 from capcast.settings.verb import VerbSpec

@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple, Self
 
 lazy from pydantic import BeforeValidator, PlainValidator
 
-from capcast.core.durations import DAY, parse_duration, refuse_months_as_minutes
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, assignment
+from capcast.core.time.durations import DAY, parse_duration, refuse_months_as_minutes
 from capcast.settings.sizing import Series, Size
 from capcast.settings.spec import REQUIRED, Spec, Unfit, option
 from capcast.settings.values import Text, entries

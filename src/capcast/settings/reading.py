@@ -80,7 +80,7 @@ class ReadOptions(Spec):
 
     progress: Callable[[int, int], None] | None = option(None, in_file=False)
     withhold_credentials: bool = _internal(False)  # the environment's, unless CAPCAST_SERVER is set
-    keep_context: bool = _internal(False)  # what `core.context` names, whatever `metric` is
+    keep_context: bool = _internal(False)  # what `core.resources` names, whatever `metric` is
 
     def refuse_those_for_servers(self) -> None:
         """With no server among the sources, they would be ignored without a word."""

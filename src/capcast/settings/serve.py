@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import Any, ClassVar
 
-from capcast.core.durations import DAY, SECOND, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import DAY, SECOND, parse_duration
 from capcast.settings.plan import PlanSpec
 from capcast.settings.spec import option
 from capcast.settings.values import Count, FileName, Length, Text

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 lazy from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
 
-from capcast.core.durations import Duration, parse_duration
 from capcast.core.errors import CapcastError, located
+from capcast.core.time.durations import Duration, parse_duration
 from capcast.core.units import parse_fraction
 from capcast.settings.spec import Spec, Unfit
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY
 from capcast.core.history import History
+from capcast.core.time.durations import DAY
 
 
 def pieces_by_day(history: History) -> dict[int, pl.DataFrame]:

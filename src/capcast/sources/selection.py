@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import Times, from_datetime, to_datetime
-from capcast.core.context import IS_CONTEXT
-from capcast.core.dates import parse_date
-from capcast.core.durations import DAY, parse_duration
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import History
+from capcast.core.resources import IS_CONTEXT
 from capcast.core.selectors import fitting, matching, parted
+from capcast.core.time.clock import Times, from_datetime, to_datetime
+from capcast.core.time.dates import parse_date
+from capcast.core.time.durations import DAY, parse_duration
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.room import measures_room

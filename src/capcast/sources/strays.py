@@ -5,8 +5,8 @@ from functools import partial, reduce
 import numpy as np
 
 from capcast.core.arrays import Ints, Mask
-from capcast.core.durations import DAY
 from capcast.core.history import KEY, History
+from capcast.core.time.durations import DAY
 from capcast.core.wording import counted, some_of
 from capcast.runtime.fleet import Fleet
 

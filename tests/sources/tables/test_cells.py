@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from capcast.core.errors import CapcastError
-from capcast.core.times import parse_times
+from capcast.core.time.spellings import parse_times
 from capcast.sources.tables.names import split_unit
 from capcast.sources.tables.numbers import parse_numbers
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import capcast
-from capcast.core.clock import to_clock
-from capcast.core.durations import MINUTE
 from capcast.core.errors import CapcastError
+from capcast.core.time.clock import to_clock
+from capcast.core.time.durations import MINUTE
 
 
 def autumn(zone, host="a", step="30m"):

@@ -14,9 +14,9 @@ from capcast.api.planning import plan_fleet
 from capcast.api.reading import read_fleet
 from capcast.api.reporting import plan_report
 from capcast.api.serving.state import ServeState
-from capcast.core.clock import to_datetime
-from capcast.core.durations import DAY, HOUR, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.clock import to_datetime
+from capcast.core.time.durations import DAY, HOUR, parse_duration
 from capcast.planning.bands import bands_of
 from capcast.planning.plan import Plan
 from capcast.report.export.prometheus import write_served_metrics

@@ -12,7 +12,7 @@ from typing import NoReturn
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector
 
 from capcast.api.serving.state import ServeState
-from capcast.core.durations import SECOND, parse_duration
+from capcast.core.time.durations import SECOND, parse_duration
 from capcast.settings.serve import ServeSpec
 
 FIRST_RETRY = 30  # seconds, doubling up to the interval

@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 from prometheus_client import generate_latest
 
 from capcast.api.serving.schedule import Scheduler
-from capcast.core.durations import SECOND, format_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import SECOND, format_duration
 from capcast.settings.serve import ServeSpec
 from capcast.sources.store.layout import Store
 

@@ -10,8 +10,8 @@ import polars as pl
 lazy from chronos import Chronos2Pipeline
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import Duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import Duration
 from capcast.forecasting.classical.columns import in_window, spans_of
 from capcast.forecasting.distributions import FromQuantiles
 from capcast.forecasting.forecast import Forecast

@@ -1,7 +1,7 @@
 """Which columns of a grid hold a series' own history."""
 
 from capcast.core.arrays import Floats, Ints, Mask
-from capcast.core.durations import Duration, parse_duration
+from capcast.core.time.durations import Duration, parse_duration
 from capcast.forecasting.grid import Grid
 
 

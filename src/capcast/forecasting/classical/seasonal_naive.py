@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.durations import DAY, WEEK
+from capcast.core.time.durations import DAY, WEEK
 from capcast.forecasting.classical.columns import spans_of
 from capcast.forecasting.classical.residual_intervals import ResidualIntervals
 from capcast.forecasting.forecast import Forecast

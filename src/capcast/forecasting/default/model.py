@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import DAY
+from capcast.core.time.durations import DAY
 from capcast.forecasting.default.network import Network, marked, shipped
 from capcast.forecasting.default.peaks.demand import demand_of
 from capcast.forecasting.default.steps.inputs import step_inputs

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats, Ints, Mask, Singles
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, MINUTE
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, MINUTE
 from capcast.forecasting.distributions import rows_at_once
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.grid import Grid, last_columns

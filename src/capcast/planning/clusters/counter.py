@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import to_datetime
 from capcast.core.resources import Resource
+from capcast.core.time.clock import to_datetime
 from capcast.planning.clusters.demand import StageDemand
 from capcast.planning.clusters.estate import Estate
 from capcast.planning.clusters.hardware import (

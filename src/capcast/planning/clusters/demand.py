@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, HOUR, MICROSECOND
 from capcast.core.history import KEY, History
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, HOUR, MICROSECOND
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Forecast, fit

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from capcast.core.durations import HOUR, Duration
 from capcast.core.errors import CapcastError
 from capcast.core.estate import CPU_CORES, cpu_shares
 from capcast.core.history import History
 from capcast.core.resources import IS_CPU_SHARE, IS_PERCENT
+from capcast.core.time.durations import HOUR, Duration
 from capcast.core.units import base_of
 from capcast.forecasting.horizon import Horizon, step_to_plan
 

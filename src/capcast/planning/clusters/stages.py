@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Mask
-from capcast.core.clock import Times, from_datetime, shared_zone, to_clock, to_datetime
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.selectors import matching
+from capcast.core.time.clock import Times, from_datetime, shared_zone, to_clock, to_datetime
 from capcast.planning.clusters.estate import Estate
 from capcast.planning.scenarios.changes import AddWorkloads, Change, RetireWorkloads
 

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints, Mask, Rows
-from capcast.core.clock import Times
-from capcast.core.durations import MINUTE
 from capcast.core.history import History, with_facts
 from capcast.core.runs import run_rows
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import MINUTE
 from capcast.forecasting.grid import MAX_LOOK_BACK
 from capcast.runtime.compiled import kernel
 from capcast.runtime.fleet import Fleet

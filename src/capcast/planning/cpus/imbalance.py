@@ -8,9 +8,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import to_datetime
-from capcast.core.durations import WEEK
 from capcast.core.history import History
+from capcast.core.time.clock import to_datetime
+from capcast.core.time.durations import WEEK
 from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Model, fit
 from capcast.forecasting.horizon import Horizon

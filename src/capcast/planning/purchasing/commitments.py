@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.clock import from_datetime, shared_zone, to_datetime
-from capcast.core.dates import parse_date
-from capcast.core.durations import HOUR
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
 from capcast.core.resources import IS_PERCENT
+from capcast.core.time.clock import from_datetime, shared_zone, to_datetime
+from capcast.core.time.dates import parse_date
+from capcast.core.time.durations import HOUR
 from capcast.core.units import parse_quantity_in
 from capcast.forecasting.eligibility import skip_reasons
 from capcast.forecasting.forecast import Model, fit

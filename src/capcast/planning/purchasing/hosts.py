@@ -6,8 +6,8 @@ from datetime import date
 
 import polars as pl
 
-from capcast.core.durations import MICROSECOND
 from capcast.core.selectors import fitting
+from capcast.core.time.durations import MICROSECOND
 from capcast.core.units import parse_quantity_in
 from capcast.planning.clusters.results import ClusterMonth, ClusterPlan
 from capcast.planning.purchasing.orders import LIKELY, Order, Outlook

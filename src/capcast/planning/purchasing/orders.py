@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY
 from capcast.core.history import KEY
+from capcast.core.time.durations import DAY
 from capcast.core.units import base_of, parse_quantity, parse_quantity_in
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.dates import days

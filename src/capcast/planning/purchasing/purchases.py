@@ -7,9 +7,9 @@ from functools import cached_property
 
 import polars as pl
 
-from capcast.core.durations import format_duration
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
+from capcast.core.time.durations import format_duration
 from capcast.core.wording import and_more, some_of
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.clusters.results import ClusterPlan

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import to_datetime
-from capcast.core.durations import DAY, HOUR
 from capcast.core.history import History
 from capcast.core.resources import ONE_CPU
+from capcast.core.time.clock import to_datetime
+from capcast.core.time.durations import DAY, HOUR
 from capcast.core.unit_columns import bases
 from capcast.core.units import CORES, PERCENT
 from capcast.runtime.fleet import Fleet

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from capcast.core.durations import WEEK
 from capcast.core.history import KEY
+from capcast.core.time.durations import WEEK
 from capcast.core.unit_columns import bases
 from capcast.core.units import base_of, format_quantity
 from capcast.core.wording import some_of

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.clock import Times
-from capcast.core.context import IS_CONTEXT
-from capcast.core.durations import DAY, WEEK
 from capcast.core.history import History
+from capcast.core.resources import IS_CONTEXT
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, WEEK
 from capcast.core.units import BYTES, CORES, base_of
 from capcast.runtime.fleet import Fleet
 

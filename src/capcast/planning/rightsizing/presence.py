@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from capcast.core.durations import DAY, HOUR
 from capcast.core.history import KEY
+from capcast.core.time.durations import DAY, HOUR
 from capcast.runtime.fleet import Fleet
 
 _LABELS = ("cluster", "job", "kind", "namespace", "workload")

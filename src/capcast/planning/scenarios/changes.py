@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import DAY, parse_duration
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, assignment
+from capcast.core.time.durations import DAY, parse_duration
 from capcast.core.units import parse_quantity
 from capcast.monotone.points import parse_factor
 from capcast.planning.scenarios.period import KEYWORDS, Dates, Moments, Period

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 lazy from scipy.special import ndtri
 
 from capcast.core.arrays import Floats, Ints, Rows
-from capcast.core.clock import Times
-from capcast.core.durations import WEEK
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import WEEK
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.distributions import EVERY_STEP, Steps
 from capcast.forecasting.forecast import Forecast

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Mask, Rows
-from capcast.core.clock import Times
-from capcast.core.durations import MICROSECOND
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import like
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import MICROSECOND
 from capcast.core.units import parse_quantity_in
 from capcast.planning.case import Case
 from capcast.planning.scenarios.changes import AddWorkloads, Change, LoadChange, RetireWorkloads

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Rows
-from capcast.core.clock import Times, shared_zone, to_clock
 from capcast.core.history import KEY
+from capcast.core.time.clock import Times, shared_zone, to_clock
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.forecast import Forecast

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Floats
-from capcast.core.dates import parse_date
-from capcast.core.durations import MICROSECOND, parse_duration
 from capcast.core.errors import CapcastError
+from capcast.core.time.dates import parse_date
+from capcast.core.time.durations import MICROSECOND, parse_duration
 
 KEYWORDS = "from|on|in|by|to|until|for"
 

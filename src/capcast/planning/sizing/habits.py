@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints, Mask
-from capcast.core.durations import DAY, HOUR, WEEK
 from capcast.core.history import History
+from capcast.core.time.durations import DAY, HOUR, WEEK
 from capcast.forecasting.grid import Grid, last_columns
 from capcast.forecasting.strays import Stray
 

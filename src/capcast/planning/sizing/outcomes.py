@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import DAY
 from capcast.core.history import History
+from capcast.core.time.durations import DAY
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.forecast import Forecast, Model, fit
 from capcast.forecasting.grid import Grid

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from capcast.core.durations import DAY
+from capcast.core.time.durations import DAY
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.habits import STRAYS

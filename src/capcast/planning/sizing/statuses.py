@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints, Mask
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, MINUTE
 from capcast.core.resources import Resource
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, MINUTE
 from capcast.forecasting.eligibility import has_stopped, skip_reasons
 from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.samples import Samples

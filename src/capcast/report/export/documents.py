@@ -3,8 +3,8 @@
 from dataclasses import replace
 from importlib.metadata import version
 
-from capcast.core.durations import format_duration
 from capcast.core.provenance import Provenance
+from capcast.core.time.durations import format_duration
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.placement.result import Placement

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from capcast.core.clock import to_datetime
-from capcast.core.durations import format_duration
+from capcast.core.time.clock import to_datetime
+from capcast.core.time.durations import format_duration
 from capcast.planning.plan import Plan
 from capcast.planning.results import FIELDS, SeriesPlans
 from capcast.planning.sizing.dates import iso

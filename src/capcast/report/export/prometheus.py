@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 lazy from prometheus_client import Metric, generate_latest
 
-from capcast.core.durations import SECOND
 from capcast.core.history import KEY
+from capcast.core.time.durations import SECOND
 from capcast.core.units import base_of
 from capcast.planning.plan import Plan
 from capcast.planning.sizing.outcomes import DATES

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from capcast.core.clock import from_datetime
+from capcast.core.time.clock import from_datetime
 from capcast.planning.charts import CommitmentChart
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan

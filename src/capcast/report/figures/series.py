@@ -3,8 +3,8 @@
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.core.clock import from_datetime
-from capcast.core.durations import DAY, HOUR, format_duration
+from capcast.core.time.clock import from_datetime
+from capcast.core.time.durations import DAY, HOUR, format_duration
 from capcast.forecasting.sketches import Bands, Sketch
 from capcast.planning.charts import Chart
 from capcast.report.figures.colours import (

@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import starmap
 from typing import Any
 
-from capcast.core.clock import from_datetime
 from capcast.core.statuses import STATUSES
+from capcast.core.time.clock import from_datetime
 from capcast.core.units import base_of
 from capcast.planning.actions import Action
 from capcast.planning.results import SeriesPlan

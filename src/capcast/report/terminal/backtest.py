@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 from rich.text import Text
 
-from capcast.core.clock import to_datetime
-from capcast.core.durations import format_duration
 from capcast.core.history import KEY
+from capcast.core.time.clock import to_datetime
+from capcast.core.time.durations import format_duration
 from capcast.evaluation.backtest import Backtest
 from capcast.evaluation.decisions import TrackRecord
 from capcast.forecasting.classical import BASELINE

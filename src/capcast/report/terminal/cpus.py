@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from capcast.core.durations import format_duration
+from capcast.core.time.durations import format_duration
 from capcast.core.wording import counted
 from capcast.planning.cpus.imbalance import Cpu, CpuPlan, Processors
 from capcast.planning.cpus.partitions import Partition, Split, cpuset_list

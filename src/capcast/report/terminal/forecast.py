@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 from rich.text import Text
 
-from capcast.core.durations import DAY, WEEK, format_duration
 from capcast.core.history import KEY
+from capcast.core.time.durations import DAY, WEEK, format_duration
 from capcast.core.units import format_quantity
 from capcast.forecasting.horizon import Horizon
 from capcast.report.blocks import Listing, Paragraph, Row, left_out

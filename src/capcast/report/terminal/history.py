@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from rich.text import Text
 
-from capcast.core.clock import shared_zone, to_datetime
-from capcast.core.durations import DAY, format_duration
 from capcast.core.history import SeriesIndex
+from capcast.core.time.clock import shared_zone, to_datetime
+from capcast.core.time.durations import DAY, format_duration
 from capcast.core.units import format_quantity
 from capcast.core.wording import counted, first_few
 from capcast.report.blocks import Listing, Paragraph, Row

@@ -5,7 +5,7 @@ from functools import partial
 
 from rich.text import Text
 
-from capcast.core.durations import format_duration
+from capcast.core.time.durations import format_duration
 from capcast.core.units import format_quantity
 from capcast.core.wording import and_more, counted, some_of
 from capcast.placement.result import HostLoad, Migration, Placement, Survival, Unplaced

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from capcast.core.durations import SECOND
+from capcast.core.time.durations import SECOND
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.tools.documents import documents, expecting, is_json_with, times_in

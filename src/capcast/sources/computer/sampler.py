@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfoNotFoundError, available_timezones
 import psutil
 import tzlocal
 
-from capcast.core.durations import SECOND
 from capcast.core.errors import unknown_name
+from capcast.core.time.durations import SECOND
 from capcast.sources.computer import Measurement, counters, cpu, levels
 
 

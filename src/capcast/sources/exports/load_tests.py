@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import Times
-from capcast.core.durations import SECOND
-from capcast.core.times import parse_times
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import SECOND
+from capcast.core.time.spellings import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.exports import Export
 from capcast.sources.tables import names

@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from capcast.core.history import FACTS, KEY
-from capcast.core.times import parse_clocks
+from capcast.core.time.spellings import parse_clocks
 from capcast.settings.reading import ReadOptions
 from capcast.sources.layout.times import time_cells, time_columns
 from capcast.sources.tables import names

@@ -11,10 +11,10 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from capcast.core.arrays import Rows
-from capcast.core.clock import Times
 from capcast.core.errors import CapcastError, located
 from capcast.core.history import FACTS, KEY, History, label_named
 from capcast.core.runs import ranks, run_starts, stable_order, take_runs
+from capcast.core.time.clock import Times
 from capcast.core.units import PERCENT, unit_named
 from capcast.settings.reading import ReadOptions
 from capcast.sources import limits

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import MINUTE
 from capcast.core.errors import CapcastError
-from capcast.core.times import parse_clocks, within_years
+from capcast.core.time.durations import MINUTE
+from capcast.core.time.spellings import parse_clocks, within_years
 from capcast.settings.reading import ReadOptions
 from capcast.sources.tables import names
 from capcast.sources.tables.table import EPOCH, NotHistory, Table

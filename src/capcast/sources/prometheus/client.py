@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from capcast.core.durations import SECOND
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import SECOND
 from capcast.sources.prometheus.access import WHOLE_AND_EXACT, Access
 from capcast.sources.prometheus.address import Address
 from capcast.sources.prometheus.matrix import Reply, parse_reply

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY, HOUR, MINUTE, SECOND
+from capcast.core.time.durations import DAY, HOUR, MINUTE, SECOND
 from capcast.sources.prometheus.matrix import Identity, TimeSeries, joined
 from capcast.sources.prometheus.naming import NamedSeries, without
 from capcast.sources.prometheus.promql import Cadence, chunks, one_of, select, steps_within, window

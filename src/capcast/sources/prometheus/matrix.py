@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
+from capcast.core.time.clock import Times
 
 type Labels = Mapping[str, str]
 type Identity = frozenset[tuple[str, str]]

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import MINUTE
 from capcast.core.history import FACTS, KEY, History
+from capcast.core.time.durations import MINUTE
 from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.pieces import join_pieces
 from capcast.sources.prometheus.matrix import Identity, Labels, TimeSeries

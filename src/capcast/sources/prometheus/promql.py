@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from capcast.core.durations import MINUTE
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import MINUTE
 
 _MATCH = re.compile(r"\s*([\w./-]+)\s*(=~|!~|!=|=)(.*)", re.DOTALL)
 

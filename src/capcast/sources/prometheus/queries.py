@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from capcast.core.durations import DAY, SECOND
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import DAY, SECOND
 from capcast.core.units import unit_named
 from capcast.sources.prometheus.matrix import joined
 from capcast.sources.prometheus.naming import NamedSeries, name_series

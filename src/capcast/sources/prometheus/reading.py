@@ -10,11 +10,11 @@ from difflib import get_close_matches
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import from_datetime, to_datetime
-from capcast.core.durations import MINUTE, SECOND, format_duration, parse_duration
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.history import KEY, History, with_facts
 from capcast.core.selectors import matching
+from capcast.core.time.clock import from_datetime, to_datetime
+from capcast.core.time.durations import MINUTE, SECOND, format_duration, parse_duration
 from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.discovery import Discovery, Exporter
 from capcast.sources.prometheus.naming import NamedSeries, assemble

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 
-from capcast.core.clock import to_datetime
 from capcast.core.errors import CapcastError
+from capcast.core.time.clock import to_datetime
 from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.access import Access
 from capcast.sources.prometheus.address import Address

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from capcast.core.durations import DAY
 from capcast.core.errors import unreadable
+from capcast.core.time.durations import DAY
 from capcast.sources.computer import Measurement
 from capcast.sources.store.layout import Store, sync_folder
 

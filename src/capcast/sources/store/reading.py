@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from capcast.core.clock import from_datetime
-from capcast.core.context import IS_CONTEXT
-from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError, unreadable
 from capcast.core.history import KEY, History, with_facts
+from capcast.core.resources import IS_CONTEXT
 from capcast.core.selectors import matching
+from capcast.core.time.clock import from_datetime
+from capcast.core.time.durations import DAY
 from capcast.settings.reading import ReadOptions
 from capcast.sources.notes import damage_notes
 from capcast.sources.pieces import join_pieces

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError
+from capcast.core.time.durations import DAY
 from capcast.sources.computer import Measurement
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store

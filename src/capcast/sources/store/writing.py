@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from capcast.core.durations import DAY
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
+from capcast.core.time.durations import DAY
 from capcast.sources.namesakes import contradicts, named_apart
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.store.layout import Store, durably

@@ -12,7 +12,7 @@ import polars.selectors as cs
 from numpy.typing import NDArray
 
 from capcast.core.errors import CapcastError, unknown_name
-from capcast.core.times import parse_clocks
+from capcast.core.time.spellings import parse_clocks
 from capcast.core.wording import and_more, counted, first_few
 from capcast.sources.tables import names
 from capcast.sources.tables.numbers import is_missing, parse_numbers, plain_numbers

@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from capcast.core.errors import CapcastError
-from capcast.core.times import parse_times
+from capcast.core.time.spellings import parse_times
 from capcast.core.unit_columns import bases
 from capcast.settings.reading import ReadOptions
 from capcast.sources.tables import names

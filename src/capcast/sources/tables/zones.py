@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
 
-from capcast.core.clock import to_datetime, to_instants
-from capcast.core.durations import MINUTE, WEEK
 from capcast.core.errors import unknown_name
 from capcast.core.history import KEY
+from capcast.core.time.clock import to_datetime, to_instants
+from capcast.core.time.durations import MINUTE, WEEK
 
 # Tried first, so that offsets get a name that people know.
 _WELL_KNOWN = (

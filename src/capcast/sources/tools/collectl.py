@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from capcast.core.times import parse_times
+from capcast.core.time.spellings import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes

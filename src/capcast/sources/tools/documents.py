@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from capcast.core.clock import Times
 from capcast.core.errors import CapcastError
-from capcast.core.times import parse_times
+from capcast.core.time.clock import Times
+from capcast.core.time.spellings import parse_times
 from capcast.sources.files import File
 
 _NEXT = re.compile(r"\S")

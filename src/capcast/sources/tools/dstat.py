@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Rows
-from capcast.core.times import parse_times
+from capcast.core.time.spellings import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes

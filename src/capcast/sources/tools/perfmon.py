@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import MINUTE
-from capcast.core.times import parse_times
+from capcast.core.time.durations import MINUTE
+from capcast.core.time.spellings import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format, stem
 from capcast.sources.layout.times import with_seconds_restored

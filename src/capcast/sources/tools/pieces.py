@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, MINUTE
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History, label_named
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, MINUTE
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File
 from capcast.sources.layout.room import is_leftover

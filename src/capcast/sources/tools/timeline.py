@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capcast.core.clock import Times
+from capcast.core.time.clock import Times
 from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.tools.pieces import Piece, Values
 

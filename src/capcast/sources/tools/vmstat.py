@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Rows
-from capcast.core.clock import Times
-from capcast.core.durations import SECOND
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import SECOND
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes, impossible_notes

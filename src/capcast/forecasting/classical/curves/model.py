@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import Duration
+from capcast.core.time.durations import Duration
 from capcast.forecasting.classical.columns import in_window, spans_of, steps_in
 from capcast.forecasting.classical.curves.fits import AroundCurve, Fits
 from capcast.forecasting.classical.curves.least_squares import Design

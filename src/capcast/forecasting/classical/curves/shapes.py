@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.durations import DAY, WEEK
+from capcast.core.time.durations import DAY, WEEK
 
 
 @dataclass(frozen=True)

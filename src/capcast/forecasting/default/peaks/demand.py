@@ -7,7 +7,7 @@ in a plan for a year.
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import DAY
+from capcast.core.time.durations import DAY
 from capcast.forecasting.default.network import Network, marked
 from capcast.forecasting.default.peaks.inputs import peak_inputs
 from capcast.forecasting.default.peaks.mixing import OF_A_MACHINE, peak_quantiles

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.clock import Times
-from capcast.core.durations import DAY
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY
 from capcast.forecasting.samples import Samples
 from capcast.runtime.compiled import kernel
 

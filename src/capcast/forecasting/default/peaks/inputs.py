@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints
-from capcast.core.durations import DAY
 from capcast.core.resources import Resource
+from capcast.core.time.durations import DAY
 from capcast.forecasting.default.network import Features, squash, stacked
 from capcast.forecasting.default.ordered import mean_of_seen
 from capcast.forecasting.default.peaks.fills import Fills

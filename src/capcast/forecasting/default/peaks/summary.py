@@ -3,7 +3,7 @@
 import numpy as np
 
 from capcast.core.arrays import Floats
-from capcast.core.durations import HOUR
+from capcast.core.time.durations import HOUR
 from capcast.forecasting.default.network import Features
 from capcast.forecasting.default.ordered import mean_of_seen, median_of_seen
 from capcast.forecasting.default.peaks.trends import Trends

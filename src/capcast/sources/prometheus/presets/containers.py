@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from capcast.core.durations import SECOND
+from capcast.core.time.durations import SECOND
 from capcast.core.units import BYTES, CORES, PERCENT
 from capcast.sources.prometheus.discovery import Exporter, Scope
 from capcast.sources.prometheus.matrix import TimeSeries

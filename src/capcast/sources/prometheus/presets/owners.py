@@ -1,6 +1,6 @@
 """PromQL that says which workload each pod belongs to, from kube-state-metrics."""
 
-from capcast.core.durations import MINUTE
+from capcast.core.time.durations import MINUTE
 from capcast.sources.prometheus.discovery import Scope
 from capcast.sources.prometheus.promql import copy_label, set_label, window
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from capcast.core.durations import DAY, HOUR, SECOND
+from capcast.core.time.durations import DAY, HOUR, SECOND
 from capcast.sources.files import File
 from capcast.sources.tools.sysstat.banners import cpus_in
 from capcast.sources.tools.sysstat.sadf import read_database

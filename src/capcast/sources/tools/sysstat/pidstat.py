@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY, HOUR, SECOND
+from capcast.core.time.durations import DAY, HOUR, SECOND
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from capcast.core.clock import from_datetime
+from capcast.core.time.clock import from_datetime
 from capcast.sources.files import File
 from capcast.sources.tools.documents import documents, expecting
 from capcast.sources.tools.sysstat.sections import Activity, instance_named

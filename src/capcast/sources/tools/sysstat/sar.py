@@ -10,7 +10,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from capcast.core.arrays import Mask, Rows
-from capcast.core.durations import DAY, SECOND
+from capcast.core.time.durations import DAY, SECOND
 from capcast.runtime.threads import in_parallel
 from capcast.sources.files import File
 from capcast.sources.notes import damage_notes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capcast.core.clock import Times
+from capcast.core.time.clock import Times
 from capcast.sources.notes import impossible_notes
 from capcast.sources.tools.pieces import Piece, Values, values_at
 from capcast.sources.tools.sysstat.memory import used_and_total

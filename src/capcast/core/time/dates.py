@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from capcast.core.errors import CapcastError
-from capcast.core.times import parse_times
+from capcast.core.time.spellings import parse_times
 
 _WITHOUT_YEAR = re.compile(r"(?i)(\d\d?(st|nd|rd|th)?\.? )?[^\W\d]{3,9}\.?( \d\d?(st|nd|rd|th)?)?")
 _STILL_AHEAD = timedelta(days=31)  # "from March" typed on 20 March means this March

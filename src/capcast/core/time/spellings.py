@@ -5,9 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
-from capcast.core.durations import DAY, HOUR, MINUTE, SECOND
 from capcast.core.errors import CapcastError
 from capcast.core.runs import run_starts
+from capcast.core.time.durations import DAY, HOUR, MINUTE, SECOND
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 

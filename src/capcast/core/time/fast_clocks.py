@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from capcast.core.arrays import Mask, Rows
-from capcast.core.clock import Times
-from capcast.core.durations import DAY, WEEK
+from capcast.core.time.clock import Times
+from capcast.core.time.durations import DAY, WEEK
 
 _FEW_SAMPLES = 3
 

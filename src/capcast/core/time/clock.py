@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from capcast.core.durations import DAY, MICROSECOND
+from capcast.core.time.durations import DAY, MICROSECOND
 
 type Times = NDArray[np.int64]
 

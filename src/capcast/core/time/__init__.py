@@ -1,0 +1,1 @@
+"""Instants, durations and dates, in whole microseconds."""
