@@ -26,7 +26,7 @@ USUAL_CHARTS, MOST_CHARTS = 600, 1_000
 _POINTS_IN_ALL = 360_000
 _BATCH, _MOST_CALLS, _MOST_COMMITMENTS = 200, 50, 10
 
-Key = tuple[str, str]
+type Key = tuple[str, str]
 
 
 @dataclass(frozen=True, eq=False)
