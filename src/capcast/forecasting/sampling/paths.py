@@ -26,6 +26,7 @@ type Indices = NDArray[np.int32]
 
 _REPLAYED_DAYS = 28
 _SHARED_DRIFT = 0.1  # the correlation of two unrelated series' drifts
+_RANKINGS = 3
 _SLACK = 0.05  # of the width of the peak's 80% interval
 _FINENESS = 2**15  # how many normal scores there are to choose from
 _REACH, _NOTCHES = 4.3, 2**13  # the furthest score, and the notches of the table that reads it
@@ -56,8 +57,10 @@ def with_peaks(drawn: Floats, demand: Demand, seed: int) -> Floats:
         stretch, start = drawn[..., start:stop], stop
         place = stretch.argmax(2, keepdims=True)
         highest, wanted = np.take_along_axis(stretch, place, 2)[..., 0], np.empty_like(peaks)
-        order = np.maximum(peaks, highest).argsort(axis=1, kind="stable")
-        np.put_along_axis(wanted, order, quantiles_at(kept, levels), axis=1)
+        claims, targets = highest, quantiles_at(kept, levels)
+        for _ in range(_RANKINGS):  # a path cannot give up an old peak, so others make way for it
+            order = np.maximum(peaks, claims).argsort(axis=1, kind="stable")
+            np.put_along_axis(claims := wanted, order, targets, axis=1)
         # To lift a quiet stretch by a hair above an old peak would only make a false spike.
         slack = _SLACK * (kept[:, NINTH] - kept[:, TENTH])[:, None]
         is_lifted = (highest > peaks) | (wanted > peaks + slack)
