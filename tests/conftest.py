@@ -9,6 +9,7 @@ from hypothesis import settings
 
 # Rich keeps a width that it finds at import, and each test must be able to set its own.
 os.environ.pop("COLUMNS", None)
+import_module("capcast.cli.console")
 main = import_module("capcast.cli").main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -24,7 +24,7 @@ def test_a_saved_placement_is_a_current_one_that_needs_no_move(cli):
 
 
 def test_moves_are_printed_and_saved(cli):
-    moving = (*PLACE, "--current", EXAMPLES / "current.csv", "--target", "cpu_cores=90%")
+    moving = (*PLACE, "--current", EXAMPLES / "current.csv", "--target", "cpu_cores=85%")
     assert "would overload medium-2" in cli(*moving).stdout
     cli(*moving, "--out", "moves.json")
     saved = json.loads(Path("moves.json").read_text())

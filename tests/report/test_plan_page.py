@@ -182,4 +182,5 @@ def test_firefox_lists_the_series_and_draws_a_chart(program, path, tmp_path):
     finally:
         firefox.terminate()
         firefox.wait()
-    assert done["result"]["value"] == f"{bursty.plan().series[0].host} CPU"
+    first = bursty.plan().series[0]
+    assert done["result"]["value"] == f"{first.host} {'CPU' if 'cpu' in first.metric else 'memory'}"
