@@ -35,6 +35,7 @@ _ALSO_READ: dict[str, dict[str, float]] = {
     CORES: {CORES: 1.0, "millicores": 1e-3},
     BYTES: {BYTES: 1.0, **_multiples(_DECIMAL, 1000)},
     "bytes/s": {"bytes/s": 1.0, **_multiples(_DECIMAL, 1000, "/s")},
+    "bit/s": _multiples("bit Kibit Mibit Gibit Tibit", 1024, "/s"),
     "s": {"min": 60.0, "hours": 3600.0, "days": 86400.0},
 }
 _UNITS = {
@@ -73,7 +74,7 @@ def unit_named(word: str, *, binary: bool = False) -> str | None:
     With `binary`, MB means MiB, as it does in the headers of monitoring tools.
     """
     word = re.sub(r"Bps$", "B/s", word.strip()) if not word.isupper() else word.strip()
-    word = re.sub(r"^([kKMGT]?)b/s(?:ec)?$", r"\1bit/s", word)
+    word = re.sub(r"^([kKMGT]?|[KMGT]i)b/s(?:ec)?$", r"\1bit/s", word)
     name = _NAMES.get(word.lower())
     if name and binary:
         size, slash, time = name.partition("/")

@@ -28,6 +28,11 @@ _KINDS = {
         "collectl's processes",
         "record them with `pidstat -h -ur`",
     ),
+    rb"(?m)\A\S+\t-?\d+\t[^\t\n]+\t\S+\t%user\t|^[\d:]{8}( \w+)?; CPU; -1; ": (
+        "sadf's output with a line for each figure, or its raw counters",
+        "export it with `sadf -d FILE -- -A`",
+    ),
+    rb'"timestamp": "[^"]+",\s*"cpu-load"': ("mpstat's JSON", "save the text of `mpstat`"),
     rb'"avg-cpu"\s*:|"disk_device"\s*:': ("iostat's JSON", "save the text of `iostat -xt`"),
     rb'"type"\s*:\s*"timeseries_response"': (
         "a reply of Datadog's v2 API, which does not name its metrics",

@@ -15,11 +15,18 @@ _YEARS = 1900, 3000
 _CLOCK = pl.Datetime("us")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z?))?")
 _RESPELLINGS = {  # a range of times stands for its start
+    r"^\[(.*)\]$": "$1",
+    r"(?:上午|오전|午前) ?([\d:]+)$": "$1 am",
+    r"(?:下午|오후|午後) ?([\d:]+)$": "$1 pm",
+    r"^(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?),? +(\d+[-/.]\w+[-/.]\d+)$": "$2 $1",
+    r"^(\d\d?)([a-z]{3})(\d{4}|\d\d)\b": "$1-$2-$3",
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +": "",
     r"^(.*\d:\d\d(?: ?[ap]m)?z?|\S{6,10}) +(?:-|–|to) +\d+[-/.]\w+[-/.]\d.*": "$1",
     r"^(.*\d:\d\d(?: ?[ap]m)?)(?: +(?:-|to) +| *– *)\d\d?:\d\d[\d:]*(?: ?[ap]m)?$": "$1",
     r"^(\d+[-/.]\w+[-/.]\d+)[-/:@](\d\d?:\d\d)": "$1 $2",
-    r"^(\d{4}-\d\d-\d\d)[-_ t](\d\d)[-_](\d\d)[-_](\d\d)": "$1 $2:$3:$4",
+    r"^(\d{4})[-_](\d\d)[-_](\d\d)[-_ t](\d\d)[-_.](\d\d)[-_.](\d\d)": "$1-$2-$3 $4:$5:$6",
+    r"^(\d{4})[-_](\d\d)[-_](\d\d)[-_ t](\d\d)[-_]?(\d\d)$": "$1-$2-$3 $4:$5",
+    r"( \d\d:\d\d:\d\d):(\d{3})\b": "$1.$2",
     r"^(\d{4})(\d\d)(\d\d)[t _/-]?(\d\d):?(\d\d):?(\d\d)?": "$1-$2-$3 $4:$5:0$6",
     r"^([a-z]+ +\d+) ([\d:]+(?: [ap]m)?)( [a-z]+)? (\d{4})$": "$1 $4 $2$3",  # as `date` prints
     r"^(\d+) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]": "$1-$2-$3",
@@ -35,6 +42,8 @@ _TIME = (
     r" *(?<zone>z|[a-z]{3,5})? *(?:(?<sign>[-+])(?<east>\d\d?):?(?<east_minutes>\d\d)?)?"
     r"(?: [a-z]{3,5}| ?\(.*\)|\[.*\])?$"
 )
+_GROUPED_EPOCH = r"^1[.,\s](\d{3})[.,\s](\d{3})[.,\s](\d{3})(?:[.,\s](\d{3}))?$"
+_ROUNDED = r"^\s*1[.,]\d{1,5}E\+(09|1[258])\s*$"
 _WEEK = r"^(\d{4})[- ]?k?w ?(\d\d?)$"
 _MONTH = r"^(\p{L}{3,9})\.?[ -]'?(\d\d)$"
 _MONTH_NAMES = (
@@ -103,10 +112,12 @@ def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
     number = pl.first().cast(pl.Float64)
     table = numbers.to_frame()
     usual = table.gather_every(len(numbers) // 1000 + 1).select(number.median()).item() or 0
-    for digits, spelling in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+    for digits in (8, 10, 12, 14, 17):
         if 1970 <= usual / 10 ** (digits - 4) < 2200:
-            text = numbers.cast(pl.Int64, strict=False).cast(pl.String)
-            return _with_offset(text.str.to_datetime(spelling, time_unit="us", strict=False), None)
+            text = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.pad_end(17, "0")
+            dates = text.str.to_datetime("%Y%m%d%H%M%S%3f", time_unit="us", strict=False)
+            if digits != 10 or dates.count() > 0.9 * text.count():  # else epochs from 2032 on
+                return _with_offset(dates, None)
     if table.select(number.is_between(30_000, 80_000).mean() > 0.9).item():
         micros = ((number - _SPREADSHEET_1970) * (DAY // SECOND)).round() * SECOND
         plausible, offset = number.is_between(1, 80_000), None
@@ -119,8 +130,14 @@ def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
 
 
 def _from_text(text: pl.Series, date_order: str | None, where: str) -> pl.DataFrame:
-    numbers = text.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    ungrouped = text.str.strip_chars().str.replace(_GROUPED_EPOCH, "1$1$2$3$4")
+    numbers = ungrouped.str.replace(",", ".").cast(pl.Float64, strict=False)
     if numbers.null_count() < len(numbers) / 2:
+        if len(rounded := text.filter(text.str.contains(_ROUNDED))) > len(text) / 2:
+            raise CapcastError(
+                f"{where}: times such as {rounded[0]} have lost their last digits, as happens in "
+                "a spreadsheet; pass the original file"
+            )
         return _from_numbers(numbers)
     tidy = text.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     for spelling, usual in _RESPELLINGS.items():

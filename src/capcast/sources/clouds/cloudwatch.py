@@ -1,5 +1,6 @@
 """What `aws cloudwatch get-metric-statistics` and `get-metric-data` print."""
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import numpy as np
 from capcast.core.units import BYTES, PERCENT
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
+from capcast.sources.tables.loading import tables_in
 from capcast.sources.tools.documents import documents, expecting, is_json_with, times_in
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import UNNAMED, Piece, Values
@@ -31,17 +33,38 @@ _UNITS = {"Percent": PERCENT, "Bytes": BYTES, "None": None, "Count": None}
 _INSTANCE = re.compile(r"(i|vol|nat|fs)-[0-9a-f]{8,17}")
 _NAMESPACE = re.compile(r"AWS/\w+|CWAgent|System/Linux|(ECS/)?ContainerInsights")
 _STATISTIC = re.compile(r"Maximum|Average|Minimum|Sum|SampleCount|p\d[\d.]*")
+_CONSOLE = re.compile(r'"?Id"?([,;\t]).*\n(.*\n){0,3}"?Full label\b')
 _PLANNED = ("Maximum", None, "Average")  # the best first
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     with expecting(file, "aws cloudwatch"):
-        pages = list(documents(file))
+        console = _CONSOLE.match(file.head)
+        pages = [_console(file, console[1])] if console else list(documents(file))
+        if pages and "Timestamps" in pages[0]:  # as --query MetricDataResults leaves them
+            pages = [{"MetricDataResults": pages}]
         found = [(_statistics if "Datapoints" in page else _results)(page, file) for page in pages]
         yield from (pieces := list(chain(*found)))
         yield from (f"{file.name}: {fault}" for fault in _faults(pages))
     if not pieces:
         yield f"{file.name}: CloudWatch returned none; check the dimensions, dates and period"
+
+
+def _console(file: File, separator: str) -> Entry:
+    """The console's CSV, with a column for each query below rows that describe it."""
+    (table,) = tables_in(file, ReadOptions())
+    top = csv.reader(file.head.splitlines()[:8], delimiter=separator)
+    facts = {row[0]: row[1:] for row in top if row}
+    stamps = table.frame.to_series()
+    table = table.keep(is_row := stamps.str.contains(r"^\d").fill_null(False))
+    times = stamps.filter(is_row).to_list()
+    queries = zip(facts["Id"], facts["Full label"], table.frame.columns[1:], strict=False)
+    return {
+        "MetricDataResults": [
+            {"Id": id_, "Label": label, "Timestamps": times, "Values": list(table.numbers(column))}
+            for id_, label, column in queries
+        ]
+    }
 
 
 def _statistics(page: Entry, file: File) -> Iterator[Piece]:
@@ -73,7 +96,9 @@ def _results(page: Entry, file: File) -> Iterator[Piece]:
             host = f"{host}/{result['Id']}"
         values = np.array(result["Values"], float).reshape(len(result["Timestamps"]))
         timeline = Timeline(host, times_in(result["Timestamps"], file), "UTC")
-        yield timeline.detail(":".join(filter(None, (metric or result["Id"], statistic))), values)
+        name = ":".join(filter(None, (metric or result["Id"], statistic)))
+        is_share = metric.endswith("Utilization") and statistic not in ("Sum", "SampleCount")
+        yield timeline.detail(name, values, PERCENT if is_share else None)
         if statistic in _PLANNED:
             found = _PLANNED.index(statistic), list(_resource(timeline, metric, values))
             resources[host, metric] = min(
@@ -83,7 +108,11 @@ def _results(page: Entry, file: File) -> Iterator[Piece]:
 
 
 def _parts(label: str) -> tuple[str, str, str | None]:
-    """A label's host, metric and statistic. It may also hold a namespace and other dimensions."""
+    """A label's host, metric and statistic.
+
+    It may also hold a namespace, other dimensions, their names, and figures such as `[max: 12]`.
+    """
+    label = re.sub(r"\[(\w+: [\d.,]+\w?(, )?)+\]|\b[A-Z][A-Za-z]+:(?=\S)", "", label)
     words = re.sub(r"[][(),]|(?<=[0-9a-f]{8}):", " ", label).split()
     statistic = next((word for word in words[1:] if _STATISTIC.fullmatch(word)), None)
     has_namespace = any(map(_NAMESPACE.fullmatch, words))
@@ -105,6 +134,8 @@ def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Piece]
     ECS states use against the reservation, so it can pass 100%.
     """
     words = label.split()
+    if "% Free Space" in label and (drive := re.search(r"\b[A-Z]:", label)):
+        yield timeline.share(f"disk:{drive[0]}", 100 - values)
     mounts = [word for word in words if word.startswith("/") and not word.startswith("/dev/")]
     for name in _RESOURCES.keys() & words:
         if _RESOURCES[name] == "disk" and (mounts or len(words) == 1):
@@ -126,7 +157,8 @@ def _faults(pages: list[Entry]) -> Iterator[str]:
 
 
 def _recognises(file: File) -> bool:
-    return is_json_with(file, r'"(?:Datapoints|MetricDataResults)"\s*:\s*\[')
+    is_json = is_json_with(file, r'"(?:Datapoints|MetricDataResults|Timestamps)"\s*:\s*\[')
+    return is_json or _CONSOLE.match(file.head) is not None
 
 
 CLOUDWATCH = Format("CloudWatch JSON", _recognises, each_file(_read))

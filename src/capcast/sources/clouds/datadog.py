@@ -16,6 +16,7 @@ from capcast.sources.tools.pieces import UNNAMED, Piece
 _PARTS = ("mount", "mountpoint", "device", "device_name", "core", "interface")
 _DISK = r"(?::(.+))?"
 _MEANINGS = {
+    r"\(?100 ?- ?system\.cpu\.idle\)?": ("cpu", "used", "%"),
     r"system\.cpu\.idle": ("cpu", "free", "%"),
     r"system\.cpu\.(?:iowait|stolen)": ("cpu", "spare", "%"),
     r"aws\.(?:ec2|rds)\.cpuutilization(?:\.maximum)?": ("cpu", "used", "%"),
@@ -65,6 +66,8 @@ def _piece(series: dict[str, Any], file: File, *, is_split: bool) -> Piece:
     name = None
     if unit and unit.get("family") == "bytes" and "bit" not in unit["name"]:
         name, values = "bytes", values * unit.get("scale_factor", 1)
+    elif unit and unit["name"].endswith("core"):
+        name, values = "cores", values * unit.get("scale_factor", 1)
     elif unit:
         name = unit_named(unit["name"])
     if name and per:

@@ -54,6 +54,8 @@ def _piece(series: dict[str, Any], unit: str | None, file: File) -> Piece:
     name = labels.pop("instance_name", None)
     places = {key: resource.pop(key, None) for key in _PLACES}
     host = "/".join(value for _, value in sorted(resource.items())) or name or UNNAMED
+    if "instance_id" not in resource:  # any other name may recur in another project or region
+        name, host = name or host, "/".join([*filter(None, places.values()), host])
     labels.pop("machine_family", None)
     path = series["metric"]["type"].partition("/")[2]
     metric = ":".join([path, *(value for _, value in sorted(labels.items()))])
@@ -86,7 +88,7 @@ def _number(value: dict[str, Any]) -> Any:
 
 
 def _recognises(file: File) -> bool:
-    return is_json_with(file, r'"timeSeries"\s*:\s*\[|"metricKind"\s*:')
+    return is_json_with(file, r'"time(S|_s)eries"\s*:\s*\[|"metric(K|_k)ind"\s*:')
 
 
 GOOGLE = Format("Cloud Monitoring JSON", _recognises, each_file(_read, _MEANINGS))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import polars as pl
+
 from capcast.settings.reading import ReadOptions
 from capcast.sources.tables.table import Table
 lazy from capcast.sources.exports.influx import INFLUX
@@ -18,6 +20,12 @@ class Export:
     fits: Callable[[Table], object]
     tidy: Callable[[Table, ReadOptions], Table]  # into columns that leave nothing to guess
     meanings: Meanings | None = None  # without them, names are judged as in any other table
+
+
+def told_apart(name: str, identifier: str) -> pl.Expr:
+    """Names, each followed by its identifier where several things share it."""
+    is_shared = pl.col(identifier).drop_nulls().n_unique().over(name) > 1
+    return pl.when(is_shared).then(pl.format("{} ({})", name, identifier)).otherwise(name)
 
 
 def export_of(table: Table) -> Export | None:

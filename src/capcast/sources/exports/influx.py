@@ -15,13 +15,18 @@ _BOOKKEEPING = ("column 1", "result", "table", "_start", "_stop")
 
 def _fits(table: Table) -> bool:
     columns = {column.lower() for column in table.frame.columns}
-    is_annotated = "_time" in columns and not columns.isdisjoint(("_field", "_measurement"))
+    is_annotated = "_time" in columns and not columns.isdisjoint(
+        ("_field", "_measurement", "_value")
+    )
     return is_annotated or _is_version_1(table)
 
 
 def _is_version_1(table: Table) -> bool:
     first = table.frame.columns[:3]
-    return first[:1] == ["name"] and "time" in first and table.holds("time", r"^\d{19}$")
+    if first[:1] != ["name"] or "time" not in first:
+        return False
+    is_telegraf = table.holds("name", "^(cpu|mem|disk)$") and not table.find(*names.VALUE)
+    return first[1] == "tags" or is_telegraf or table.holds("time", r"^\d{19}$")
 
 
 def _as_version_2(frame: pl.DataFrame) -> pl.DataFrame:
@@ -46,9 +51,11 @@ def _tidy(table: Table, options: ReadOptions) -> Table:
         table = replace(table, frame=frame, origins=table.origins[rows])
     if not table.holds_numbers("_value"):
         raise NotHistory(f"{table.name}: has a table whose values are not numbers")
-    named = [name for name in ("_measurement", "_field") if name in frame]
-    metric = pl.concat_str((names.tidy(frame[name]) for name in named), separator="_")
-    frame = frame.with_columns(metric=metric).drop(named)
+    if named := [name for name in ("_measurement", "_field") if name in frame]:
+        metric = pl.concat_str((names.tidy(frame[name]) for name in named), separator="_")
+        frame = frame.with_columns(metric=metric).drop(named)
+    if "objectname" in frame and "instance" in frame:  # a Windows counter's drive or CPU
+        frame = frame.drop("objectname").rename({"instance": "path"})
     if "path" in frame:  # a mount's device and type would only lengthen its name
         frame = frame.drop("device", "fstype", "mode", "label", strict=False)
     frame = frame.rename({"_time": "time", "_value": "value", "path": "mount"}, strict=False)
@@ -63,6 +70,8 @@ INFLUX = Export(
         r"cpu_usage_(?:iowait|steal)(?::cpu-total)?": ("cpu", "spare", "%"),
         r"cpu_usage_active(?::cpu-total)?": ("cpu", "used", "%"),
         r"cpu_usage_(?:user|system|nice|irq|softirq)(?::cpu-total)?": ("cpu", "part", "%"),
+        r"win_cpu_Percent_Processor_Time(?::_Total)?": ("cpu", "used", "%"),
+        r"win_disk_Percent_Free_Space:(\w:)": ("disk", "free", "%"),
         r"system_n_cpus": ("cpu", "total", "cores"),
         r"mem_total": ("memory", "total", "bytes"),
         r"mem_available": ("memory", "free", "bytes"),

@@ -16,10 +16,28 @@ from capcast.sources.tables.table import Table
 
 _WINDOW = 5 * SECOND  # on each side of a request
 _MOST_LABELS = 30
+# Before version 3, JMeter wrote no header. Its default columns, by their number.
+_FIRST_COLUMNS = {1: "timeStamp", 2: "elapsed", 3: "label", 8: "success"}
+_THREADS_COLUMN = {12: 11, 14: 12, 16: 13, 17: 13}
+
+
+def _is_jmeter(table: Table) -> bool:
+    return _with_header(table).has("timeStamp", "elapsed", "label")
+
+
+def _with_header(table: Table) -> Table:
+    if table.frame.columns[:8] != [f"column {number}" for number in range(1, 9)] or not (
+        table.holds("column 6", r" \d+-\d+$") and table.holds("column 8", "(?i)^(true|false)$")
+    ):
+        return table
+    known = _FIRST_COLUMNS | {_THREADS_COLUMN.get(table.frame.width): "allThreads"}
+    frame = table.frame.rename({f"column {at}": name for at, name in known.items()}, strict=False)
+    return replace(table, frame=frame)
 
 
 def _jmeter(table: Table, options: ReadOptions) -> Table:
     """A sample for each request, with the load at that time."""
+    table = _with_header(table)
     stamps = parse_times(
         table.frame[table.column("timeStamp")], options.date_order, where=table.name
     )
@@ -73,7 +91,7 @@ def _locust(table: Table, options: ReadOptions) -> Table:
     return replace(table, frame=frame.with_columns(path=path, **in_ms))
 
 
-JMETER = Export(lambda table: table.has("timeStamp", "elapsed", "label"), _jmeter, {})
+JMETER = Export(_is_jmeter, _jmeter, {})
 LOCUST = Export(
     lambda table: table.has("Timestamp", "User Count", "Name", "Requests/s"), _locust, {}
 )

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import polars as pl
+
 from capcast.settings.reading import ReadOptions
-from capcast.sources.exports import Export
+from capcast.sources.exports import Export, told_apart
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
 
 _VALUE = ("value", "value_max", "max", "value_avg", "avg")
+_TIME = ("clock", "from_unixtime", "to_timestamp", *names.TIME_WORD)
 _UNITS = {"B": "bytes", "Bps": "bytes/s"}
 _SIZE = r"vfs\.fs\.(?:dependent\.)?size\[\"?(.+?)\"?,"
 _MOUNT = r"(?:FS \[)?(?:.*\()?(/[^\]]*?|[A-Z]:)[)\]]*:"
@@ -16,8 +19,8 @@ _MOUNT = r"(?:FS \[)?(?:.*\()?(/[^\]]*?|[A-Z]:)[)\]]*:"
 def _tidy(table: Table, options: ReadOptions) -> Table:
     """A trend is planned by each hour's peak. An item that has no name is called by its number."""
     tidy = table.renamed(
-        time=("clock",),
-        host=("host", "hostname", "hostid"),
+        time=_TIME,
+        host=names.HOST,
         metric=("key_", "name", "item", "itemname"),
         value=_VALUE,
         avg=("value_avg", "avg") if table.has("value_max") or table.has("max") else (),
@@ -26,13 +29,30 @@ def _tidy(table: Table, options: ReadOptions) -> Table:
     frame = tidy.frame
     if "metric" not in frame:
         frame = frame.with_columns(metric="item " + names.tidy(table.frame[table.column("itemid")]))
+    elif "host" not in frame and (ids := table.find("itemid")):  # one name on several hosts
+        frame = frame.with_columns(id=names.tidy(table.frame[ids]))
+        frame = frame.with_columns(metric=told_apart("metric", "id")).drop("id")
+    # Version 6.4's templates start each name with the system's.
+    frame = frame.with_columns(
+        pl.col("metric").cast(pl.String).str.replace("^(Linux|Windows): ", "")
+    )
     if "unit" in frame:
         frame = frame.with_columns(names.tidy(frame["unit"]).replace(_UNITS))
     return replace(tidy, frame=frame)
 
 
+def _fits(table: Table) -> object:
+    """A query may have turned the clock into a date."""
+    if table.has("clock"):
+        return table.find("itemid", "key_") and table.find(*_VALUE)
+    is_zabbix = "key_" in table.frame or table.has("itemid", "value_max")
+    return (
+        is_zabbix and table.find(*_TIME) and table.find(*_VALUE) and not table.has("date", "time")
+    )
+
+
 ZABBIX = Export(
-    lambda table: table.has("clock") and table.find("itemid", "key_") and table.find(*_VALUE),
+    _fits,
     _tidy,
     {
         r"system\.cpu\.util\[(?:all)?,idle(?:,avg1)?\]|CPU idle time": ("cpu", "free", "%"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -26,6 +27,7 @@ from capcast.core.units import CORES, PERCENT, base_of, convert, meant_for
 from capcast.settings.values import Source
 from capcast.sources.files import File
 from capcast.sources.inputs.tables import load_table
+from capcast.sources.layout.harmony import folded
 from capcast.sources.tables.names import split_unit, tidy
 from capcast.sources.tables.table import Table
 
@@ -191,7 +193,7 @@ def _clusters(table: Table, column: str) -> pl.Series:
     names = tidy(table.frame[column])
     _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
     name = pl.col(names.name)
-    return names.to_frame().select(name.first().over(name.str.to_lowercase())).to_series()
+    return names.to_frame().select(name.first().over(folded(name))).to_series()
 
 
 def _numbered(table: Table, names: list[str], counts: Floats) -> tuple[str, ...]:
@@ -210,7 +212,8 @@ def _words(table: Table, column: str | None) -> list[str | None]:
 
 
 def _groups(cell: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, (name.strip().casefold() for name in re.split("[,;|]", cell or ""))))
+    names = re.split("[,;|]", unicodedata.normalize("NFKC", cell or "").casefold())
+    return tuple(filter(None, (name.strip(" .") for name in names)))
 
 
 def _numbers(table: Table, column: str | None, *, blank: float) -> Floats:

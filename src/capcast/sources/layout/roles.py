@@ -1,6 +1,6 @@
 """Which columns of a table tell the time, the host, the metric and the value."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -54,13 +54,13 @@ class Roles:
         numeric = {column for column in free if table.holds_numbers(column)}
         numeric |= {column for column in free if names.plain(column) == "value"}
         if not host and (host := names.find(free, names.HOST)):
-            host = None if host in numeric and not _can_name_hosts(table, host) else host
+            host = host if _can_name_hosts(table, host, is_numeric=host in numeric) else None
         numbers = [c for c in free if c in numeric and c != host and not _is_bookkeeping(c)]
         text = [c for c in free if c not in numeric and c != host and not table.holds_times(c)]
         metric = metric or _take(text, names.METRIC)
         if host and not metric and names.find(numbers, names.VALUE):
             metric = _take(text, names.METRIC_FALLBACK)
-        host = host or _take(text, names.HOST_FALLBACK)
+        host = host or _take(text, names.HOST_FALLBACK, lambda c: not _is_often_blank(table, c))
         unit = _take(text, names.UNIT)
         roles = cls(when=when, host=host, metric=metric, unit=unit)
         ids = [c for c in free if c in numeric and c != host and names.is_identifier(c)]
@@ -124,7 +124,7 @@ class Roles:
             if (is_part and not roles.parts) or (
                 may_tell and roles._is_told_apart_by(table, column, options)
             ):
-                if roles.host or is_part:
+                if roles.host or is_part or _is_often_blank(table, column):
                     roles = replace(roles, parts=(*roles.parts, column))
                 else:
                     roles = replace(roles, host=column)
@@ -163,10 +163,23 @@ def _is_blank(table: Table, column: str) -> bool:
     return table.is_empty(column) and not (is_host and names.tidy(table.frame[column]).count())
 
 
-def _can_name_hosts(table: Table, column: str) -> bool:
-    """Hosts may be numbered, but a `workload` of numbers is a measure, as are fractions."""
+def _can_name_hosts(table: Table, column: str, *, is_numeric: bool) -> bool:
+    """Hosts may be numbered, but a `workload` of numbers is a measure, as are fractions.
+
+    An `instance` that is often blank is a part of a host, as Windows and vSphere use the word.
+    """
+    if names.plain(column).startswith("instance") and _is_often_blank(table, column):
+        return False
+    if not is_numeric:
+        return True
     fractions = table.sample(column).cast(pl.String).str.contains(r"^\s*\d+[.,]\d*[1-9]\d*\s*$")
     return names.plain(column) != "workload" and not fractions.any()
+
+
+def _is_often_blank(table: Table, column: str) -> bool:
+    rows = table.frame.head(20_000)
+    filled = rows.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+    return names.tidy(rows[column]).count() < 0.8 * filled
 
 
 def _is_bookkeeping(column: str) -> bool:
@@ -196,7 +209,8 @@ def _take_turns(rows: pl.DataFrame) -> bool:
     return bool(rows.group_by("series").agg(turns=turns)["turns"].any())
 
 
-def _take(free: list[str], wanted: Sequence[str]) -> str | None:
-    if found := names.find(free, wanted):
-        free.remove(found)
+def _take(free: list[str], wanted: Sequence[str], fits: Callable[[str], bool] = bool) -> str | None:
+    if not ((found := names.find(free, wanted)) and fits(found)):
+        return None
+    free.remove(found)
     return found

@@ -14,6 +14,7 @@ from capcast.sources.tables import names
 SHARE = "\0share"  # a label on its way to `under_limits`
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
+_BUSY_STATE = r"(?i)(^|cpu\W|[_ ])(usr|user|sys|system|nice|wai|iowait|stl|steal)$"
 _LEFT = re.compile("|".join(sorted(names.LEFT, key=len, reverse=True)), re.IGNORECASE)
 
 
@@ -83,7 +84,9 @@ def measures_room(metric: str) -> bool:
 
 
 def is_leftover(metric: str) -> bool:
-    return not set(names.LEFT).isdisjoint(names.words(metric.partition(":")[0]))
+    """`100 - idle` is use already."""
+    kind = re.sub(r"^[A-Z]: ", "", metric).partition(":")[0]
+    return not (set(names.LEFT).isdisjoint(names.words(kind)) or re.match(r"\W*1(00)? ?- ?", kind))
 
 
 def meaning(metric: str) -> tuple[str, bool]:
@@ -104,7 +107,8 @@ def with_leftovers_as_use(history: History) -> History:
     metrics = metrics.filter(metrics.str.contains_any([*names.LEFT], ascii_case_insensitive=True))
     if not (left := list(filter(is_leftover, metrics))):
         return history
-    history = _without_blank_states(history, [m for m in left if "idl" in m.lower()])
+    if idle := [metric for metric in left if "idl" in metric.lower()]:
+        history = _without_blank_states(_with_states_in_percent(history, idle), idle)
     planned = pl.col("planned") & ~pl.col("metric").is_in(left)
     history = replace(history, series=history.series.with_columns(planned)).noting(
         f"not planned, as they tell what is left and not what is used: {first_few(left)}"
@@ -113,6 +117,19 @@ def with_leftovers_as_use(history: History) -> History:
         return history
     note = f"worked out from what is left: {first_few(samples['metric'].unique().sort())}"
     return History.join([history, History.from_samples(samples, notes=[note])])
+
+
+def _with_states_in_percent(history: History, idle: list[str]) -> History:
+    """Idle time within 0 to 100 is a percentage, as are `usr` and `sys` beside it."""
+    metric, peak = pl.col("metric"), pl.col("peak")
+    kind = metric.str.replace(":.*", "")
+    fits = pl.col("unit").is_null() & (pl.col("low") >= 0) & (peak <= 101)
+    is_idle, is_busy = fits & metric.is_in(idle) & (peak > 1), fits & kind.str.contains(_BUSY_STATE)
+    is_cpu = kind.str.contains("(?i)cpu|usage_") | (is_busy.sum() > 1)
+    is_state = (is_idle | is_busy) & (is_idle & is_cpu).any().over("host")
+    ranges = history.series.with_columns(low=history.lows, peak=history.peaks)
+    units = ranges.select(unit=pl.when(is_state).then(pl.lit(PERCENT)).otherwise("unit"))
+    return replace(history, series=history.series.with_columns(units))
 
 
 def _without_blank_states(history: History, idle: list[str]) -> History:
@@ -146,7 +163,8 @@ def _without_blank_states(history: History, idle: list[str]) -> History:
 def _without_use(series: pl.DataFrame, left: list[str]) -> pl.DataFrame:
     """The leftovers that alone tell of their subject, each with the `whole` series if any."""
     rows = _meanings(series, {metric: _as_use(metric) for metric in left})
-    told = rows.filter(~pl.col("is_room"))
+    is_one_state = pl.col("metric").str.replace(":.*", "").str.contains(_BUSY_STATE)
+    told = rows.filter(~pl.col("is_room"), ~is_one_state)
     # A bare `Idle` or `Free:/data` may be the other side of any series of that part.
     any_of_part = pl.col("subject").str.replace("^[^:]*", "")
     told = pl.concat([told, told.with_columns(subject=any_of_part)])
@@ -155,7 +173,12 @@ def _without_use(series: pl.DataFrame, left: list[str]) -> pl.DataFrame:
         rows.filter(pl.col("metric").is_in(left), ~pl.col("is_capacity"))
         .join(told, ["host", "subject"], "anti")
         .join(wholes, ["host", "subject"], "left")
-        .sort(pl.col("metric").str.contains("(?i)free"), "row", "whole")  # available counts cache
+        .sort(
+            pl.col("whole").is_null() & pl.col("unit").ne_missing(PERCENT),
+            pl.col("metric").str.contains("(?i)free"),  # what is available includes the cache
+            "row",
+            "whole",
+        )
         .unique(["host", "subject"], keep="first", maintain_order=True)
     )
 

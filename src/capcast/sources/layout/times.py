@@ -48,7 +48,9 @@ def time_columns(table: Table, free: Sequence[str], asked: str | None) -> tuple[
             "2026-03-04 15:00, or name the column with --time-column"
         )
     has_clock = table.sample(time).cast(pl.String).str.contains(r"\d:\d?[1-9]|[1-9]0?:\d|^\d{9}")
-    return (time,) if has_clock.any() or clock in (None, time) else (time, str(clock))
+    when = (time,) if has_clock.any() or clock in (None, time) else (time, str(clock))
+    after = free[free.index(when[-1]) + 1 :][:1] if when[-1] in free else []
+    return (*when, *(column for column in after if table.holds(column, "(?i)^[ap]m$")))
 
 
 def with_times_in_rows(table: Table) -> Table:
@@ -65,7 +67,19 @@ def with_times_in_rows(table: Table) -> Table:
 
 
 def _holds_times_of_day(table: Table, column: str) -> bool:
-    return table.holds(column, f"{_CLOCK}|{_HOUR}" if names.plain(column) == "hour" else _CLOCK)
+    name = names.plain(column)
+    if name in ("hour", "hr"):
+        return table.holds(column, f"{_CLOCK}|{_HOUR}")
+    if name == "time" and table.has("date") and _is_clock_in_figures(table.sample(column)):
+        return True
+    return table.holds(column, _CLOCK)
+
+
+def _is_clock_in_figures(cells: pl.Series) -> bool:
+    """`0930` or `093000`, of which a number may have lost its leading zeros."""
+    text = cells.cast(pl.String).str.strip_chars()
+    fits = text.str.contains(r"^(\d{1,2}|([01]?\d|2[0-3])?([0-5]?\d)?[0-5]\d)$")
+    return fits.all() and (text.str.len_chars() > 3).any()
 
 
 def _may_be_epoch(table: Table, column: str) -> bool:
@@ -102,14 +116,18 @@ def instants_of(
     return keys.select(time=instants, zone=pl.col("host").replace_strict(zones, default=None))
 
 
-def time_cells(table: Table, time: str, time_of_day: str | None = None) -> pl.Series:
+def time_cells(table: Table, time: str, *more: str) -> pl.Series:
+    """Each row's date, joined to its time of day and its AM or PM where those stand apart."""
     cells = table.frame[time]
-    if not time_of_day:
-        return cells
     # A workbook stores a date as its midnight, and a time of day as one on the first of its days.
-    date = cells.cast(pl.String).str.replace(r"[ T]00:00[:.0]*\s*$", "")
-    clock = table.frame[time_of_day].cast(pl.String).str.strip_chars()
-    return date + " " + clock.str.replace(r"^\d{4}-\d\d-\d\d ", "")
+    for column in more:
+        date = cells.cast(pl.String).str.replace(r"[ T]00:00[:.0]*\s*$", "")
+        clock = table.frame[column].cast(pl.String).str.strip_chars()
+        if _is_clock_in_figures(table.sample(column)):
+            clock = clock.str.zfill(6 if (clock.str.len_chars() > 4).any() else 4)
+            clock = clock.str.replace_all(r"(\d\d)\B", "$1:")
+        cells = date + " " + clock.str.replace(r"^\d{4}-\d\d-\d\d ", "")
+    return cells
 
 
 def _in_zone(instants: pl.Series, zone: str | None) -> pl.DataFrame:

@@ -18,14 +18,19 @@ from capcast.core.time.durations import MINUTE, SECOND, format_duration, parse_d
 from capcast.settings.reading import ReadOptions
 from capcast.sources.prometheus.discovery import Discovery, Exporter
 from capcast.sources.prometheus.naming import NamedSeries, assemble
-from capcast.sources.prometheus.presets import PRESETS
+from capcast.sources.prometheus.presets.containers import CONTAINERS
+from capcast.sources.prometheus.presets.linux import LINUX
 from capcast.sources.prometheus.presets.machines import OUTAGES
+from capcast.sources.prometheus.presets.nodes import NODES
+from capcast.sources.prometheus.presets.volumes import VOLUMES
+from capcast.sources.prometheus.presets.windows import WINDOWS
 from capcast.sources.prometheus.promql import one_of, parse_matches, steps_within
 from capcast.sources.prometheus.queries import parse_queries, read_query
 from capcast.sources.prometheus.server import Server, show_time
 from capcast.sources.selection import parse_moment, since
 
 MOST_STEPS = 1_000_000
+PRESETS = {"node": (LINUX, WINDOWS, OUTAGES), "kubernetes": (CONTAINERS, VOLUMES, NODES)}
 
 type Target = tuple[str, str]
 """A label and its value, such as an instance or a namespace."""

@@ -65,8 +65,11 @@ def find_header(top: Sequence[Row], where: str) -> Header:
     if data and words[best] <= median(words[i] for i in data) and not _names_a_role(rows[best]):
         return Header(_distinct([""] * width, where), min(data))
     columns = [rows[best][0].lstrip("# "), *rows[best][1:]]
-    if len(set(columns) - {""}) < sum(map(bool, columns)) and best - 1 in filled:
-        columns = _under_groups(columns, rows[best - 1])
+    above = best - 1
+    while len(set(columns) - {""}) < sum(map(bool, columns)) and above in filled:
+        columns, above = _under_groups(columns, rows[above]), above - 1
+        if above not in filled or not all(rows[above]) or len(rows[above]) != len(columns):
+            break  # a title
     if data and best + 1 in filled and _is_unit_row(units := rows[best + 1]):
         return Header(_distinct(_with_units(columns, units), where), best + 2)
     return Header(_distinct(columns, where), best + 1)

@@ -1,6 +1,7 @@
 """Delimited text whose lines differ in width, with every cell read as a number at once."""
 
 import csv
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,6 +50,8 @@ class Cells:
 def _without_thousands_marks(cell: pl.Expr, cells: pl.Series) -> pl.Expr:
     """A spreadsheet may have added them. The other cells show which mark is the decimal one."""
     sample = cells.gather_every(len(cells) // 5000 | 1)
+    if sample.str.contains(r"^\d{1,3}(\s\d{3})+\b").any():
+        cell = cell.str.replace_all(r"\s(\d{3})\b", "$1")
     if not (sample.str.contains(r"\d,\d").any() and (decimal := decimal_mark(sample))):
         return cell
     mark = "[,]" if decimal == "." else "[.]"
@@ -66,6 +69,17 @@ def plain_lines(text: bytes) -> pl.Series:
     """Lines without colours, and with one space between words."""
     lines = lines_of(text).str.replace_all(r"\x1b\[[\d;]*m", "")
     return lines.str.replace_all(r"\s+", " ").str.strip_chars()
+
+
+def without_suffixes(text: bytes) -> bytes:
+    """sysstat's `--human` writes 12.5% and 7.5M. Sizes become KiB."""
+
+    def plain(found: re.Match[bytes]) -> bytes:
+        size = 1 if found[2] == b"%" else 1024.0 ** (b"BkMGTP".index(found[2]) - 1)
+        return b"%.3f" % (float(found[1].replace(b",", b".")) * size)
+
+    is_human = re.search(rb"\s\d+[.,]\d+[%BkMGTP]\s", text[:65536])
+    return re.sub(rb"(?<=\s)(\d+[.,]\d+)([%BkMGTP])(?=\s)", plain, text) if is_human else text
 
 
 def unquoted(file: File, separator: str) -> pl.Series:

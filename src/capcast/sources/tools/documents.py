@@ -14,6 +14,11 @@ from capcast.core.time.spellings import parse_times
 from capcast.sources.files import File
 
 _NEXT = re.compile(r"\S")
+# Azure's and Google's Python libraries save timeStamp as time_stamp, and so on.
+_AS_IN_PYTHON = (
+    r'("(?:time|start|end|metric|double|int64|bool|distribution|value))'
+    r'_(stamp|series|time|kind|value|type)(?="\s*:)'
+)
 
 
 def is_json_with(file: File, pattern: str) -> bool:
@@ -23,6 +28,8 @@ def is_json_with(file: File, pattern: str) -> bool:
 def documents(file: File) -> Iterator[Any]:
     """Each top-level object, whether they follow one another or stand in a list."""
     text, end = file.utf8.decode(errors="replace"), 0
+    if re.search(_AS_IN_PYTHON, file.head):
+        text = re.sub(_AS_IN_PYTHON, lambda key: key[1] + key[2].title(), text)
     while start := _NEXT.search(text, end):
         try:
             document, end = json.JSONDecoder().raw_decode(text, start.start())

@@ -19,7 +19,7 @@ from capcast.sources.tools.pieces import UNNAMED, Piece
 from capcast.sources.tools.timeline import Timeline
 
 _COMMAND = re.compile(r'(?im)^"?Cmdline:"?([,;\t|]).*Date:')
-_YEARLESS = r"^(\d\d?)-(\d\d?) (\d\d?:\d\d[\d:.]*)$"
+_YEARLESS = r"^(\d\d?-\d\d?|[A-Za-z]{3}-\d\d?) (\d\d?:\d\d[\d:.]*)$"
 _CPU = r"total(?: cpu)? usage:"
 _MEMORY = r"(?:advanced )?memory usage:"
 _MEANINGS = {
@@ -37,7 +37,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     """Each start of dstat appends a banner, two rows of headings and its samples."""
     cells = Cells(unquoted(file, found[1] if (found := _COMMAND.search(file.head)) else ","), BREAK)
     starts = np.flatnonzero(cells.field(0).str.to_lowercase().eq_missing("cmdline:")).tolist()
-    is_row = cells.field(0).str.contains(r"^[-\d]").to_numpy()
+    is_row = cells.field(0).str.contains(r"^([-\d]|[A-Za-z]{3}-\d)").to_numpy()
     is_filled = cells.lines.str.contains(r"\w.*\x1f").to_numpy()
     for start, end in pairwise([*starts, len(is_row)]):
         rows = start + np.flatnonzero(is_row[start:end])
@@ -67,30 +67,33 @@ def _run(
     host = machine[1] if len(machine) > 1 and machine[0].lower() == "host:" else UNNAMED
     instants = times.dt.epoch("us").filter(sound).to_numpy()
     timeline = Timeline(host, instants, "UTC" if is_utc else None)
+    is_pcp = file.head[:20].lower().lstrip('\ufeff"').startswith("pcp-")
     for at, values in enumerate(cells.numbers(rows[sound], 0, len(names)).T):
         if at not in timed:
-            yield timeline.detail(names[at], values, _unit(names[at]))
+            yield timeline.detail(names[at], values, _unit(names[at], is_pcp=is_pcp))
     yield from damage_notes(file.name, rows[~sound].tolist())
 
 
 def _times(stamps: pl.Series, began: str, date_order: str | None, name: str) -> pl.Series:
-    """`21-09 10:12:05` takes its year from the banner, and the next when months start over."""
+    """`21-09` or dool's `Sep-21` takes the banner's year, and the next when months start over."""
     if not (stamps.str.contains(_YEARLESS).any() and (year := re.search(r"\b\d{4}\b", began))):
         return parse_times(stamps, date_order, where=name)
-    day, month, clock = stamps.str.extract_groups(_YEARLESS).struct.unnest()
-    years = (
-        int(year[0]) + (month.cast(pl.Int8).forward_fill().diff() < -6).fill_null(False).cum_sum()
-    )
-    written = pl.select(pl.format("{}-{}-{} {}", years, month, day, clock)).to_series()
-    return parse_times(written, where=name)
+    day, clock = stamps.str.extract_groups(_YEARLESS).struct.unnest()
+    month = parse_times(day + "-2000", "dmy", where=name).dt.month()
+    years = int(year[0]) + (month.forward_fill().diff() < -6).fill_null(False).cum_sum()
+    return parse_times(day + "-" + years.cast(pl.String) + " " + clock, "dmy", where=name)
 
 
-def _unit(name: str) -> str | None:
+def _unit(name: str, *, is_pcp: bool) -> str | None:
+    """pcp-dstat writes memory and disks in KiB, where the others write bytes."""
+    size = "KiB" if is_pcp else "bytes"
     if re.search(r"(cpu\d*|total) usage:", name):
         return "%"
     if re.match(r"dsk/|net/", name):
-        return "bytes/s"
-    return "bytes" if re.search(r"memory usage:|swap:|^/", name) else None
+        return f"{size}/s" if name.startswith("dsk") else "bytes/s"
+    if "swap:" in name and not is_pcp:
+        return "bytes"
+    return size if re.search(r"memory usage:|^/", name) else None
 
 
 DSTAT = Format(

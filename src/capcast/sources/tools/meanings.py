@@ -10,7 +10,7 @@ import polars as pl
 
 from capcast.core.history import KEY, History
 from capcast.core.units import BYTES, CORES, PERCENT, base_of
-from capcast.sources.layout.room import measures_room
+from capcast.sources.layout.room import is_leftover, measures_room
 from capcast.sources.tools.pieces import Piece, Values, joined, pieces_of
 from capcast.sources.tools.timeline import Timeline, is_storage
 
@@ -30,7 +30,11 @@ def with_resources(history: History, meanings: Meanings) -> History:
     pieces = _told(history, meanings)
     found = [each for key, told in pieces.items() for each in _resources(key[1], told)]
     metrics = history.series["metric"].unique()
-    is_room = pl.col("metric").is_in(list(filter(measures_room, metrics)))
+    # `Network In Total` sounds like a capacity, but a capacity stands still.
+    is_room = pl.col("metric").is_in(list(filter(is_leftover, metrics))) | (
+        pl.col("metric").is_in(list(filter(measures_room, metrics)))
+        & pl.Series(history.lows == history.peaks)
+    )
     has_resource = pl.col("host").is_in([piece.host for piece, _ in found])
     planned = pl.col("planned") & ~has_resource & ~is_room
     details = replace(history, series=history.series.with_columns(planned))
@@ -55,6 +59,7 @@ def _told(history: History, meanings: Meanings) -> dict[tuple[str, str], dict[st
         _, mount, resource, role, unit = known[piece.metric]
         if mount and not is_storage(mount):
             continue
+        unit = piece.unit if piece.unit and base_of(piece.unit)[0] == base_of(unit)[0] else unit
         base, scale = _SCALES.get(unit) or base_of(unit)
         if role in _ADDING_UP:
             role = f"{role} {piece.metric}"

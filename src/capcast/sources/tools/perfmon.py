@@ -24,6 +24,7 @@ _MARK = r'(?i)^\s*"?\(PDH-[CT]SV 4\.0\)'
 _SEPARATOR = re.compile(r'([,;\t|]) ?"?\\')
 _BIAS = re.compile(r"\((-?\d{1,3})\)\s*$")  # minutes; UTC is the clock plus the bias
 _AS_WRITTEN = r"^[01]\d/[0-3]\d/\d{4} \d\d:\d\d:\d\d\.\d{3}$"
+_AS_ESXTOP_WRITES = r'(?m)^"[01]\d/[0-3]\d/\d{4} \d\d:\d\d:\d\d","'
 _PATH = re.compile(r"(?:\\\\([^\\]+))?\\([^\\(]+)(?:\((.*)\))?\\([^\\]+)")
 _PROCESSOR_TIME = (  # object and counter, in the languages that are recognised
     ("processor information", "% processor time"),  # `Processor` stops at 64 CPUs
@@ -31,6 +32,7 @@ _PROCESSOR_TIME = (  # object and counter, in the languages that are recognised
     ("informations sur le processeur", "% temps processeur"),
     ("información del procesador", "% de tiempo de procesador"),
     ("physical cpu", "% util time"),  # esxtop
+    ("physical cpu", "% processor time"),
     ("processor", "% processor time"),
     ("prozessor", "prozessorzeit (%)"),
     ("processeur", "% temps processeur"),
@@ -61,7 +63,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     # typeperf's own messages, and a title above the header, are not damage.
     is_row = ~is_header & headers.to_series().is_not_null() & cells.lines.str.contains(r"\d")
     unread = is_row.to_numpy().copy()
-    times = _times(stamps.set(~is_row, None), options.date_order, file.name)
+    times = _times(stamps.set(~is_row, None), options.date_order, file)
     for header, rows in groups(headers, np.flatnonzero(times.is_not_null())):
         corner, *paths, _ = cells.lines[header].split(BREAK)
         counters = [Counter.of(path, stem(file.name)) for path in paths]
@@ -88,11 +90,11 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     yield from damage_notes(file.name, np.flatnonzero(unread).tolist())
 
 
-def _times(stamps: pl.Series, date_order: str | None, name: str) -> pl.Series:
+def _times(stamps: pl.Series, date_order: str | None, file: File) -> pl.Series:
     """Windows writes the month first in every language. A spreadsheet may have rewritten it."""
-    if stamps.str.contains(_AS_WRITTEN).any():
+    if stamps.str.contains(_AS_WRITTEN).any() or re.search(_AS_ESXTOP_WRITES, file.head):
         date_order = date_order or "mdy"
-    return parse_times(stamps, date_order, where=name).dt.epoch("us")
+    return parse_times(stamps, date_order, where=file.name).dt.epoch("us")
 
 
 @dataclass(frozen=True)

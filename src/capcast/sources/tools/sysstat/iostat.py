@@ -10,20 +10,27 @@ from capcast.core.time.spellings import parse_times
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes
-from capcast.sources.tools.cells import Cells, groups, plain_lines
+from capcast.sources.tools.cells import Cells, groups, plain_lines, without_suffixes
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import UNNAMED, Piece
 from capcast.sources.tools.sysstat.banners import BANNER, cpus_in
 from capcast.sources.tools.timeline import Timeline
 
-_HEADER = re.compile(r"(?m)^\s*(avg-cpu:\s+%user|Device:?\s+(tps|r/s|rrqm/s)\s)")
+_HEADER = re.compile(
+    r"(?m)^\s*(avg-cpu:\s+%user|Device:?\s+(tps|r/s|rrqm/s)\s|(tps|r/s)\s.*\sDevice\s)"
+)
 _STAMP = r"^\d+[-/.]\d+[-/.]\d+[ T]\d\d?:\d\d"
 _NO_TIMES = "reports without a date and time are not read; use `iostat -xt`"
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     text = re.sub(rb"(?m)^([a-z][\w./!-]*)\r?\n +(?=\d)", rb"\1 ", file.utf8)  # a long name's row
-    cells, line = Cells(plain_lines(text), " "), pl.col("line")
+    if (plain := without_suffixes(text)) != text:
+        text = re.sub(rb"\b([rwd]?)MB", rb"\1kB", plain)
+    written = plain_lines(text)
+    if written.str.ends_with(" Device").any():  # --pretty puts it last
+        written = written.str.replace(r"^((?:[\d.,]+ )+|.* )([a-z][\w./!-]*|Device)$", "$2 $1")
+    cells, line = Cells(written, " "), pl.col("line")
     stamps = cells.lines.str.extract(f"({_STAMP}.*)")
     if not stamps.count():
         yield f"{file.name}: {_NO_TIMES}"

@@ -11,13 +11,14 @@ from capcast.core.time.durations import DAY, HOUR, SECOND
 from capcast.settings.reading import ReadOptions
 from capcast.sources.files import File, Format
 from capcast.sources.notes import damage_notes
-from capcast.sources.tools.cells import Cells, groups, plain_lines
+from capcast.sources.tools.cells import Cells, groups, plain_lines, without_suffixes
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import Piece
 from capcast.sources.tools.sysstat.banners import Banner, dates_of
 
 _HEADER = re.compile(r"(?m)^(#\s+Time|\d\d:\d\d:\d\d)\s.*\b(PID|TGID)\s.*Command")
 _CLOCK = r"^(\d\d:\d\d:\d\d(?: [AP]M)?|\d{10}|# Time) "
+_BESIDE_NAME = r"^\.*(/[^/]+)*/|^[\w.]+/bin/|/\w?\d.*|:$"  # a path, or a kernel thread's CPU
 _NOT_MEASURES = ("UID", "USER", "PID", "TGID", "TID", "CPU", "prio", "policy")
 _UNITS = {"VSZ": "KiB", "RSS": "KiB", "kB_rd/s": "KiB/s", "kB_wr/s": "KiB/s", "%MEM": "%"}
 _MEANINGS = {"%CPU": ("cpu", "used", "% of a core"), "RSS": ("memory", "used", "KiB")}
@@ -25,7 +26,7 @@ _NO_DATE = "the report has no date, so is not read; keep its first line, which s
 
 
 def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
-    text = plain_lines(file.utf8)
+    text = plain_lines(without_suffixes(file.utf8))
     starts = text.str.starts_with("Linux ").arg_true()
     banners = {line: banner for line in starts if (banner := Banner.of(text[line], file.name))}
     if not banners:
@@ -44,7 +45,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
         unread[rows] = False
         if len(rows):
             table = pl.DataFrame(cells.numbers(rows, 0, len(names)), names, orient="row")
-            command = cells.field(len(names))[rows].str.replace(r".*/(.+)|:$", "$1")
+            command = cells.field(len(names))[rows].str.replace_all(_BESIDE_NAME, "")
             table = table.with_columns(command=command, time=lines["time"][rows])
             yield from _commands(table, banners[banner].host, zone)
     yield from damage_notes(file.name, np.flatnonzero(unread).tolist())
@@ -81,6 +82,10 @@ def _commands(table: pl.DataFrame, machine: str, zone: str | None) -> Iterator[P
     table = (
         table.filter(pl.col("TGID") > 0, pl.col("TGID").is_finite()) if "TGID" in table else table
     )
+    if {"%usr", "%system", "%CPU"} <= {*table.columns}:
+        busy = pl.col("%usr") + pl.col("%system")
+        if table.select(pl.sum("%CPU") < 0.75 * busy.sum()).item():  # -I divides it among the CPUs
+            table = table.with_columns(busy.alias("%CPU"))
     measures = [name for name in table.columns[:-2] if name not in _NOT_MEASURES]
     known = (pl.when(pl.col(name) >= 0).then(name) for name in measures)
     sums = table.group_by("command", "time", maintain_order=True).agg(
