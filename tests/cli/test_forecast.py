@@ -32,7 +32,7 @@ def test_failed_and_stopped_series_are_named_and_spare_the_rest(cli, fleet):
     done = cli("forecast", fleet, "--model", "exponential", "--out", "f.csv")
     assert "gone used: stopped reporting" in done.stderr
     assert r"\x1b[2J[red] used: exponential cannot fit: it has negative values" in done.stderr
-    assert (done.returncode, done.stdout) == (0, "")
+    assert done.returncode == 0 and "good used" in done.stdout  # --out hides nothing
     assert pl.read_csv("f.csv")["host"].unique().to_list() == ["good"]
 
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from fleets import samples
 from reports import CALM, FILLING, HOURS, NOISE, fleet, small_plan
 
 import capcast
+from capcast.core.time.durations import DAY
 from capcast.report.actions import ActionText
 from capcast.report.words import PlanWords, resource_name
 
@@ -49,3 +52,27 @@ def test_only_usual_spellings_get_a_plain_name():
     metrics = ["mem_mb", "Memory used (GiB)", "cpu_mhz", "disk:/data", "mem_free", "cpu_ready"]
     plain = ["memory", "memory", "CPU", "disk /data", "mem_free", "cpu_ready"]
     assert [*map(resource_name, metrics)] == plain
+
+
+def test_inodes_and_latency_are_never_given_back():
+    tables = [
+        samples(CALM, "a", "inodes:/", capacity=1000.0),
+        samples(CALM, "a", "latency", unit="ms", capacity=1000.0),
+        samples(FILLING, "b", "inodes:/", capacity=100.0),
+    ]
+    plan = capcast.plan(pl.concat(tables, how="diagonal"), horizon="10d", metric="*")
+    assert not any(each.surplus for each in plan.series)
+    assert told(plan).keys() == {"b"} and told(plan)["b"].what.startswith("delete files")
+
+
+def test_the_likelier_run_out_comes_before_the_one_that_is_only_possible_sooner():
+    plan = capcast.plan(fleet(a=FILLING, b=FILLING), horizon="20d")
+    doubt = pl.Series([2 * DAY, 0])
+    vague = plan.outcomes.with_columns(pl.col("early") - doubt, pl.col("likely") + 3 * doubt)
+    assert [action.host for action in replace(plan, outcomes=vague).actions] == ["b", "a"]
+
+
+def test_cpu_in_hertz_is_told_in_vcpus_too():
+    use = samples([300] * 400, metric="cpu_mhz", unit="MHz", capacity=10_400.0)
+    plan = capcast.plan(use, horizon="7d", model="seasonal-naive")
+    assert told(plan)["a"].what == "cut CPU from 10.4 to 2.6 GHz (1 vCPU of 2.6 GHz)"

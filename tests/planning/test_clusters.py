@@ -181,10 +181,9 @@ def test_a_refresh_brings_other_hosts_and_takes_the_old_away():
         "add 1 host with cores=12, speed=1.25, cost=9000 from July; retire hosts h-* in August"
     )
     cluster = under(refresh, hosts=hosts(cpu_cores=4))
-    assert [(m.available, m.needed, m.added) for m in cluster.months] == [
-        (3, 4, 0),
-        (4, 1, 1),
-        (1, 1, 0),
+    assert [(m.available, m.needed) for m in cluster.months] == [(3, 4), (4, 1), (1, 1)]
+    assert [(a.by.date(), a.planned) for a in cluster.additions if a.planned] == [
+        (date(2026, 7, 1), 1)
     ]
     assert [month.host_cost for month in cluster.months] == [None, 9000, 9000]
     assert under("retire 2 hosts in July").run_out.likely.date() == date(2026, 7, 1)
@@ -261,3 +260,20 @@ def test_the_command_prints_saves_and_fails_on_a_short_cluster(cli):
     (saved,) = json.loads(Path("p.json").read_text())["clusters"]
     assert (saved["name"], saved["hosts"], saved["binding"]) == ("all", 1, "cpu_cores")
     assert saved["months"][0].items() >= {"month": "2026-06", "likely": 2, "needed": 2}.items()
+
+
+@pytest.mark.parametrize("change", ["cpu_cores@prod=2x", "cpu_cores@PR*=+13.2"])
+def test_a_scenario_may_name_a_cluster(change):
+    past = pl.concat([twelve(prefix=name[0], cluster=name) for name in ("prod", "test")])
+    table = pl.DataFrame({"host": [*"ab"], "cluster": ["prod", "test"], "cores": 10})
+    made = plan(past, hosts=table, scenarios={"s": change}, horizon="7d").scenarios["s"]
+    assert {each.name: needed(each) for each in made.clusters} == {"prod": [3], "test": [2]}
+    assert len(made.changed) == 12
+    with pytest.raises(CapcastError, match="no host is named 'prod'"):
+        plan(past, hosts=table, limit="cpu_cores@prod=8")
+
+
+def test_a_cluster_that_is_likely_to_run_out_leads_the_actions():
+    past = fleet([steady(4, seed) + HOURS / 24 / 20 for seed in range(4)], capacity=3.0)
+    first, second, *_ = plan(past, spare=1).actions
+    assert (first.cluster.name, first.urgency, second.urgency) == ("all", "likely", "now")

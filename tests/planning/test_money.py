@@ -15,6 +15,7 @@ import capcast
 from capcast import CapcastError, History
 from capcast.planning.purchasing.budget import budget_for
 from capcast.planning.purchasing.orders import Order
+from capcast.runtime.fleet import Fleet
 
 DAYS = np.arange(-56 * 24, 0) / 24
 NOISE = np.random.default_rng(0).normal(0, 3, len(DAYS))
@@ -125,7 +126,7 @@ def test_each_machine_gets_the_cheapest_size_that_fits_all_of_it(catalogue):
     )
     sizes = [(each.current, each.size) for each in plan.machines]
     assert sizes == [("l", "l"), ("l", "c"), ("s", "m"), (None, None), ("m", "s")]
-    assert plan.machines[3].reason == "no size has 6 cores of cpu and 100 GiB of memory"
+    assert plan.machines[3].reason == "no size has 6 cores and 100 GiB of memory"
     assert [(order.host, order.cost, order.monthly) for order in plan.orders] == [
         ("full", 80, True)
     ]
@@ -210,3 +211,58 @@ def test_a_price_for_hosts_needs_its_cluster():
         hosts_bought(prices="hosts@prod=1,900")
     with pytest.raises(CapcastError, match="add --hosts FILE"):
         exactly(machine("a", 1, 1), prices="hosts=1,900")
+
+
+def test_totals_and_savings_are_those_of_the_actions():
+    hot = np.r_[np.full(800, 8.0), np.zeros(100)]
+    plan = exactly(
+        machine("idle", 0.01, 2, hours=900),
+        machine("roomy", 1, 2, hours=900),
+        machine("off", hot, 8 * hot, hours=900, power_state="off"),
+        machine("listed", 8, 64, hours=900, power_state="off"),
+        machine("full", 9, 60, hours=900),
+        prices=["cpu_cores=1,10", "memory=1GiB,1"],
+    )
+    first, *off, last = plan.actions
+    assert (first.host, last.host) == ("full", "roomy") and off
+    assert all(action.by is None and action.cost is None for action in off)
+    cores = plan.totals[0]
+    assert (cores.shortfall, cores.surplus) == (1, 7)
+    assert (plan.cost, plan.saved) == (first.cost, last.saving) == (10, 70 + 62)
+    assert plan.unused_totals[0].capacity == 24
+
+
+def test_a_plain_plan_fetches_the_samples_once(monkeypatch):
+    passes, run = [], Fleet.map
+    monkeypatch.setattr(Fleet, "map", lambda *all, **more: passes.append(1) or run(*all, **more))
+    assert exactly(machine("idle", 0.01, 2, hours=900)).idle
+    assert len(passes) == 1
+
+
+def test_hosts_for_an_event_are_needed_on_its_day():
+    bought = hosts_bought(scenario="cpu_cores=2x on 25 July", prices="hosts=1,900,1w")
+    assert bought[1:] == [(1, 900, "2026-07-18", False)]
+
+
+def test_hosts_bought_before_a_refresh_count_at_their_own_size():
+    refresh = "add hosts with cores=32, cost=5000 from July; cpu_cores=3x from 10 July"
+    # 60 cores: the two owned and the two bought have 32, so one large host is lacking.
+    assert hosts_bought(scenario=refresh) == [
+        (2, 2000, "2026-06-04", False),
+        (1, 5000, "2026-07-10", False),
+    ]
+
+
+def test_a_scenario_orders_nothing_for_before_its_change():
+    noisy = history(np.random.default_rng(1).normal(60, 4, 900), metric="memory", capacity=100.0)
+    options = {"horizon": "180d", "risk": 0.002, "prices": "memory=10,1"}
+    plan = capcast.plan(noisy, scenarios={"s": "memory=2x from November"}, **options)
+    assert plan.series[0].status == "watch"
+    assert plan.series[0].run_out.early.date() < date(2026, 11, 1)
+    assert plan.scenarios["s"].orders[0].needed_by == date(2026, 11, 1)
+
+
+def test_early_orders_do_not_provide_for_the_growth_of_later_months():
+    plan = capcast.plan(DISK, horizon="360d", risk=0.001, prices="disk:*=10GiB,1")
+    by_july = sum(10 * each.count for each in plan.orders if each.needed_by < date(2026, 7, 20))
+    assert 0 < 1000 + by_july < 1.75 * (900 + 5 * 90)

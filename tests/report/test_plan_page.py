@@ -50,7 +50,9 @@ def test_it_leads_with_the_same_ten_actions_as_the_ticket_and_tells_of_the_last_
 
     expect(page.locator("#review .told").first).to_contain_text(bursty.name(bursty.VMS - 1))
     traces, _ = drawn(page, bursty.name(bursty.VMS - 1), "mem_mb")
-    assert traces["The last plan's 90% range"]["x"][0].startswith(str(bursty.MONTH_AGO.date()))
+    assert traces["90% range from the last plan's date"]["x"][0].startswith(
+        str(bursty.MONTH_AGO.date())
+    )
 
     # The disk's dates moved by two weeks, and the VMs' only with the window.
     assert bursty.earlier_plan()[STORE].run_out.likely is None

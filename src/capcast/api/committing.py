@@ -20,7 +20,7 @@ from capcast.planning.purchasing.commitments import CommitmentPlan, commitments
 from capcast.planning.sizing.terms import terms_of
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
-from capcast.settings.commit import CommitSpec
+from capcast.settings.prices import CommitSpec
 from capcast.settings.sizing import SizingSpec
 
 _TOTAL = "all hosts"

@@ -13,7 +13,6 @@ from capcast.forecasting.horizon import Horizon, step_to_plan
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
 from capcast.planning.planner import make_plan
-from capcast.planning.purchasing.unused import unused_machines
 from capcast.planning.rightsizing.advice import Rightsizer
 from capcast.planning.sizing.terms import doubts_about, terms_of
 from capcast.runtime.fleet import Fleet
@@ -47,11 +46,6 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     model, names = model_named(spec.model, spec.options), NameCheck(spec, fleet)
     settings = names.with_limits()
     links = names.usable(spec.relationships, lambda link: [link.series, *link.drivers], _link)
-    scenarios = names.usable(
-        spec.scenarios,
-        lambda scenario: scenario.selectors,
-        lambda typed: Scenario.of(typed.name, typed.changes),
-    )
     prices: tuple[Price, ...] = names.usable(
         spec.prices, lambda price: () if price.for_hosts else dict(price.adds)
     )
@@ -67,7 +61,13 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
     case = Case(fleet, terms, Horizon.of(fleet.end, spec.horizon, step), model)
     if spec.pool_by:
         case = pooled(case, spec.pool_by, settings)
-    estate = _estate(case, spec, label)
+    if estate := _estate(case, spec, label):
+        case = replace(case, clusters=estate.homes)
+    scenarios = replace(names, clusters=case.clusters).usable(
+        spec.scenarios,
+        lambda scenario: scenario.selectors,
+        lambda typed: Scenario.of(typed.name, typed.changes),
+    )
     basis = Basis(
         settings=settings,
         sources=fleet.sources,
@@ -77,7 +77,7 @@ def plan_fleet(fleet: Fleet, spec: PlanSpec, progress: Progress | None = None) -
         method=model,
         case=case,
         links=links,
-        unused=unused_machines(fleet),
+        notes=fleet.notes,
     )
     result = rightsizer.revised(make_plan(case, basis, scenarios, progress, estate))
     return replace(result, notes=(*names.notes, *doubts_about(fleet), *result.notes))

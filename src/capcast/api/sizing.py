@@ -20,6 +20,7 @@ class NameCheck[S: SizingSpec]:
     spec: S
     fleet: Fleet
     notes: list[str] = field(default_factory=list)
+    clusters: pl.DataFrame | None = None  # each host's, where a cluster may be named for it
 
     def usable[E, T](
         self,
@@ -51,9 +52,12 @@ class NameCheck[S: SizingSpec]:
         return replace(self.spec, rules=(*table.rules, *rules), limits=table.exact)
 
     def _names(self) -> pl.DataFrame:
-        """Every host and metric that an option may name, with the pools'."""
+        """Every host and metric that an option may name, with the pools' or the clusters'."""
         series, label = self.fleet.series, self.spec.pool_by
-        if label is None or label not in self.fleet.labels:
-            return series.select(KEY)
-        pools = series.select(pl.col(label).alias("host"), "metric").drop_nulls()
-        return pl.concat([series.select(KEY), pools])
+        names = [series.select(KEY)]
+        if label is not None and label in self.fleet.labels:
+            names.append(series.select(pl.col(label).alias("host"), "metric").drop_nulls())
+        if self.clusters is not None:
+            housed = names[0].join(self.clusters, "host", maintain_order="left")
+            names.append(housed.select(pl.col("cluster").alias("host"), "metric"))
+        return pl.concat(names)

@@ -7,7 +7,7 @@ lazy from capcast.cli.inputs import prepare, read_aloud
 lazy from capcast.cli.reporting import write_report
 lazy from capcast.report.export.outputs import write_result
 lazy from capcast.report.terminal.commitments import render
-lazy from capcast.settings.commit import CommitSpec
+lazy from capcast.settings.prices import CommitSpec
 
 
 def command(spec: CommitSpec) -> None:

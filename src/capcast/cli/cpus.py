@@ -19,5 +19,4 @@ def command(spec: CpusSpec) -> None:
     say(*result.notes)
     if spec.out:
         write_result(result, spec.out)
-    else:
-        results.print(render(result, results.width), soft_wrap=True)
+    results.print(render(result, results.width), soft_wrap=True)

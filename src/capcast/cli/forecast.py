@@ -25,7 +25,6 @@ def command(spec: ForecastSpec) -> None:
     say(*notes)
     if spec.out:
         write_table(table, spec.out)
-    else:
-        horizon, model = forecast.horizon, forecast.model.name
-        page = render(table, details, horizon, model, results.width, every=spec.list_all)
-        results.print(page, soft_wrap=True)
+    horizon, model = forecast.horizon, forecast.model.name
+    page = render(table, details, horizon, model, results.width, every=spec.list_all)
+    results.print(page, soft_wrap=True)

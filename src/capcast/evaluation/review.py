@@ -13,6 +13,7 @@ from capcast.core.unit_columns import bases
 from capcast.evaluation.stretches import quantiles_between
 from capcast.evaluation.trials import ROUNDING
 from capcast.planning.plan import Plan
+from capcast.planning.sizing.statuses import IS_ALARM
 
 OUTCOMES = ("unforeseen", "came_true", "did_not", "open")
 """A run-out without an alarm; an alarm that came true, whose time has passed, or that still may."""
@@ -74,9 +75,8 @@ def review_of(earlier: Snapshot, plan: Plan) -> Review | None:
     rows = pl.concat(fleet.map(partial(_used, start, until), then))
     today = plan.start.isoformat(timespec="seconds")
     crossed = pl.col("used") >= pl.col("limit")
-    was_alarm = pl.col("status").is_in(["over", "at_risk"])
     is_past = pl.lit(end <= now) | (pl.col("likely") < today).fill_null(False)
-    signs = crossed & ~was_alarm, crossed, was_alarm & is_past, was_alarm
+    signs = crossed & ~IS_ALARM, crossed, IS_ALARM & is_past, IS_ALARM
     table = (
         _in_todays_units(rows)
         .drop_nulls(["used", "demand"])

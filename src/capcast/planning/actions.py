@@ -12,8 +12,10 @@ from capcast.core.units import PERCENT
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.purchasing.orders import Order, Saving
 from capcast.planning.purchasing.purchases import Purchases
+from capcast.planning.purchasing.unused import POWERED_OFF
 from capcast.planning.results import RunOut, SeriesPlan, SeriesPlans
 from capcast.planning.sizing.dates import iso
+from capcast.planning.sizing.statuses import IS_ALARM
 from capcast.settings.prices import HOSTS
 
 URGENCIES = ("now", "likely", "possible", "none")
@@ -50,18 +52,15 @@ class Actions:
 
     @classmethod
     def of(cls, series: pl.DataFrame, purchases: Purchases) -> Self:
-        """`series` is a plan's table, the most urgent first."""
-        # With one CPU saturated, the cure may well need those that look spare.
-        is_cpu = pl.col("metric").str.starts_with("cpu")
-        is_wanted = is_cpu & (is_cpu & _IS_ALARM).any().over("host")
-        is_unused = pl.col("host").is_in([*purchases.unused])  # to be retired, not cut to size
-        due = series.filter(_IS_ALARM | (pl.col("surplus").is_not_null() & ~is_wanted & ~is_unused))
-        rows = _machines(due, purchases.horizon.start), _clusters(purchases.clusters)
+        """`series` is a plan's advice, the most urgent first."""
+        due = series.filter(IS_ALARM | pl.col("surplus").is_not_null())
+        off = [host for host, state in purchases.unused.items() if state == POWERED_OFF]
+        rows = _machines(due, purchases.horizon.start, off), _clusters(purchases.clusters)
         machines = (
             pl.concat(rows, how="diagonal")
             .join(_bought(purchases.orders), _WHO, "left")
             .join(_saved(purchases.savings), _WHO, "left")
-            .with_columns(by=pl.min_horizontal("by", "order_by"))
+            .with_columns(by=pl.min_horizontal("early", "order_by"))
         )
         ranked = machines.sort(_RANKING, nulls_last=True).with_row_index("rank", 1)
         table = ranked.select("rank", "host", "urgency", "by", *_MONEY, "metrics", "is_cluster")
@@ -103,14 +102,13 @@ class Actions:
 
 _WHO = ["host", "is_cluster"]
 _MONEY = ("cost", "saving", "monthly_cost", "monthly_saving")
-_IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
-
-
 _RANKING = [
+    ~(pl.col("is_cluster") & (pl.col("urgency") != "possible")),  # all its workloads are at stake
     pl.col("urgency").cast(pl.Enum(URGENCIES)),
     ~pl.col("is_cluster"),
     pl.when(pl.col("urgency") == "now").then(-pl.col("chance").round(1)),
     pl.when(pl.col("urgency") == "now").then(-pl.col("lack")),
+    (pl.col("likely") - (pl.col("early") - pl.col("by"))).dt.date(),  # less the lead time
     pl.col("by").dt.date(),
     -pl.col("chance").round(2),
     pl.col("by"),
@@ -121,27 +119,36 @@ _RANKING = [
 ]
 
 
-def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
-    """`lack` is a share of the machine's own capacity, and `freed` one of the whole fleet's."""
-    is_over = pl.col("status") == "over"
-    reached = pl.when(is_over).then(start).when(_IS_ALARM).then(pl.col("early").fill_null(start))
-    signs = is_over, _IS_ALARM & pl.col("likely").is_not_null(), _IS_ALARM, pl.lit(True)
+def _machines(due: pl.DataFrame, start: int, off: Sequence[str]) -> pl.DataFrame:
+    """`lack` is a share of the machine's own capacity, and `freed` one of the whole fleet's.
+
+    A machine that is off has no dates, and so comes after the other alarms.
+    """
+    is_on = ~pl.col("host").is_in(off)
+    is_over, is_near = is_on & (pl.col("status") == "over"), is_on & IS_ALARM
+
+    def moment(date: pl.Expr) -> pl.Expr:
+        instant = pl.when(is_over).then(start).when(is_near).then(date)
+        return iso(instant, due).str.head(19).str.to_datetime("%FT%T", time_unit="us")
+
+    signs = is_over, pl.col("likely").is_not_null(), IS_ALARM, pl.lit(True)
     freed = pl.col("surplus") / pl.col("capacity").sum().over("size_unit")
     return (
         due.with_columns(
-            by=iso(reached, due).str.head(19).str.to_datetime("%FT%T", time_unit="us"),
+            early=moment(pl.col("early").fill_null(start)),
+            likely=moment(pl.col("likely")),
             freed=pl.when(pl.col("size_unit").ne_missing(PERCENT)).then(freed),
         )
         .group_by("host")
         .agg(
-            pl.min("by"),
+            pl.min("early", "likely"),
             pl.sum("freed").round_sig_figs(9),
             urgency=pl.coalesce(
                 pl.when(sign.any()).then(pl.lit(urgency))
                 for urgency, sign in zip(URGENCIES, signs, strict=True)
             ),
             lack=(pl.col("shortfall") / pl.col("capacity")).max(),
-            chance=pl.col("breach_probability").filter(_IS_ALARM).max(),
+            chance=pl.col("breach_probability").filter(IS_ALARM).max(),
             metrics="metric",
             is_cluster=False,
         )
@@ -149,13 +156,15 @@ def _machines(due: pl.DataFrame, start: int) -> pl.DataFrame:
 
 
 def _clusters(clusters: Sequence[ClusterPlan]) -> pl.DataFrame:
-    def row(cluster: ClusterPlan, early: datetime) -> tuple[object, ...]:
-        urgency = "likely" if cluster.run_out.likely else "possible"
-        urgency = "now" if cluster.status == "over" else urgency
-        return cluster.name, urgency, early.replace(tzinfo=None), [cluster.binding]
+    def row(cluster: ClusterPlan) -> tuple[object, ...]:
+        early, likely = cluster.run_out.early, cluster.run_out.likely
+        urgency = "now" if cluster.status == "over" else "likely" if likely else "possible"
+        dates = (date and date.replace(tzinfo=None) for date in (early, likely))
+        return cluster.name, urgency, *dates, [cluster.binding]
 
-    rows = [row(each, early) for each in clusters if (early := each.run_out.early) and each.to_add]
-    schema = pl.Schema({"host": str, "urgency": str, "by": datetime, "metrics": list[str]})
+    types = {"host": str, "urgency": str, "early": datetime, "likely": datetime}
+    schema = pl.Schema(types | {"metrics": list[str]})
+    rows = [row(each) for each in clusters if each.to_add]
     return pl.DataFrame(rows, schema, orient="row").with_columns(is_cluster=True)
 
 

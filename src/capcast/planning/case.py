@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +11,8 @@ from numpy.typing import NDArray
 from capcast.core.history import KEY, History
 from capcast.forecasting.forecast import Forecast, Model
 from capcast.forecasting.horizon import Horizon
-from capcast.planning.sizing.outcomes import fit_on_terms, outcomes
+from capcast.planning.sizing.outcomes import fit_on_terms
 from capcast.runtime.fleet import Fleet
-from capcast.runtime.runner import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,7 @@ class Case:
     model: Model
     resum: Callable[[pl.Expr], History] | None = None
     """Its pools summed again, with each member counted as often as an expression of `host` says."""
+    clusters: pl.DataFrame | None = None  # `host, cluster, stopped`, of the workloads in one
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         terms = self.terms[np.arange(len(self.fleet))[rows]]
@@ -40,13 +39,3 @@ class Case:
 
     def forecast_of(self, keys: pl.DataFrame) -> Forecast:
         return self.of_keys(keys).forecast()
-
-    def outcomes(self, progress: Progress | None = None) -> pl.DataFrame:
-        """A row for each planned series, of which there must be one."""
-        planned = self.take(self.terms["planned"].to_numpy())
-        work = partial(_outcomes, self.horizon, self.model)
-        return pl.concat(planned.fleet.map(work, planned.terms, progress=progress)).sort(KEY)
-
-
-def _outcomes(horizon: Horizon, model: Model, batch: History, terms: pl.DataFrame) -> pl.DataFrame:
-    return outcomes(fit_on_terms(batch, horizon, model, terms), terms)

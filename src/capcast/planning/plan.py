@@ -27,6 +27,7 @@ from capcast.planning.purchasing.unused import IDLE, POWERED_OFF, UnusedMachine
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.rightsizing.results import Rightsizing
 from capcast.planning.scenarios.scenario import Link
+from capcast.planning.sizing.statuses import IS_ALARM
 from capcast.settings.plan import PlanSpec
 
 
@@ -37,6 +38,7 @@ class Basis:
     settings: PlanSpec  # with its table of limits read
     sources: tuple[str, ...]
     files: frozendict[str, str]  # of settings, by their option
+    notes: tuple[str, ...]  # from reading the sources
     first: int  # the instant of the earliest sample
     horizon: Horizon
     method: Model  # the model itself, so that it can be tried at past dates
@@ -86,6 +88,24 @@ class Plan:
             rank, "likely", -chance, "early", -fullness, *KEY, nulls_last=True
         )
 
+    @cached_property
+    def advice(self) -> pl.DataFrame:
+        """The table, with only the amounts that are advised, which all totals and orders are of.
+
+        A machine that is not in use is to be retired, not cut down, and nothing is bought for one
+        that is off. With one CPU saturated, the cure may well need those that look spare.
+        """
+        is_cpu = pl.col("metric").str.starts_with("cpu")
+        is_wanted = is_cpu & (is_cpu & IS_ALARM).any().over("host")
+        is_unused, is_off = (
+            pl.col("host").is_in([each.host for each in machines])
+            for machines in (self.basis.unused, self.powered_off)
+        )
+        return self.table.with_columns(
+            shortfall=pl.when(~is_off).then("shortfall"),
+            surplus=pl.when(~is_wanted, ~is_unused).then("surplus"),
+        )
+
     @property
     def series(self) -> SeriesPlans:
         return SeriesPlans(self.table)
@@ -101,13 +121,13 @@ class Plan:
     @property
     def undersized(self) -> SeriesPlans:
         """Those with capacity to add, in the order in which they need it."""
-        rows = self.table.filter(pl.col("shortfall").is_not_null())
+        rows = self.advice.drop_nulls("shortfall")
         return SeriesPlans(rows.sort(pl.col("status") != "over", "early", maintain_order=True))
 
     @property
     def oversized(self) -> SeriesPlans:
         """Those with capacity to give back, first those that free most of their resource."""
-        rows = self.table.filter(pl.col("surplus").is_not_null())
+        rows = self.advice.drop_nulls("surplus")
         share = pl.col("surplus") / pl.col("capacity").sum().over("size_unit")
         is_relative = pl.col("size_unit").eq_missing(PERCENT)
         return SeriesPlans(rows.sort(is_relative, -share.round_sig_figs(9), *KEY))
@@ -129,7 +149,7 @@ class Plan:
 
     @cached_property
     def actions(self) -> Actions:
-        return Actions.of(self.table, self.purchases)
+        return Actions.of(self.advice, self.purchases)
 
     @property
     def zone(self) -> str | None:
@@ -145,18 +165,18 @@ class Plan:
 
     @cached_property
     def totals(self) -> tuple[Total, ...]:
-        base, scale = bases(pl.col("size_unit"), self.table["size_unit"])
-        sized = self.table.drop_nulls(["size", "capacity"]).filter(base.ne_missing(PERCENT))
-        sums = sized.group_by(resource=pl.col("metric").str.split(":").list.first(), unit=base).agg(
-            pl.len(), (pl.col("capacity", "shortfall", "surplus") * scale).sum().round_sig_figs(12)
-        )
-        return tuple(Total(*row) for row in sums.sort("resource", "unit").iter_rows())
+        return _totals(self.advice)
+
+    @cached_property
+    def unused_totals(self) -> tuple[Total, ...]:
+        """Of the idle and powered-off machines, whose whole capacity could be freed."""
+        return _totals(self.advice.filter(pl.col("host").is_in([*self.purchases.unused])))
 
     @cached_property
     def purchases(self) -> Purchases:
         basis, days = self.basis, (self.start.date(), (self.end - MICROSECOND).date())
-        unused = frozenset(machine.host for machine in basis.unused)
-        return Purchases(self.table, basis.settings, basis.horizon, days, unused, self.clusters)
+        unused = frozendict({machine.host: machine.state for machine in basis.unused})
+        return Purchases(self.advice, basis.settings, basis.horizon, days, unused, self.clusters)
 
     @property
     def orders(self) -> tuple[Order, ...]:
@@ -210,3 +230,12 @@ class Plan:
             host, metric = missing[0]
             raise CapcastError(f"the plan has no series {metric!r} of {host!r}")
         return self.outcomes.join(wanted, KEY, "semi")
+
+
+def _totals(rows: pl.DataFrame) -> tuple[Total, ...]:
+    base, scale = bases(pl.col("size_unit"), rows["size_unit"])
+    sized = rows.drop_nulls(["size", "capacity"]).filter(base.ne_missing(PERCENT))
+    sums = sized.group_by(resource=pl.col("metric").str.split(":").list.first(), unit=base).agg(
+        pl.len(), (pl.col("capacity", "shortfall", "surplus") * scale).sum().round_sig_figs(12)
+    )
+    return tuple(Total(*row) for row in sums.sort("resource", "unit").iter_rows())

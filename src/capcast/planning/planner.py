@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+
+import polars as pl
 
 from capcast.core.errors import CapcastError
+from capcast.core.history import KEY, History
+from capcast.forecasting.forecast import Model
+from capcast.forecasting.horizon import Horizon
 from capcast.planning.case import Case
 from capcast.planning.plan import Basis, Plan
+from capcast.planning.purchasing.unused import activity, unused_machines
+from capcast.planning.sizing.outcomes import fit_on_terms, outcomes
 from capcast.runtime.runner import Progress
 lazy from capcast.planning.clusters.estate import Estate
 lazy from capcast.planning.clusters.planner import cluster_plans
@@ -30,12 +38,26 @@ def make_plan(
             f"nothing to plan: {metric!r} is not known to tell use; name it with --metric if it "
             "does, or add a column of its capacity if it tells what is left"
         )
-    plan = Plan(case.outcomes(progress), basis, case.forecast_of)
+    planned = case.take(case.terms["planned"].to_numpy())
+    work = partial(_batch_findings, case.horizon, case.model)
+    batches = planned.fleet.map(work, planned.terms, progress=progress)
+    table, activities = map(pl.concat, zip(*batches, strict=True))
+    pools = case.terms.drop_nulls("members")
+    unused = unused_machines(activities.join(pools, "host", "anti"), case.fleet.series)
+    plan = Plan(table.sort(KEY), replace(basis, unused=unused), case.forecast_of)
     plan = _with_hosts(plan, estate, room_for=basis.settings.room_for)
     plan.purchases.check()
     beside = _scenario_plans(plan, case, scenarios, progress, estate) if scenarios else {}
     notes = *plan.notes, *plan.purchases.notes()
     return replace(plan, scenarios=frozendict(beside), notes=notes)
+
+
+def _batch_findings(
+    horizon: Horizon, model: Model, batch: History, terms: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """All that a plain plan needs from the samples, so that they are fetched once."""
+    forecast = fit_on_terms(batch, horizon, model, terms)
+    return outcomes(forecast, terms), activity(batch, horizon.start)
 
 
 def _scenario_plans(

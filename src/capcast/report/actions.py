@@ -3,18 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 
 from capcast.core.units import PERCENT, base_of
 from capcast.core.wording import counted
 from capcast.planning.actions import Action
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan
+from capcast.planning.purchasing.unused import IDLE, POWERED_OFF
 from capcast.planning.results import SeriesPlan
 from capcast.report.size_parts import why_this_size
 from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, resource_name, size, use
 
 FIRST_ACTIONS = 10
+
+_IF_UNUSED = {
+    IDLE: "retire it, as it is idle; or else",
+    POWERED_OFF: "retire it, as it is powered off; or before it is used again,",
+}
 
 
 @dataclass(frozen=True)
@@ -30,16 +37,19 @@ class ActionText:
     def of(cls, action: Action, say: PlanWords) -> ActionText:
         by, cost = _by(action, say), _cost(action, say)
         if cluster := action.cluster:
-            what = f"add {counted(cluster.to_add, 'host')} to this cluster"
+            what = clauses(
+                f"add {counted(cluster.to_add, 'host')} to this cluster", _purchase(action)
+            )
             return cls(what, by, cost, _shortage(cluster, say), "", cluster.status)
         first = action.series[0]
         alarms = [each for each in action.series if each.surplus is None]
         evidence = [
             _evidence(each, say, brief=each is not first) for each in alarms or action.series
         ]
-        what = clauses(*_by_verb(map(_remedy, action.series)), _purchase(action))
-        if action.host in say.plan.purchases.unused:
-            what = f"retire it, as it is not in use; or else {what}"
+        remedies = (_remedy(each, say) for each in action.series)
+        what = clauses(*_by_verb(remedies), _purchase(action))
+        if state := say.plan.purchases.unused.get(action.host):
+            what = f"{_IF_UNUSED[state]} {what}"
         return cls(what, by, cost, " ".join(evidence), why_this_size(first), first.status)
 
 
@@ -56,7 +66,7 @@ def _by_verb(remedies: Iterable[str]) -> Iterator[str]:
         yield f"{verb} {clauses(', '.join(others), last, by=' and ')}"
 
 
-def _remedy(series: SeriesPlan) -> str:
+def _remedy(series: SeriesPlan, say: PlanWords) -> str:
     """Every alarm has one, even where there is no size to add."""
     name = resource_name(series.metric)
     if series.members and series.hosts_needed and series.shortfall:
@@ -64,12 +74,14 @@ def _remedy(series: SeriesPlan) -> str:
         return f"add {more} to the pool of {len(series.members)}, for {name}"
     if base_of(series.unit)[0] == "s" and series.surplus is None:
         return f"bring {name} down, with less load or more capacity"
-    if series.shortfall or series.surplus:
-        verb = "raise" if series.shortfall else "cut"
+    if "inode" in name.lower():  # their number is fixed when a file system is made
+        return f"delete files to free {name}, or enlarge that file system"
+    if series.surplus or (series.size or 0) > (series.capacity or inf):
+        verb = "cut" if series.surplus else "raise"
         if series.size_unit == PERCENT:
             return f"{verb} {name} to {size(series, series.size)} what it has"
         has, needs = size(series, series.capacity), size(series, series.size)
-        return f"{verb} {name} from {without_unit_of(has, needs)} to {needs}"
+        return f"{verb} {name} from {without_unit_of(has, needs)} to {needs}{say.in_vcpus(series)}"
     if series.metric.startswith("cpu:"):
         return f"spread the work of {name} over other CPUs, or move it to a faster one"
     if "container" in series.labels:  # throttled or killed, with a request that is large enough
@@ -114,7 +126,7 @@ def _evidence(series: SeriesPlan, say: PlanWords, *, brief: bool) -> str:
     if series.status == "over":
         outlook = "at its limit now"
     elif series.status != "at_risk":
-        outlook = f"peaked at {use(series, series.recent_peak)} last week"
+        outlook = f"used at most {use(series, series.recent_peak)} last week"
     elif series.run_out.likely:
         outlook = f"likely to run out on {say.likely(series)} (chance {chance(series)})"
     elif series.run_out.early:

@@ -29,8 +29,8 @@ def _adds(own: Scores, plain: Scores) -> str:
     said = "capcast never said to add."
     if own["adds"]:
         said = (
-            f"capcast said to add {counted(own['adds'], 'time')}, and {own['needless']:,} of those "
-            "stayed under their limit after all."
+            f"capcast said to add {counted(own['adds'], 'time')}, and in {own['needless']:,} of "
+            "those cases use stayed under the limit after all."
         )
     if own["run_outs"]:
         said += f" It missed {own['missed']:,} of {counted(own['run_outs'], 'run-out')}."

@@ -11,7 +11,7 @@ from capcast.core.wording import and_more, counted
 from capcast.planning.changes import Changes, StatusChange
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
-from capcast.planning.sizing.sizes import CONTAINER
+from capcast.planning.sizing.sizes import CONTAINER, vcpu_speed
 from capcast.planning.sizing.terms import CPU_PERCENTILE
 from capcast.report.text import full_date, money, probability, quantity
 
@@ -57,9 +57,10 @@ class PlanWords:
             parts.append(f"for percentile {settings.percentile:g}")
         elif not settings.percentile and CPU_PERCENTILE in plan.table["percentile"]:
             parts.append(f"for peaks (CPU: P{CPU_PERCENTILE:g})")
-        if settings.pool_by:
-            parts.append(f"pooled by {settings.pool_by}")
-        return ", ".join(parts) + (f" with {settings.spare} spare" if settings.spare else "")
+        spare = f" with {settings.spare} spare" if settings.spare else ""
+        if settings.pool_by:  # each cluster's heading tells of its own spares
+            parts.append(f"pooled by {settings.pool_by}{spare}")
+        return ", ".join(parts)
 
     def headline(self) -> str:
         plan, counts = self.plan, self.plan.machine_counts
@@ -92,12 +93,29 @@ class PlanWords:
         return ", ".join(f"{n:,} {STATUS[status]}" for status, n in counts if n)
 
     def watching(self) -> str:
-        if not (count := self.plan.machine_counts.get("watch")):
+        worst = self.plan.table.unique("host", keep="first", maintain_order=True)
+        if not (hosts := worst.filter(status="watch")["host"].to_list()):
             return ""
         return (
-            f"{self.machines(count)} to watch: only a change unlike any in the history would reach "
-            "a limit. Nothing needs adding, but that capacity should not be given back."
+            f"{self.machines(len(hosts))} to watch ({and_more(hosts, 3)}): only a change unlike "
+            "any in the history would reach a limit. Add nothing, but keep that capacity."
         )
+
+    def retiring(self) -> str:
+        plan = self.plan
+        freed = [_amount_of(t.capacity, t.unit, t.resource) for t in plan.unused_totals]
+        machines = self.machines(len(plan.basis.unused))
+        return f"Retiring the {machines} not in use would free {', '.join(freed)}." if freed else ""
+
+    def in_vcpus(self, series: SeriesPlan) -> str:
+        """` (9 vCPUs of 2.6 GHz)`, since nobody can configure a size in hertz."""
+        speed = self._vcpu_speeds.get((series.host, series.metric))
+        if not (speed and series.size):
+            return ""
+        count = series.size * base_of(series.size_unit)[1] / speed
+        if abs(count - round(count)) > 1e-6:  # --size-step chose other steps
+            return ""
+        return f" ({counted(round(count), 'vCPU')} of {format_quantity(speed, 'Hz')})"
 
     def is_due(self, moment: datetime) -> bool:
         """On the first day of the plan, or at its first moment if it is a short one."""
@@ -184,6 +202,14 @@ class PlanWords:
         if CONTAINER in table.columns and not table[CONTAINER].has_nulls():
             return "container"
         return "VM" if any(base_of(u)[0] == "Hz" for u in table["unit"].unique()) else "machine"
+
+    @cached_property
+    def _vcpu_speeds(self) -> dict[tuple[str, str], float]:
+        table = self.plan.table
+        hertz = [unit for unit in table["size_unit"].unique() if base_of(unit)[0] == "Hz"]
+        rows = table.filter(table["size_unit"].is_in(hertz))
+        speeds = rows.select("host", "metric", vcpu_speed(rows).alias("speed")).iter_rows()
+        return {(host, metric): speed for host, metric, speed in speeds}
 
     @cached_property
     def _length(self) -> timedelta:

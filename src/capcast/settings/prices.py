@@ -1,24 +1,41 @@
-"""What can be bought, and for how much."""
+"""What can be bought or committed to, and for how much."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-lazy from pydantic import BeforeValidator, PlainValidator
+lazy from pydantic import BeforeValidator, Field, PlainValidator
 
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, assignment
 from capcast.core.time.durations import DAY, parse_duration, refuse_months_as_minutes
+from capcast.settings.models import ModelChoice, model_option
+from capcast.settings.reading import HistorySpec, report_option
 from capcast.settings.sizing import Series, Size
-from capcast.settings.spec import REQUIRED, Spec, Unfit, option
-from capcast.settings.values import Text, entries
+from capcast.settings.spec import REQUIRED, Spec, Unfit, option, output
+from capcast.settings.values import (
+    Date,
+    Fraction,
+    Length,
+    NewFile,
+    Number,
+    Switch,
+    Text,
+    entries,
+    must_be,
+)
 lazy from capcast.core.arrays import Floats
 
 type Money = Annotated[Cost, PlainValidator(_money)]
 type LeadTime = Annotated[int, PlainValidator(_lead_time)]
 type Additions = Annotated[tuple[tuple[Series, Size], ...], BeforeValidator(_additions)]
 type Prices = Annotated[tuple[Price, ...], entries(Price, "prices", Price.parse)]
+type Discount = Annotated[
+    Fraction, Field(gt=0, lt=1), must_be("a fraction between 0 and 1, such as 0.4 or 40%")
+]
+type HourlyRate = Annotated[Number, Field(gt=0), must_be("a price above 0, such as 0.096")]
+type Holdings = Annotated[tuple[Held, ...], entries(Held, "held", Held.parse)]
 type Figures = Floats  # named apart, so that --help does not load NumPy
 
 HOSTS = "hosts"  # in the place of a metric, prices a cluster's hosts
@@ -74,6 +91,49 @@ class Catalogue:
     sizes: Figures  # [size, column]
     prices: Figures  # for a month
     notes: tuple[str, ...] = ()
+
+
+class Held(Spec):
+    """A commitment that was made earlier."""
+
+    amount: Size = option(REQUIRED)
+    series: Text = "*"
+    until: Date | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """`[METRIC[@HOST]=]AMOUNT[ until DATE]`"""
+        typed = re.fullmatch(r"(?i)(?:(.+)=)?([^=]+?)(?:\s+until\s+(.+))?", text.strip())
+        if not typed:
+            raise CapcastError(f"--held {text!r}: write it as 200 or 'vms@east=200 until June'")
+        return cls(series=typed[1], amount=typed[2], until=typed[3])
+
+    @property
+    def selector(self) -> Selector:
+        return Selector.parse(self.series)
+
+
+class CommitSpec(HistorySpec):
+    table: ClassVar[str | None] = "commit"
+    shared: ClassVar[tuple[str, ...] | None] = ("sources", "read", "currency")
+
+    discount: Discount = option(REQUIRED, "FRACTION", "Off the on-demand price, such as 40%.")
+    term: Length = option("1y", "DURATION", "How long the commitment lasts.")
+    held: Holdings = option(
+        (), "AMOUNT", "Already committed, as 200 or 'vms@east=200 until June'.", adds=True
+    )
+    rate: HourlyRate | None = option(None, "PRICE", "On-demand price of one unit for an hour.")
+    currency: Text = option("", "NAME", "Shown after money, such as EUR.")
+    total: Switch = option(False, help="Commit for the sum of all hosts.")
+    pool_by: Text | None = option(None, "LABEL", "Commit for each sum of hosts that share a label.")
+    model: ModelChoice = model_option()
+    list_all: Switch = option(False, help="List every series.", flags=("--all",), in_python=False)
+    out: NewFile | None = output("FILE", "Write .json, .csv, .xlsx, .md or .parquet.")
+    report: NewFile | None = report_option()
+
+    def check(self) -> None:
+        if self.total and self.pool_by:
+            raise CapcastError("give either --total or --pool-by, not both")
 
 
 def times_a_month(words: str) -> float | None:

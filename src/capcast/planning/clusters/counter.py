@@ -1,9 +1,10 @@
 """From a cluster's demand to its hosts in each month, and the dates on which they run out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, takewhile
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -21,10 +22,38 @@ from capcast.planning.clusters.hardware import (
     reserve,
 )
 from capcast.planning.clusters.refresh import refreshed
-from capcast.planning.clusters.results import ClusterMonth, ClusterPlan
+from capcast.planning.clusters.results import Addition, ClusterMonth, ClusterPlan
 from capcast.planning.clusters.stages import Calendar
 from capcast.planning.results import RunOut
 from capcast.planning.scenarios.changes import Change
+
+
+@dataclass(eq=False)
+class _Purchases:
+    """The hosts bought so far. They count at their own size, whatever is bought later."""
+
+    zone: str | None
+    additions: list[Addition] = field(default_factory=list)
+    capacity: dict[str, Floats] = field(default_factory=dict)  # [measure], for each mark
+
+    def cover(
+        self, fractions: Floats, hardware: Hardware, new: Floats, start: int, run_out: Floats
+    ) -> None:
+        """Buy what a stage lacks, in hosts of the size `new`: from its start, or once run out."""
+        planned = hardware.names.null_count() - sum(each.planned for each in self.additions)
+        self._add(hardware, start, planned=planned)
+        for mark, hosts, first in zip(("needed", "likely"), fractions, run_out, strict=False):
+            bought = self.capacity.get(mark, 0 * new)
+            lacking = max(ceil((hosts - len(hardware) - bought / new).max() - ROUNDING), 0)
+            self.capacity[mark] = bought + lacking * new
+            self._add(hardware, max(start, first), **{mark: lacking})
+
+    def _add(self, hardware: Hardware, instant: float, **count: int) -> None:
+        if max(count.values()) > 0:
+            by, cost = to_datetime(int(instant), self.zone), hardware.cost
+            self.additions.append(
+                Addition(by=by, host_cost=cost, refreshed=hardware.is_refreshed, **count)
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +84,7 @@ class HostCounter:
     def plan(self, stages: Sequence[StageDemand], changes: Sequence[Change]) -> ClusterPlan:
         estate, calendar = self.estate, Calendar.of(self.estate)
         months: list[ClusterMonth] = []
-        firsts, bought = np.full(3, np.inf), 0
+        firsts, purchases = np.full(3, np.inf), _Purchases(calendar.zone)
         known = takewhile(lambda demand: not self._reason(demand), stages)
         for _, within in groupby(known, lambda demand: demand.stage.month):
             options = []
@@ -64,11 +93,11 @@ class HostCounter:
                 fractions = self.hosts_needed(demand, hardware)
                 options.append(self._month(demand, hardware, fractions, calendar.zone))
                 firsts = np.minimum(firsts, self._run_out(demand, hardware, fractions))
+                new = self._capacity(hardware)[-1]
+                purchases.cover(fractions, hardware, new, demand.stage.start, firsts)
             # The stage that is shortest of hosts speaks for its month, and the last for its prices.
             month = max(options, key=lambda each: (each.needed - each.available, each.needed))
-            month = replace(month, host_cost=hardware.cost, refreshed=hardware.is_refreshed)
-            months.append(replace(month, added=hardware.names.null_count() - bought))
-            bought = hardware.names.null_count()
+            months.append(replace(month, host_cost=hardware.cost))
         dates = (to_datetime(end, calendar.zone) if np.isfinite(end) else None for end in firsts)
         return ClusterPlan(
             name=self.name,
@@ -81,6 +110,7 @@ class HostCounter:
             ),
             units=frozendict(estate.hosts.units),
             months=tuple(months),
+            additions=tuple(sorted(purchases.additions, key=lambda each: each.by)),
             run_out=RunOut(*dates),
             reason=next(filter(None, map(self._reason, stages)), None),
         )

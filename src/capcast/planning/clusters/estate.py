@@ -86,6 +86,11 @@ class Estate:
             )
         )
 
+    @property
+    def homes(self) -> pl.DataFrame:
+        """`host, cluster, stopped`"""
+        return self.members.group_by("host").agg(pl.first("cluster"), pl.col("stopped").all())
+
     def column(self, name: str) -> Floats:
         return self.members[name].to_numpy()
 

@@ -15,8 +15,18 @@ class ClusterMonth:
     available: int  # hosts in service
     binding: str  # the metric, or its allocation, that needs most hosts
     host_cost: float | None  # of a host bought in this month
-    added: int = 0  # hosts that a scenario brings into service in this month
-    refreshed: bool = False  # whether a scenario says which hosts are bought by now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Addition:
+    """Hosts to put into service, on top of all earlier ones."""
+
+    by: datetime
+    planned: int = 0  # by a scenario
+    likely: int = 0  # more, for the likely demand
+    needed: int = 0  # or for the demand at the risk
+    host_cost: float | None
+    refreshed: bool  # whether a scenario says which hosts are bought by then
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +39,7 @@ class ClusterPlan:
     host_size: frozendict[str, float]  # of a host to buy
     units: frozendict[str, str | None]
     months: tuple[ClusterMonth, ...]
+    additions: tuple[Addition, ...]
     run_out: RunOut  # of the hosts in service
     room: frozendict[str, int] = frozendict()  # how many more like a workload fit at the risk
     reason: str | None = None  # why some months, or all, are missing
@@ -43,4 +54,4 @@ class ClusterPlan:
     @property
     def to_add(self) -> int:
         """Hosts to buy so that every month has what it needs."""
-        return max([0, *(month.needed - month.available for month in self.months)])
+        return sum(each.needed for each in self.additions)

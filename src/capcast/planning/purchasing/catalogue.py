@@ -140,7 +140,7 @@ def _needs(rows: pl.DataFrame, catalogue: Catalogue, outlook: Outlook) -> pl.Dat
         "column",
         has=capacity * factor,
         need=need * factor,
-        needed_by=days(pl.when(is_short).then(outlook.date), rows),
+        needed_by=days(pl.when(is_short).then(outlook.needed_by), rows),
         type=label(rows, "instance_type"),
     )
     return amounts.group_by("host", "column").agg(
@@ -168,5 +168,8 @@ def _why_none(need: Floats, catalogue: Catalogue) -> str:
     if unknown := [name for (name, _), amount in amounts if np.isnan(amount)]:
         example = "64GiB" if catalogue.units[unknown[0]] == BYTES else "8cores"
         return f"its {unknown[0]} is not known as an amount, such as {example}"
-    wanted = (f"{format_quantity(amount, unit)} of {name}" for (name, unit), amount in amounts)
+    wanted = (
+        format_quantity(amount, unit) + ("" if unit == CORES else f" of {name}")
+        for (name, unit), amount in amounts
+    )
     return f"no size has {' and '.join(wanted)}"

@@ -25,7 +25,7 @@ from capcast.forecasting.forecast import Model, fit
 from capcast.forecasting.horizon import Horizon
 from capcast.runtime.fleet import Fleet
 from capcast.runtime.runner import Progress
-from capcast.settings.commit import CommitSpec, Held
+from capcast.settings.prices import CommitSpec, Held
 
 _PATHS = 200
 

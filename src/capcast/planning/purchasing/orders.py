@@ -27,6 +27,12 @@ class Outlook(NamedTuple):
     demand: str
     date: str
 
+    @property
+    def needed_by(self) -> pl.Expr:
+        """What only a scenario needs is not needed before the scenario bears on it."""
+        date = pl.col(self.date)
+        return pl.when(date < pl.col("changed_from")).then("changed_from").otherwise(date)
+
 
 AT_RISK, LIKELY = Outlook("rising", "early"), Outlook("likely_rising", "likely")
 
@@ -61,7 +67,7 @@ def orders_for(
     if not prices or rows.is_empty():
         return ()
     needed_by, count = pl.col("needed_by"), pl.col("count")
-    short = priced(rows, prices).with_columns(rising=outlook.demand, early=outlook.date)
+    short = priced(rows, prices).with_columns(rising=outlook.demand, early=outlook.needed_by)
     rises = _units_needed(short.drop_nulls(["shortfall", "early"]), horizon)
     schedule = (
         rises.with_columns(count=count - count.shift(fill_value=0).over(_PURCHASE))

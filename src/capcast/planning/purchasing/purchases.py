@@ -38,11 +38,11 @@ from capcast.settings.prices import HOSTS
 
 @dataclass(frozen=True, eq=False)
 class Purchases:
-    rows: pl.DataFrame  # a plan's table
+    rows: pl.DataFrame  # a plan's advice
     settings: PlanSpec  # with its catalogue read
     horizon: Horizon
     days: tuple[date, date]  # the horizon's first and last
-    unused: frozenset[str]  # machines that are to be retired, not resized
+    unused: frozendict[str, str]  # machines that are to be retired, with their state
     clusters: tuple[ClusterPlan, ...]
 
     @cached_property
@@ -91,7 +91,7 @@ class Purchases:
                 wait = format_duration(price.lead_time)
                 yield f"{price.item} takes {wait} to arrive; lengthen --horizon to order in time."
         ordered = {order.host for order in self.orders if order.metric == HOSTS}
-        growing = (c for c in self.clusters if c.to_add or any(m.added for m in c.months))
+        growing = (c for c in self.clusters if c.additions)
         if self.budget and (names := some_of(c.name for c in growing if c.name not in ordered)):
             yield f"The budget leaves out the hosts of {names}; add --price hosts=1,PRICE,WAIT."
         rest = self._by_the_unit.drop_nulls("shortfall")

@@ -93,6 +93,16 @@ class Influence:
             np.concatenate([np.flatnonzero(self.loaded), *(s.rows for s in self.shifts)])
         )
 
+    def starts(self) -> Moments:
+        """When each row first differs from the baseline; NaT if it never does."""
+        found = np.full(self.count, "NaT", "datetime64[us]")
+        for shift in self.shifts:
+            found[shift.rows] = np.fmin(found[shift.rows], np.datetime64(shift.dates.start))
+        for each in self.followers:
+            rows = each.linked.rows
+            found[rows] = np.fmin.reduce(found[np.c_[rows, each.linked.drivers]], axis=1)
+        return found
+
     def without_projects(self) -> Self:
         return replace(
             self, shifts=(*(s for s in self.shifts if isinstance(s.change, LoadChange)),)
@@ -169,6 +179,8 @@ def _extras(case: Case, change: LoadChange) -> tuple[Rows, Floats]:
     """The rows that a change applies to, and what it adds to each."""
     terms = case.terms.with_row_index("row")
     series = change.series
+    if case.clusters is not None and terms.filter(like(pl.col("host"), series.host)).is_empty():
+        return _cluster_extras(terms.join(case.clusters, "host", maintain_order="left"), change)
     is_part = series.members_matching.list.any() & ~series.matches_pools_too
     if len(pools := terms.filter(like(pl.col("metric"), series.metric), is_part)["host"]):
         raise CapcastError(
@@ -177,6 +189,19 @@ def _extras(case: Case, change: LoadChange) -> tuple[Rows, Floats]:
     # A pattern of hosts adds its amount to each member of a pool.
     hosts = pl.when(series.matches).then(1).otherwise(pl.col("members").list.len())
     rows = terms.filter(series.matches_pools_too).select("row", "unit", hosts=hosts)
+    return _in_own_units(rows, change)
+
+
+def _cluster_extras(terms: pl.DataFrame, change: LoadChange) -> tuple[Rows, Floats]:
+    """An amount is added once to a cluster, and its running workloads share it."""
+    series, is_running = change.series, ~pl.col("stopped")
+    rows = terms.filter(like(pl.col("metric"), series.metric), like(pl.col("cluster"), series.host))
+    share = is_running / is_running.sum().over("cluster", "metric").clip(1)
+    return _in_own_units(rows.select("row", "unit", hosts=share), change)
+
+
+def _in_own_units(rows: pl.DataFrame, change: LoadChange) -> tuple[Rows, Floats]:
+    """`rows` says for how many `hosts` each takes the change's amount."""
     each = {unit: parse_quantity_in(change.extra, unit) for unit in rows["unit"].unique()}
     extras = np.array([each[unit] for unit in rows["unit"]]) * rows["hosts"].to_numpy()
     return rows["row"].to_numpy().astype(np.int64), extras

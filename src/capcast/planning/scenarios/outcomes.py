@@ -11,7 +11,7 @@ import polars as pl
 
 from capcast.core.arrays import Floats, Rows
 from capcast.core.history import KEY
-from capcast.core.time.clock import Times, shared_zone, to_clock
+from capcast.core.time.clock import Times, from_datetime, shared_zone, to_clock
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.demand import Demand
 from capcast.forecasting.forecast import Forecast
@@ -21,8 +21,10 @@ from capcast.planning.scenarios.following import Followers
 from capcast.planning.scenarios.forecast import ScenarioForecast
 from capcast.planning.scenarios.influence import Influence
 from capcast.planning.scenarios.links import Linked, map_with_drivers, resolve, with_drivers
+from capcast.planning.scenarios.period import Moments
 from capcast.planning.scenarios.scenario import Link, Scenario
 from capcast.planning.sizing.outcomes import outcomes
+from capcast.planning.sizing.statuses import IS_ALARM
 from capcast.runtime.runner import Progress
 
 _BEYOND = 0.05  # of a driver's observed range
@@ -98,6 +100,10 @@ def scenario_outcomes(
         changed = pl.concat(
             [baseline.clear(), *(t.select(baseline.columns) for t in tables if len(t))]
         )
+        had_alarm = pl.struct(KEY).is_in(
+            baseline.filter(IS_ALARM).select(KEY).to_struct().implode()
+        )
+        changed = changed.with_columns(changed_from=pl.when(~had_alarm).then("changed_from"))
         found.append(pl.concat([baseline.join(changed, KEY, "anti"), changed]).sort(KEY))
     return found
 
@@ -127,6 +133,7 @@ def _batch_outcomes(
         found.append(
             table.with_columns(
                 changed=True,
+                changed_from=_instants(influence.starts()[changed], table["zone"]),
                 extrapolated=beyond.is_not_null(),
                 reason=pl.when(status="unknown").then("reason").otherwise(reason),
                 **{
@@ -136,6 +143,13 @@ def _batch_outcomes(
             )
         )
     return found
+
+
+def _instants(moments: Moments, zones: pl.Series) -> pl.Series:
+    """Of moments on each host's own clock."""
+    pairs = [*zip(moments.tolist(), zones, strict=True)]
+    instants = {pair: from_datetime(*pair) for pair in set(pairs)}
+    return pl.Series([instants[pair] for pair in pairs], dtype=pl.Int64)
 
 
 def _extrapolations(influence: Influence, demand: Demand) -> pl.Series:

@@ -16,10 +16,13 @@ from capcast.forecasting.samples import Samples
 from capcast.planning.sizing.habits import LATELY, habits, outlines
 from capcast.planning.sizing.reasons import reasons
 from capcast.planning.sizing.sizes import with_sizes
-from capcast.planning.sizing.statuses import fullness, warranted, with_status
+from capcast.planning.sizing.statuses import IS_ALARM, fullness, warranted, with_status
 
 DATES = ("early", "likely", "late")
 
+_CAN_BE_FREED = (pl.col("resource") != "latency") & ~pl.col("metric").str.contains(
+    "(?i)^[^:]*inode"
+)
 _JUST_OVER = 1 + 1e-6
 _MEMORIES = np.array([3.5, LATELY / 1.5])  # in days: they fade out over a week, and about a month
 _WORKINGS = ["skip_reason", "planned", "is_full", "is_often_full", "is_saturated"]
@@ -51,25 +54,34 @@ def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
         **_dates(demand, past, limits, risks),
         outline=pl.Series(outline),
         changed=False,  # by a scenario
+        changed_from=pl.lit(None, pl.Int64),  # where the baseline has no alarm
         extrapolated=False,
     )
     answers = pl.col("demand", "breach_probability", *DATES)
     rows = with_status(rows, forecast)
     rows = rows.with_columns(pl.when(pl.col("skip_reason").is_null()).then(answers))
-    rows = _bought_for(rows)
+    rows = _bought_for(rows, demand.knots / past.horizon.steps)
     told = reasons(rows.hstack(habits(past, outline, limits)), past.horizon)
-    return with_sizes(rows).with_columns(told).drop(_WORKINGS)
+    sized = with_sizes(rows).with_columns(told, surplus=pl.when(_CAN_BE_FREED).then("surplus"))
+    return sized.drop(_WORKINGS)
 
 
-def _bought_for(rows: pl.DataFrame) -> pl.DataFrame:
-    """`sized_for` is the demand; but where capacity is added, it leaves surprises out."""
-    adds = pl.when(pl.col("status").is_in(["over", "at_risk"]))
-    bound = adds.then(pl.max_horizontal(warranted(), "limit")).otherwise(np.inf)
-    most = rows.select(bound).to_series().to_numpy()
+def _bought_for(rows: pl.DataFrame, passed: Floats) -> pl.DataFrame:
+    """`sized_for` is the demand; but where capacity is added, it leaves surprises out.
+
+    So do the orders on the way to it. `passed` is the share of the horizon up to each knot.
+    """
+    bound = pl.when(IS_ALARM).then(pl.max_horizontal(warranted(), "limit")).otherwise(np.inf)
+    facts = pl.col("record") + pl.col("season"), "growth", "limit"
+    most, today, growth, limit = rows.select(bound.alias("most"), *facts).to_numpy().T[..., None]
+    likely = rows["likely_rising"].to_numpy()
+    shown = np.fmax(today + growth * passed, likely)
+    share = np.divide(shown, shown[:, -1:], out=np.ones_like(shown), where=shown[:, -1:] > 0)
+    by_then = np.minimum(np.fmax(most * share.clip(1e-9), limit * _JUST_OVER), most)
     return rows.with_columns(
-        sized_for=pl.col("demand").clip(upper_bound=pl.Series(most)),
-        rising=np.minimum(rows["rising"].to_numpy(), most[:, None]),
-        likely_rising=np.minimum(rows["likely_rising"].to_numpy(), most[:, None]),
+        sized_for=pl.col("demand").clip(upper_bound=pl.Series(most[:, 0])),
+        rising=np.minimum(rows["rising"].to_numpy(), by_then),
+        likely_rising=np.minimum(likely, by_then),
     )
 
 

@@ -6,6 +6,7 @@ from capcast.core.time.durations import DAY
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.habits import STRAYS
+from capcast.planning.sizing.statuses import IS_ALARM
 
 _WEEKDAYS = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"]
 _SPIKE = 1.3  # times the usual day's peak
@@ -74,7 +75,7 @@ def _warning(horizon: Horizon) -> pl.Expr:
         .then(pl.lit("held at its limit, so the real need may be higher"))
         .when(status == "watch")
         .then(pl.lit("only a change with no precedent would reach its limit"))
-        .when(~status.is_in(["over", "at_risk"]))
+        .when(~IS_ALARM)
         .then(None)
         .when(pl.col("days_over") > 0)
         .then(pl.format("at its limit on {} of {} days", "days_over", "days_seen"))
@@ -85,12 +86,12 @@ def _warning(horizon: Horizon) -> pl.Expr:
 
 def _season() -> pl.Expr:
     matters = pl.col("season") > 0.1 * pl.col("recent_use").abs()
-    return pl.when(matters).then(pl.lit("it went higher at a time of the month or year to come"))
+    return pl.when(matters).then(pl.lit("a monthly or yearly peak lies ahead"))
 
 
 def _surprise() -> pl.Expr:
     is_left_out = pl.col("demand") > 1.1 * pl.col("sized_for")
-    return pl.when(is_left_out).then(pl.lit("the size leaves out a change with no precedent"))
+    return pl.when(is_left_out).then(pl.lit("not sized for a change unlike any so far"))
 
 
 def _caveats(horizon: Horizon) -> list[pl.Expr]:

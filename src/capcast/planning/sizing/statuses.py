@@ -12,6 +12,8 @@ from capcast.forecasting.forecast import Forecast
 from capcast.forecasting.samples import Samples
 from capcast.runtime.compiled import kernel
 
+IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
+
 _MOMENT = 15 * MINUTE
 _BUSY_CPU = 0.99  # of its limit: a saturated processor rarely reads as quite 100%
 _MOST_OF_A_WEEK = 4  # days

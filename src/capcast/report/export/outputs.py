@@ -1,6 +1,6 @@
 """A result in the format that a file's extension names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -67,9 +67,12 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
     sheets = {
         "Series": plan.to_frame(),
         "Actions": plan.actions.to_frame(),
-        "Budget": _for_each({"baseline": plan, **plan.scenarios}, lambda each: each.budget),
+        "Budget": _for_each(
+            {"baseline": plan, **plan.scenarios}, lambda each: map(vars, each.budget)
+        ),
+        "Hosts": _for_each({"baseline": plan, **plan.scenarios}, _months),
         "Orders": _frame(plan.orders),
-        "Scenario orders": _for_each(plan.scenarios, lambda each: each.orders),
+        "Scenario orders": _for_each(plan.scenarios, lambda each: map(vars, each.orders)),
         "Machines": _frame(plan.machines),
         "Idle": _frame(plan.idle),
         "Powered off": _frame(plan.powered_off),
@@ -83,15 +86,24 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
     return {name: table for name, table in sheets.items() if table.height}
 
 
-def _for_each(plans: Mapping[str, Plan], rows: Callable[[Plan], Sequence[Any]]) -> pl.DataFrame:
+def _for_each(
+    plans: Mapping[str, Plan], rows: Callable[[Plan], Iterable[dict[str, Any]]]
+) -> pl.DataFrame:
     """The rows of several plans in one sheet, with their currency."""
     return _frame(
         [
-            {"scenario": name, **vars(row), "currency": plan.basis.settings.currency or None}
+            {"scenario": name, **row, "currency": plan.basis.settings.currency or None}
             for name, plan in plans.items()
             for row in rows(plan)
         ]
     )
+
+
+def _months(plan: Plan) -> Iterator[dict[str, Any]]:
+    columns = "month", "available", "likely", "needed", "binding", "host_cost"
+    for cluster in plan.clusters:
+        for month in cluster.months:
+            yield {"cluster": cluster.name} | {name: getattr(month, name) for name in columns}
 
 
 def _frame(rows: Sequence[Any]) -> pl.DataFrame:

@@ -21,6 +21,7 @@ def document(plan: Plan) -> dict[str, Any]:
     return {
         "version": version("capcast"),
         "sources": plan.basis.sources,
+        "source_notes": plan.basis.notes,
         "span": {"start": to_datetime(plan.basis.first, plan.zone), "end": plan.start},
         "horizon_end": plan.end,
         "settings": _settings(plan),

@@ -1,18 +1,33 @@
 """One chart, and the parts that all charts share. The colours suit light and dark pages alike."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from capcast.core.units import CORES, PERCENT, base_of, format_quantity
-from capcast.report.figures.colours import GREY, RED, tint
 from capcast.report.text import printable
 
 type Spec = dict[str, Any]  # a piece of a figure, in Plotly's schema
+
+GREY, BLUE, AMBER, RED, GREEN = "#7f8a99", "#3f7fe0", "#dd9218", "#e0524d", "#2ea37a"
+VIOLET = "#9670e0"
+SERIES_COLOURS = (BLUE, GREEN, VIOLET, AMBER, "#35aec7", "#d96aa7", "#8aa832", "#c2764f")
+SCENARIO_COLOURS = ("#d96aa7", "#35aec7", "#8aa832", "#c2764f")
+
+
+def coloured(names: Iterable[str], colours: tuple[str, ...] = SERIES_COLOURS) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(names), cycle(colours), strict=False))
+
+
+def tint(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
 
 AXIS: Spec = {
     "gridcolor": tint(GREY, 0.16),

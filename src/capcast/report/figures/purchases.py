@@ -7,10 +7,23 @@ from capcast.planning.charts import CommitmentChart
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan
 from capcast.planning.purchasing.commitments import CommitmentPlan
-from capcast.report.figures.colours import AMBER, BLUE, GREEN, GREY, RED, VIOLET, tint
-from capcast.report.figures.panel import TIME_AXIS, AxisScale, Panel, Spec, clock, plain
+from capcast.report.figures.panel import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    TIME_AXIS,
+    VIOLET,
+    AxisScale,
+    Panel,
+    Spec,
+    clock,
+    plain,
+    tint,
+)
 
-_BY_NAME: Spec = {"type": "category", "showgrid": False}
+_BY_NAME: Spec = {"type": "category", "showgrid": False, "tickangle": 0, "nticks": 5}
 _AS_IS = AxisScale(None, 1)
 _FEW_HOSTS = 8  # up to this many, ticks would fall between whole hosts
 

@@ -8,8 +8,17 @@ import polars as pl
 
 from capcast.evaluation.responses import Comparison
 from capcast.monotone.exploration import Exploration, Lattice
-from capcast.report.figures.colours import AMBER, BLUE, GREEN, GREY, RED, tint
-from capcast.report.figures.panel import AxisScale, Panel, plain
+from capcast.report.figures.panel import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    RED,
+    AxisScale,
+    Panel,
+    plain,
+    tint,
+)
 
 _MOST_HELD, _FEW_STOPS = 300, 3
 

@@ -2,8 +2,7 @@
 
 from capcast.evaluation.backtest import Backtest
 from capcast.forecasting.classical import BASELINE
-from capcast.report.figures.colours import GREY, coloured
-from capcast.report.figures.panel import AxisScale, Panel, Spec, plain
+from capcast.report.figures.panel import GREY, AxisScale, Panel, Spec, coloured, plain
 
 _AS_IS = AxisScale(None, 1)
 _BARS: Spec = {"type": "bar", "orientation": "h", "width": 0.55, "showlegend": False}

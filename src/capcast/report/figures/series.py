@@ -7,18 +7,21 @@ from capcast.core.time.clock import from_datetime
 from capcast.core.time.durations import DAY, HOUR, format_duration
 from capcast.forecasting.sketches import Bands, Sketch
 from capcast.planning.charts import Chart
-from capcast.report.figures.colours import (
+from capcast.report.figures.panel import (
     AMBER,
     BLUE,
     GREEN,
     GREY,
     RED,
     SCENARIO_COLOURS,
+    TIME_AXIS,
     VIOLET,
+    AxisScale,
+    Panel,
+    clock,
     coloured,
     tint,
 )
-from capcast.report.figures.panel import TIME_AXIS, AxisScale, Panel, clock
 
 _FEW_SAMPLES = 40
 _FAR = 1.6  # times what was seen: a wide forecast runs off the chart rather than flatten the rest
@@ -37,10 +40,12 @@ def chart_panel(chart: Chart) -> Panel:
         _draw_needs(panel, chart, chart.needed)
     if bands := chart.earlier:
         lowest, *_, highest = bands.values.T
-        panel.band("The last plan's 90% range", bands.times, lowest, highest, tint(VIOLET, 0.2))
+        panel.band(
+            "90% range from the last plan's date", bands.times, lowest, highest, tint(VIOLET, 0.2)
+        )
         if chart.earlier_demand is not None:
             panel.level(
-                "The demand that it forecast", bands.times, chart.earlier_demand, VIOLET, "solid"
+                "The last plan's demand", bands.times, chart.earlier_demand, VIOLET, "solid"
             )
     dates = {name: from_datetime(day, None) for name, day in vars(series.run_out).items() if day}
     if dates and series.status == "at_risk":
@@ -57,10 +62,11 @@ def _draw_needs(panel: Panel, chart: Chart, needed: Floats) -> None:
     is_peak = series.percentile == 100
     name = "Needed by then" if is_peak else f"Needed for {series.percentile:g}% of the time"
     if series.status == "watch":
-        name = "Possible only after a change with no precedent"
+        name = "Possible only after a change unlike any so far"
 
     def course(demand: Floats) -> Floats:
-        return demand if is_peak else np.full(len(x), demand[-1])
+        least = min(series.recent_peak, demand[-1])  # the first quiet hours need far less
+        return demand.clip(least) if is_peak else np.full(len(x), demand[-1])
 
     panel.line(name, x, course(needed), AMBER, 1.8)
     for scenario, colour in coloured(chart.scenarios, SCENARIO_COLOURS).items():

@@ -3,8 +3,16 @@
 from collections.abc import Sequence
 
 from capcast.placement.stacks import Stack
-from capcast.report.figures.colours import GREY, SERIES_COLOURS, coloured, tint
-from capcast.report.figures.panel import TIME_AXIS, AxisScale, Panel, clock
+from capcast.report.figures.panel import (
+    GREY,
+    SERIES_COLOURS,
+    TIME_AXIS,
+    AxisScale,
+    Panel,
+    clock,
+    coloured,
+    tint,
+)
 
 
 def stack_panels(sides: Sequence[Stack]) -> list[Panel]:

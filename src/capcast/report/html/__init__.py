@@ -11,9 +11,8 @@ from capcast.report.data import (
 )
 from capcast.report.export.documents import document
 from capcast.report.html.backtest import backtest_page
-from capcast.report.html.commitments import commitments_page
 from capcast.report.html.placement import placement_page
-from capcast.report.html.plan import plan_page
+from capcast.report.html.plan import commitments_page, plan_page
 from capcast.report.html.whatif import whatif_page
 from capcast.runtime.atomic import write_text
 

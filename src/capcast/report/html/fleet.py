@@ -21,6 +21,7 @@ _ALARMS = ("over", "at_risk")
 
 def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
     """A series' figure is named by its row's number."""
+    spare = set(say.plan.oversized.table.select("host", "metric").iter_rows())
 
     def entry(row: int, series: SeriesPlan) -> Entry[SeriesPlan]:
         parts = [(part.name, part.text, part.share) for part in size_parts(series)]
@@ -32,7 +33,7 @@ def fleet_listing(say: PlanWords, drawn: Container[str]) -> dict[str, Any]:
         }
         return Entry(
             item=series,
-            tags=[series.status] if series.surplus is None else [series.status, "spare"],
+            tags=[series.status, *(["spare"] if (series.host, series.metric) in spare else [])],
             labels=series.labels,
             printed=series.status in _ALARMS,
             opens=row,

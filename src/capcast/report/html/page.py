@@ -21,7 +21,7 @@ from capcast.report.text import clauses, full_date, opening, percent, printable,
 from capcast.report.words import resource_name
 
 _STYLES = ("base", "layout", "tables", "actions", "charts", "print")
-_SCRIPTS = ("data", "dates", "legend", "charts", "details", "listing", "sliders", "main")
+_SCRIPTS = ("data", "legend", "charts", "details", "listing", "sliders", "main")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""A plan's page."""
+"""The pages of a plan, and of a plan of commitments."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,18 +11,17 @@ from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.report import words
 from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
-from capcast.report.blocks import Listing, Part, Row, is_empty
-from capcast.report.data import PlanReport
-from capcast.report.figures.colours import SCENARIO_COLOURS, coloured
-from capcast.report.figures.panel import Panel
-from capcast.report.figures.purchases import budget_panel, cluster_panel
+from capcast.report.blocks import Blocks, Listing, Part, Row, is_empty
+from capcast.report.data import CommitmentReport, PlanReport
+from capcast.report.figures.panel import SCENARIO_COLOURS, Panel, coloured
+from capcast.report.figures.purchases import budget_panel, cluster_panel, commitment_panel
 from capcast.report.figures.series import chart_panel
 from capcast.report.html.fleet import action_listing, fleet_listing
 from capcast.report.html.page import Page
 from capcast.report.html.timeline import RunOutTimeline
 from capcast.report.review import review_blocks
 from capcast.report.size_parts import size_parts
-from capcast.report.terminal import clusters
+from capcast.report.terminal import clusters, commitments
 from capcast.report.terminal.plan import PlanText
 from capcast.report.terminal.rightsizing import rightsizing_blocks
 from capcast.report.text import quantity
@@ -79,9 +78,21 @@ def plan_page(report: PlanReport) -> Page:
     return Page("plan.html", context, panels, listings)
 
 
+def commitments_page(report: CommitmentReport) -> Page:
+    plan = report.plan
+    panels = {f"series-{n}": commitment_panel(plan, c) for n, c in enumerate(report.charts)}
+    context = {
+        "plan": plan,
+        "answered": [each for each in plan.series if each.reason is None],
+        "parts": [*commitments.blocks(plan, every=True)][1:],  # the first is the page's lead
+        "figures": [(panel.title, name) for name, panel in panels.items()],
+    }
+    return Page("commitments.html", context, panels)
+
+
 def _sections(
     plan: Plan, text: PlanText, colours: Mapping[str, str], panels: dict[str, Panel]
-) -> list[PageSection]:
+) -> dict[str, list[PageSection]]:
     """Those that have something to say. Their charts are added to `panels`."""
 
     def drawn(kind: str, charts: Iterable[Panel]) -> list[tuple[str, str]]:
@@ -94,22 +105,27 @@ def _sections(
     budget = text.money.budget(plan)
     spending = drawn("budget", [budget_panel(plan, colours)] if budget.rows[1:] else [])
     containers = rightsizing_blocks(plan.rightsizing, _MOST_ROWS, _HINT)
-    sections = [
+    leading = [
         PageSection("clusters", "Clusters", [*clusters.blocks(plan.clusters, False, _HINT)], hosts),
         PageSection("budget", "Budget", [budget], spending),
         PageSection("orders", "Orders", [text.orders(plan)]),
         PageSection("containers", "Containers", [*containers]),
+    ]
+    closing = [
         PageSection("machines", "Machines", [*text.money.machines()]),
         PageSection("totals", "Totals", [_totals(plan)]),
         PageSection("unknown", "Unknown", [text.unknown()]),
     ]
-    return [each for each in sections if not is_empty(each.blocks)]
+    return {
+        place: [each for each in sections if not is_empty(each.blocks)]
+        for place, sections in (("leading", leading), ("closing", closing))
+    }
 
 
-def _under(scenario: Plan, text: PlanText) -> list[Part]:
+def _under(scenario: Plan, text: PlanText) -> Blocks:
     """A scenario's hosts and budget, and those of its orders that the baseline lacks."""
-    hosts = clusters.scenario_parts(text.say.plan.clusters, scenario.clusters, False, _HINT)
-    parts = [*hosts, text.money.budget(scenario), text.other_orders(scenario)]
+    hosts = clusters.scenario_blocks(text.say.plan.clusters, scenario.clusters, False, _HINT)
+    parts: Blocks = [*hosts, text.money.budget(scenario), text.other_orders(scenario)]
     return [] if is_empty(parts) else parts
 
 

@@ -86,7 +86,9 @@ def _coverage(result: Backtest, summary: pl.DataFrame) -> Listing:
 def _errors(result: Backtest, ranking: pl.Series) -> Listing:
     errors = result.by_metric().sort(pl.col("model").cast(pl.Enum(ranking)), maintain_order=True)
     metrics = errors.sort("metric", "unit", maintain_order=True).partition_by("metric", "unit")
-    metrics.sort(key=lambda scores: -scores["trials"][0])
+    metrics.sort(
+        key=lambda scores: (not scores["mae"].min(), -scores["trials"][0])
+    )  # constants last
     rows = [
         Row(
             f"{row['metric']}, {row['model']}",

@@ -1,7 +1,7 @@
 """The hosts that clusters need, in words and tables."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 
 from capcast.core.units import format_quantity
 from capcast.core.wording import counted
@@ -26,15 +26,15 @@ def blocks(clusters: Sequence[ClusterPlan], every: bool, hint: str) -> Iterator[
         yield [listing(heading, clusters, _row, _MOST_ROWS, hint)]
 
 
-def scenario_parts(
+def scenario_blocks(
     baseline: Sequence[ClusterPlan], clusters: Sequence[ClusterPlan], every: bool, hint: str
-) -> list[Part]:
+) -> list[list[Part]]:
     """Of the clusters whose answers differ from the baseline's."""
     usual = {cluster.name: (cluster.months, cluster.run_out) for cluster in baseline}
     changed = [each for each in clusters if (each.months, each.run_out) != usual[each.name]]
     if clusters and not changed:
-        return [Paragraph("Every cluster needs the same hosts as without it.")]
-    return list(chain.from_iterable(blocks(changed, every, hint)))
+        return [[Paragraph("Every cluster needs the same hosts as without it.")]]
+    return [*blocks(changed, every, hint)]
 
 
 def verdict(cluster: ClusterPlan) -> str:
@@ -48,7 +48,10 @@ def verdict(cluster: ClusterPlan) -> str:
     else:
         likely = f", and likely on {full_date(dates.likely)}" if dates.likely else ""
         line = f"Its hosts may run out on {full_date(dates.early)}{likely}; add {cluster.to_add:,}."
-    rooms = (f" {count:,} more like {like} would fit." for like, count in cluster.room.items())
+    rooms = (
+        f" {f'{count:,}' if count else 'No'} more like {like} would fit."
+        for like, count in cluster.room.items()
+    )
     return line + "".join(rooms) + (f" After that, {cluster.reason}." if cluster.reason else "")
 
 
@@ -66,7 +69,9 @@ def _by_month(cluster: ClusterPlan) -> list[Part]:
 
 def _months(same: Sequence[ClusterMonth]) -> Row:
     first, last = same[0], same[-1]
-    name = f"{first.start:%b %Y}" + (f" to {last.start:%b %Y}" if len(same) > 1 else "")
+    name = f"{first.start:%b %Y}" + (f" to {last.start:%b %Y}" if same[1:] else "")
+    if first.start.day > 1 and not same[1:]:  # a few days may need far fewer than a month
+        name = f"The rest of {name}"
     return Row(name, _cells(first), style="yellow" if first.needed > first.available else "")
 
 

@@ -8,11 +8,12 @@ from rich.text import Text
 from capcast.core.time.durations import format_duration
 from capcast.core.units import format_quantity
 from capcast.core.wording import and_more, counted, some_of
-from capcast.placement.result import HostLoad, Migration, Placement, Survival, Unplaced
+from capcast.placement.result import HostLoad, Migration, Move, Placement, Survival, Unplaced
 from capcast.report.blocks import Blocks, Listing, Paragraph, Row, listing
 from capcast.report.terminal.clusters import BESIDE_PLACE
 from capcast.report.terminal.layout import laid_out
 from capcast.report.text import clauses, full_date, money, percent
+from capcast.report.words import resource_name
 
 _MOST_ROWS, _MOST_NAMES = 40, 12
 _HINT = "--out lists them all"
@@ -20,7 +21,8 @@ _HINT = "--out lists them all"
 
 def render(placement: Placement, width: int) -> Text:
     hosts = sorted(placement.hosts, key=lambda host: host.risk <= placement.risk)
-    loads, survival = Row("Host", (*placement.units, "overloaded", "peak")), placement.survival
+    names = map(resource_name, placement.units)
+    loads, survival = Row("Host", (*names, "overloaded", "peak")), placement.survival
     unplaced = partial(_unplaced, placement)
     blocks: Blocks = [
         Paragraph(_title(placement), "bold"),
@@ -86,15 +88,22 @@ def _move_rows(placement: Placement) -> list[Row]:
         return "now" if by <= placement.start else f"{by.day} {by:%b %H:%M}"
 
     return [
-        Row(f"{n}. {move.workload}", (move.source or "-", move.target, when(move.by)), move.reason)
+        Row(f"{n}. {move.workload}", (move.source or "-", move.target, when(move.by)), why(move))
         for n, move in enumerate(placement.moves, start=1)
     ]
+
+
+def why(move: Move) -> str:
+    """Its reason may begin with a metric."""
+    first, _, rest = move.reason.partition(" ")
+    return f"{resource_name(first)} {rest}"
 
 
 def _unplaced(placement: Placement, entry: Unplaced) -> Row:
     needs = (entry.needs or {}).items()
     sizes = ", ".join(
-        f"{name} {format_quantity(size, placement.units[name])}" for name, size in needs
+        f"{resource_name(name)} {format_quantity(size, placement.units[name])}"
+        for name, size in needs
     )
     remark = clauses(entry.reason, sizes and f"a host with {sizes} would take it")
     return Row(entry.workload, remark=remark, style="yellow")

@@ -53,8 +53,9 @@ class PlanText:
         yield self.orders(plan)
         yield self.money.budget(plan)
         for name, scenario in plan.scenarios.items():
-            hosts = clusters.scenario_parts(plan.clusters, scenario.clusters, every, self.hint)
-            yield [*self._scenario(name, scenario), *hosts]
+            hosts = clusters.scenario_blocks(plan.clusters, scenario.clusters, every, self.hint)
+            yield self._scenario(name, scenario)
+            yield from hosts
             if (scenario.orders, scenario.budget) != (plan.orders, plan.budget):
                 yield self.other_orders(scenario)
                 yield self.money.budget(scenario)
@@ -126,10 +127,11 @@ class PlanText:
 
     def _calm(self, with_fine: bool) -> Blocks:
         plan = self.say.plan
-        fine = [each for each in plan.having("ok") if each.surplus is None] if with_fine else []
-        yield self._listing(
-            Row("Fine", ("history", "peak/limit", "chance", "demand")), fine, self._fine
-        )
+        if with_fine:
+            calm = plan.advice.filter(plan.advice["surplus"].is_null())
+            for title, status in ("To watch", "watch"), ("Fine", "ok"):
+                heading = Row(title, ("history", "peak/limit", "chance", "demand"))
+                yield self._listing(heading, SeriesPlans(calm.filter(status=status)), self._fine)
         heading = Row("No limit (see --limit)", ("history", "peak", "demand"))
         yield self._listing(heading, plan.having("no_limit"), self._unlimited)
 
@@ -161,10 +163,14 @@ class PlanText:
         def beside_baseline(series: SeriesPlan) -> Row:
             chances = chance(plan[series.host, series.metric]), chance(series)
             sizes = size(series, series.capacity), size(series, series.size)
-            return _row(series, *chances, self.say.likely(series), *sizes)
+            lead = "to watch" if series.status == "watch" else ""
+            return _row(series, *chances, self.say.likely(series), *sizes, lead=lead)
 
         changed = scenario.changed.table
-        limited = SeriesPlans(changed.filter(changed["status"] != "no_limit")) or scenario.changed
+        limited = (
+            SeriesPlans(changed.filter(~changed["status"].is_in(["no_limit", "unknown"])))
+            or scenario.changed
+        )
         title = (
             "Scenario"
             if "=" in name or name.startswith(("add ", "retire "))
@@ -179,7 +185,7 @@ class PlanText:
     def _urgent(self, series: SeriesPlan) -> Row:
         cells = _fullness(series), chance(series), self.say.likely(series)
         needs, dates = size(series, series.size), self.say.range(series)
-        return _row(series, self._sparkline(series), *cells, needs, dates=dates)
+        return _row(series, self._sparkline(series), *cells, needs, lead=dates)
 
     def _roomy(self, series: SeriesPlan) -> Row:
         sizes = (size(series, n) for n in (series.capacity, series.size, series.surplus))
@@ -222,8 +228,8 @@ class PlanText:
         return "".join(self.bars[round(last * height)] for height in heights)
 
 
-def _row(series: SeriesPlan, *cells: str, dates: str = "") -> Row:
-    remark = clauses(dates, pool(series), series.reason)
+def _row(series: SeriesPlan, *cells: str, lead: str = "") -> Row:
+    remark = clauses(lead, pool(series), series.reason)
     return Row(series_name(series), cells, remark, _STYLES.get(series.status, ""))
 
 
