@@ -277,3 +277,30 @@ def test_a_cluster_that_is_likely_to_run_out_leads_the_actions():
     past = fleet([steady(4, seed) + HOURS / 24 / 20 for seed in range(4)], capacity=3.0)
     first, second, *_ = plan(past, spare=1).actions
     assert (first.cluster.name, first.urgency, second.urgency) == ("all", "likely", "now")
+
+
+def test_a_speed_may_be_a_percentage():
+    as_factor, as_share = (
+        needed(under(f"add hosts with speed={speed}", hosts=hosts(1, cpu_cores=2), horizon="7d"))
+        for speed in ("1.3", "130%")
+    )
+    assert as_factor == as_share == [6]
+
+
+def test_a_workload_that_no_host_can_hold_is_named():
+    (note,) = plan(fleet([steady(3), steady(12)]), horizon="7d").notes
+    assert note.startswith("No host of the cluster has the cpu_cores that vm-1 ")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scenarios": ["a: cpu_cores=2x", "a: cpu_cores=3x"]}, "two are named 'a'"),
+        ({"scenarios": "cpu_cores=2x starting March"}, "'starting March' is not understood"),
+        ({"prices": "hosts=8GiB,100"}, "a number of them"),
+        ({"prices": "hosts=0,100"}, "write it as METRIC=SIZE"),
+    ],
+)
+def test_a_muddled_option_is_refused(options, message):
+    with pytest.raises(CapcastError, match=message):
+        plan(twelve(), **options)

@@ -118,4 +118,8 @@ class PlanSpec(SizingSpec):
 def _scenarios(given: Any) -> list[Any]:
     if isinstance(given, Mapping):
         return [ScenarioSpec(name=name, changes=changes) for name, changes in given.items()]
-    return [ScenarioSpec.parse(s) if isinstance(s, str) else s for s in one_or_more(given)]
+    found = [ScenarioSpec.parse(s) if isinstance(s, str) else s for s in one_or_more(given)]
+    names = [each.name for each in dict.fromkeys(found) if isinstance(each, ScenarioSpec)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise CapcastError(f"two are named {twice[0]!r}; rename one, or join them with a semicolon")
+    return found

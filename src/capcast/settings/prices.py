@@ -10,6 +10,7 @@ lazy from pydantic import BeforeValidator, Field, PlainValidator
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, assignment
 from capcast.core.time.durations import DAY, parse_duration, refuse_months_as_minutes
+from capcast.core.units import parse_quantity
 from capcast.settings.models import ModelChoice, model_option
 from capcast.settings.reading import HistorySpec, report_option
 from capcast.settings.sizing import Series, Size
@@ -69,12 +70,16 @@ class Price(Spec):
         (series, _), *others = self.adds
         return series.host if series.metric.lower() == HOSTS and not others else None
 
+    def check(self) -> None:
+        if self.for_hosts and not re.fullmatch(r"\d+", size := self.adds[0][1]):
+            raise CapcastError(f"a price for hosts is for a number of them, such as 1, not {size}")
+
     @classmethod
     def parse(cls, text: str) -> Self:
         example = "METRIC=SIZE,PRICE,LEAD_TIME, such as disk:*=500GiB,120,6w"
         series, terms = assignment(text, "--price", example)
         size, *rest = (part.strip() for part in terms.split(","))
-        if len(rest) not in (1, 2):
+        if len(rest) not in (1, 2) or parse_quantity(size)[0] <= 0:
             raise CapcastError(f"--price {text!r}: write it as {example}")
         typed: dict[str, Any] = dict(zip(("price", "lead_time"), rest, strict=False))
         item = f"{size} {series.metric.rstrip(':*')}"

@@ -47,12 +47,13 @@ class Estate:
         homes = _homes(case, hosts, label)
         found = found.join(homes, "host", "left").with_columns(
             stopped=pl.Series(has_stopped(case.fleet, case.horizon))[found["row"]],
+            peak=pl.Series(case.fleet.peaks)[found["row"]] * pl.col("weight"),
             least=pl.Series(case.fleet.lows)[found["row"]] * pl.col("weight"),
         )
         found = found.with_columns(least=pl.when("stopped").then(0.0).otherwise("least"))
         hosts = replace(hosts, clusters=hosts.clusters or (ONE_CLUSTER,) * len(hosts.names))
         members = found.drop_nulls("cluster").sort("cluster", "metric", "host")
-        notes = list(_left_out(found, hosts))
+        notes = [*_left_out(found, hosts), *_too_large(members, hosts)]
         is_counted = pl.col("host").is_first_distinct() & ~pl.col("stopped").all().over("host")
         if "power_state" in series:  # a machine that is off takes no allocation
             off = series.filter(pl.col("power_state").str.contains("(?i)off$"))["host"]
@@ -145,3 +146,14 @@ def _left_out(found: pl.DataFrame, hosts: Hosts) -> Iterator[str]:
         lacking = housed.join(housed.filter(metric=metric), "host", "anti")["host"]
         if len(lacking):
             yield f"{some_of(lacking)}: no history of {metric}, so none is counted in the cluster."
+
+
+def _too_large(members: pl.DataFrame, hosts: Hosts) -> Iterator[str]:
+    """More hosts are no cure for a workload that none of them can hold."""
+    sizes = pl.DataFrame({"cluster": hosts.clusters, **{m: hosts.sizes[m] for m in hosts.metrics}})
+    largest = sizes.group_by("cluster").max().unpivot(index="cluster", variable_name="metric")
+    over = members.join(largest, ["cluster", "metric"], maintain_order="left").filter(
+        ~pl.col("stopped"), pl.col("peak") > pl.col("value")
+    )
+    for metric, names in over.group_by("metric", maintain_order=True).agg("host").iter_rows():
+        yield f"No host of the cluster has the {metric} that {some_of(names)} has used at once."

@@ -7,7 +7,6 @@ import polars as pl
 
 from capcast.core.selectors import fitting
 from capcast.core.time.durations import MICROSECOND
-from capcast.core.units import parse_quantity_in
 from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.purchasing.orders import LIKELY, Order, Outlook
 from capcast.settings.prices import HOSTS, Cost, Price
@@ -26,7 +25,7 @@ def host_orders(cluster: ClusterPlan, prices: Sequence[Price], outlook: Outlook)
         # A scenario's own cost comes first, then a price, and then the cost in the hosts' file.
         if price and not (addition.refreshed and addition.host_cost is not None):
             item, cost = price.item, price.price
-            in_one = math.ceil(parse_quantity_in(price.adds[0][1], None))
+            in_one = int(price.adds[0][1])
         elif addition.host_cost is not None:
             item, cost, in_one = "host", Cost(addition.host_cost), 1
         else:

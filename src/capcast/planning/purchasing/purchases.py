@@ -97,6 +97,10 @@ class Purchases:
         rest = self._by_the_unit.drop_nulls("shortfall")
         if self.settings.prices and len(rest):
             rest = rest.join(priced(rest, self.settings.prices), KEY, "anti")
+        # What a workload gets from its cluster is paid for with the hosts.
+        rest = rest.filter(
+            ~pl.col("metric").is_in([name for c in self.clusters for name in c.units])
+        )
         if self.budget and len(rest):
             names = and_more(map(" ".join, rest.select(KEY).rows()))
             yield f"The orders and the budget leave out {names}, for want of a price."

@@ -11,7 +11,7 @@ from capcast.core.arrays import Floats
 from capcast.core.errors import CapcastError
 from capcast.core.selectors import Selector, assignment
 from capcast.core.time.durations import DAY, parse_duration
-from capcast.core.units import parse_quantity
+from capcast.core.units import parse_fraction, parse_quantity, parse_quantity_in
 from capcast.monotone.points import parse_factor
 from capcast.planning.scenarios.period import KEYWORDS, Dates, Moments, Period
 
@@ -66,6 +66,11 @@ class LoadChange(Change):
         factor, extra, unit = parse_factor(match["amount"]), "0", (match["per"] or "").lower()
         if factor is None:
             factor, extra = 1.0, match["amount"]
+            if (words := extra.partition(" "))[2] and parse_factor(words[0]) is not None:
+                raise CapcastError(
+                    f"{text!r}: {words[2]!r} is not understood; write a rate as 'a year', and "
+                    "dates after from, by, on, in or to"
+                )
             if extra[0] not in "+-":
                 raise CapcastError(f"{text!r}: start the change with + or -, as in {EXAMPLES}")
             parse_quantity(extra)
@@ -181,8 +186,8 @@ def _project(match: re.Match[str], pattern: str) -> Change:
         cluster=cluster,
         count=count,
         sizes=frozendict(sizes),
-        speed=parse_quantity(speed or "1")[0],
-        cost=parse_quantity(cost)[0] if cost else None,
+        speed=parse_fraction(speed or "1"),
+        cost=parse_quantity_in(cost, None) if cost else None,
     )
 
 

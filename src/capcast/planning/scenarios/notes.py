@@ -35,16 +35,20 @@ def scenario_notes(
     on_hosts: Collection[str],
 ) -> Iterator[str]:
     """The metrics `on_hosts` are limited by their clusters."""
+    loads = []
     for change in scenario.changes:
         dates, words = change.period.on(now), change.describe(now)
         if dates.start >= end:
             yield f"{words} is after the horizon; lengthen --horizon to see it."
-        elif dates.end and dates.end <= now:
+            continue
+        if dates.end and dates.end <= now:
             yield f"{words} is over, and changes nothing."
-        elif dates.start.date() < now.date():
+            continue
+        if isinstance(change, LoadChange):
+            loads.append(change)
+        if dates.start.date() < now.date():
             yield f"{words} has begun; it is added to what the history already shows."
     is_limited = pl.col("limit").is_not_null() | pl.col("metric").is_in(on_hosts)
-    limited, loads = outcomes.filter("changed", is_limited), scenario.having(LoadChange)
-    if loads and loads[0].period.on(now).start < end and limited.is_empty():
+    if loads and outcomes.filter("changed", is_limited).is_empty():
         driver = loads[0].series.metric
         yield f"Nothing with a limit follows {driver}; add --relationship RESOURCE={driver}."

@@ -26,9 +26,6 @@ class Scenario:
     def selectors(self) -> list[Selector]:
         return [series for change in self.changes for series in change.selectors]
 
-    def having[Kind: Change](self, kind: type[Kind]) -> list[Kind]:
-        return [change for change in self.changes if isinstance(change, kind)]
-
 
 @dataclass(frozen=True)
 class Link:

@@ -1,6 +1,6 @@
 """A result in the format that a file's extension names."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -64,15 +64,14 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
         .insert_column(0, pl.lit(name).alias("scenario name"))
         for name, each in plan.scenarios.items()
     ]
+    every = [("baseline", plan), *plan.scenarios.items()]
     sheets = {
         "Series": plan.to_frame(),
         "Actions": plan.actions.to_frame(),
-        "Budget": _for_each(
-            {"baseline": plan, **plan.scenarios}, lambda each: map(vars, each.budget)
-        ),
-        "Hosts": _for_each({"baseline": plan, **plan.scenarios}, _months),
+        "Budget": _for_each(every, lambda each: map(vars, each.budget)),
+        "Hosts": _for_each(every, _months),
         "Orders": _frame(plan.orders),
-        "Scenario orders": _for_each(plan.scenarios, lambda each: map(vars, each.orders)),
+        "Scenario orders": _for_each(every[1:], lambda each: map(vars, each.orders)),
         "Machines": _frame(plan.machines),
         "Idle": _frame(plan.idle),
         "Powered off": _frame(plan.powered_off),
@@ -87,13 +86,13 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
 
 
 def _for_each(
-    plans: Mapping[str, Plan], rows: Callable[[Plan], Iterable[dict[str, Any]]]
+    plans: Sequence[tuple[str, Plan]], rows: Callable[[Plan], Iterable[dict[str, Any]]]
 ) -> pl.DataFrame:
     """The rows of several plans in one sheet, with their currency."""
     return _frame(
         [
             {"scenario": name, **row, "currency": plan.basis.settings.currency or None}
-            for name, plan in plans.items()
+            for name, plan in plans
             for row in rows(plan)
         ]
     )
