@@ -12,6 +12,7 @@ from fleets import samples
 import capcast
 from capcast import CapcastError, History
 from capcast.planning.clusters.hardware import hosts_for, hosts_for_whole
+from capcast.report.words import PlanWords
 
 HOURS = np.arange(-42 * 24, 0)
 BY_DAY = np.where(HOURS % 24 < 12, 6.0, 1.0)
@@ -275,7 +276,9 @@ def test_a_scenario_may_name_a_cluster(change):
 
 def test_a_cluster_that_is_likely_to_run_out_leads_the_actions():
     past = fleet([steady(4, seed) + HOURS / 24 / 20 for seed in range(4)], capacity=3.0)
-    first, second, *_ = plan(past, spare=1).actions
+    made = plan(past, spare=1)
+    first, second, *_ = made.actions
+    assert PlanWords(made).headline().startswith("Cluster all needs 2 more hosts, the first by 2")
     assert (first.cluster.name, first.urgency, second.urgency) == ("all", "likely", "now")
 
 

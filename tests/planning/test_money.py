@@ -262,6 +262,12 @@ def test_a_scenario_orders_nothing_for_before_its_change():
     assert plan.scenarios["s"].orders[0].needed_by == date(2026, 11, 1)
 
 
+def test_a_scenario_leaves_the_orders_before_its_change_as_they_were():
+    options = {"horizon": "180d", "prices": "disk:*=10GiB,1"}
+    plan = capcast.plan(DISK, scenarios={"s": "disk:/=+500GiB from November"}, **options)
+    assert plan.scenarios["s"].orders[:3] == plan.orders[:3]
+
+
 def test_early_orders_do_not_provide_for_the_growth_of_later_months():
     plan = capcast.plan(DISK, horizon="360d", risk=0.001, prices="disk:*=10GiB,1")
     by_july = sum(10 * each.count for each in plan.orders if each.needed_by < date(2026, 7, 20))

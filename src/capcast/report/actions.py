@@ -37,9 +37,8 @@ class ActionText:
     def of(cls, action: Action, say: PlanWords) -> ActionText:
         by, cost = _by(action, say), _cost(action, say)
         if cluster := action.cluster:
-            what = clauses(
-                f"add {counted(cluster.to_add, 'host')} to this cluster", _purchase(action)
-            )
+            what = f"add {counted(cluster.to_add, 'host')} to this cluster"
+            what += f", in {len(action.orders)} orders" if action.orders[1:] else ""
             return cls(what, by, cost, _shortage(cluster, say), "", cluster.status)
         first = action.series[0]
         alarms = [each for each in action.series if each.surplus is None]

@@ -67,7 +67,9 @@ class PlanWords:
         if short := [each for each in plan.clusters if each.to_add]:
             hosts = counted(sum(each.to_add for each in short), "more host")
             who = f"{len(short):,} clusters need" if short[1:] else f"Cluster {short[0].name} needs"
-            return f"{who} {hosts} by {self.day(plan.end)}"
+            first, *later = sorted({a.by for each in short for a in each.additions if a.needed})
+            when = "now" if self.is_due(first.replace(tzinfo=None)) else f"by {self.day(first)}"
+            return f"{who} {hosts}{', the first' if later else ''} {when}"
         if counts["over"] > 1:
             more = f", and {counts['at_risk']:,} more may run out by {self.day(plan.end)}"
             now = f"{self.machines(counts['over'])} are at a limit now"
@@ -252,6 +254,8 @@ def changes_summary(changes: Changes) -> str:
 @cache
 def resource_name(metric: str) -> str:
     """`mem_mb` as memory, and `disk:/data` as disk /data. An unusual name stays as it is."""
+    if (allocated := metric.removesuffix(" allocated")) != metric:
+        return f"{resource_name(allocated)} allocated"
     head, _, part = metric.partition(":")
     for name, spellings in _NAMES.items():
         if re.fullmatch(f"(?:{spellings}){_QUALIFIERS}", head, re.I):

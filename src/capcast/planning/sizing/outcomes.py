@@ -16,7 +16,7 @@ from capcast.forecasting.samples import Samples
 from capcast.planning.sizing.habits import LATELY, habits, outlines
 from capcast.planning.sizing.reasons import reasons
 from capcast.planning.sizing.sizes import with_sizes
-from capcast.planning.sizing.statuses import IS_ALARM, fullness, warranted, with_status
+from capcast.planning.sizing.statuses import IS_ALARM, MARGIN, fullness, warranted, with_status
 
 DATES = ("early", "likely", "late")
 
@@ -60,24 +60,25 @@ def outcomes(forecast: Forecast, terms: pl.DataFrame) -> pl.DataFrame:
     answers = pl.col("demand", "breach_probability", *DATES)
     rows = with_status(rows, forecast)
     rows = rows.with_columns(pl.when(pl.col("skip_reason").is_null()).then(answers))
-    rows = _bought_for(rows, demand.knots / past.horizon.steps)
+    rows = _bought_for(rows)
     told = reasons(rows.hstack(habits(past, outline, limits)), past.horizon)
     sized = with_sizes(rows).with_columns(told, surplus=pl.when(_CAN_BE_FREED).then("surplus"))
     return sized.drop(_WORKINGS)
 
 
-def _bought_for(rows: pl.DataFrame, passed: Floats) -> pl.DataFrame:
+def _bought_for(rows: pl.DataFrame) -> pl.DataFrame:
     """`sized_for` is the demand; but where capacity is added, it leaves surprises out.
 
-    So do the orders on the way to it. `passed` is the share of the horizon up to each knot.
+    So does each order on the way to it, though the first is made when the series may run out.
     """
     bound = pl.when(IS_ALARM).then(pl.max_horizontal(warranted(), "limit")).otherwise(np.inf)
-    facts = pl.col("record") + pl.col("season"), "growth", "limit"
-    most, today, growth, limit = rows.select(bound.alias("most"), *facts).to_numpy().T[..., None]
+    least = pl.when(IS_ALARM).then(pl.col("limit") * _JUST_OVER).otherwise(np.inf)
+    facts = rows.select(most=bound, least=least, seen=pl.col("record") + pl.col("season"), m=MARGIN)
+    most, least_bought, seen, margin = facts.to_numpy().T[..., None]
     likely = rows["likely_rising"].to_numpy()
-    shown = np.fmax(today + growth * passed, likely)
-    share = np.divide(shown, shown[:, -1:], out=np.ones_like(shown), where=shown[:, -1:] > 0)
-    by_then = np.minimum(np.fmax(most * share.clip(1e-9), limit * _JUST_OVER), most)
+    shown = np.fmax(seen, likely)
+    by_then = np.minimum(np.fmax(shown + np.abs(shown) * margin, least_bought), most)
+    by_then[:, -1:] = most
     return rows.with_columns(
         sized_for=pl.col("demand").clip(upper_bound=pl.Series(most[:, 0])),
         rising=np.minimum(rows["rising"].to_numpy(), by_then),

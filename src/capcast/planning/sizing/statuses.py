@@ -13,12 +13,13 @@ from capcast.forecasting.samples import Samples
 from capcast.runtime.compiled import kernel
 
 IS_ALARM = pl.col("status").is_in(["over", "at_risk"])
+MARGIN = 0.1 * ((1 - pl.col("risk")) / pl.col("risk")).log().clip(1)
+"""On what a series has shown: three tenths at a risk of 5%, and wider at a lower one."""
 
 _MOMENT = 15 * MINUTE
 _BUSY_CPU = 0.99  # of its limit: a saturated processor rarely reads as quite 100%
 _MOST_OF_A_WEEK = 4  # days
 _SHOWN = pl.sum_horizontal("record", "growth", "season")
-_MARGIN = 0.1  # for each unit of the log odds against running out
 
 
 def fullness(samples: Samples, terms: pl.DataFrame) -> pl.DataFrame:
@@ -42,13 +43,9 @@ def fullness(samples: Samples, terms: pl.DataFrame) -> pl.DataFrame:
 
 
 def warranted() -> pl.Expr:
-    """The most demand that is worth buying for: what the series has shown, and a margin on it.
-
-    The margin is three tenths at a risk of 5%, and wider at a lower one.
-    """
-    risk = pl.col("risk")
+    """The most demand that is worth buying for: what the series has shown, and a margin on it."""
     shown = pl.max_horizontal(_SHOWN, "likely_demand")
-    return shown + shown.abs() * _MARGIN * ((1 - risk) / risk).log().clip(1)
+    return shown + shown.abs() * MARGIN
 
 
 def with_status(rows: pl.DataFrame, forecast: Forecast) -> pl.DataFrame:

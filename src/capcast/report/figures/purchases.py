@@ -23,7 +23,7 @@ from capcast.report.figures.panel import (
     tint,
 )
 
-_BY_NAME: Spec = {"type": "category", "showgrid": False, "tickangle": 0, "nticks": 5}
+_BY_NAME: Spec = {"type": "category", "showgrid": False, "tickangle": 0, "nticks": 7}
 _AS_IS = AxisScale(None, 1)
 _FEW_HOSTS = 8  # up to this many, ticks would fall between whole hosts
 
@@ -34,7 +34,7 @@ def cluster_panel(
     """With the hosts needed under each scenario that changes them."""
 
     def course(of: ClusterPlan, count: str) -> tuple[Sequence[str], Sequence[int]]:
-        return [f"{m.start:%b %Y}" for m in of.months], [getattr(m, count) for m in of.months]
+        return [f"{m.start:%b<br>%Y}" for m in of.months], [getattr(m, count) for m in of.months]
 
     others = {
         name: each
@@ -55,7 +55,8 @@ def cluster_panel(
 
 
 def budget_panel(plan: Plan, colours: Mapping[str, str]) -> Panel:
-    quarters, currency = [q.quarter for q in plan.budget], plan.basis.settings.currency
+    quarters = [q.quarter.replace(" ", "<br>") for q in plan.budget]
+    currency = plan.basis.settings.currency
     y = {"rangemode": "tozero", "tickformat": ",", "ticksuffix": plain(f" {currency}".rstrip())}
     panel = Panel("Spending in each quarter", _BY_NAME, y, list, _AS_IS)
     panel.bars("Likely", quarters, [q.likely for q in plan.budget], BLUE)
