@@ -17,6 +17,7 @@ from servers import GIB
 import capcast
 from capcast.core.history import History
 from capcast.planning.rightsizing.evidence import ContainerEvidence, Starvation
+from capcast.planning.rightsizing.injected import injected_containers
 from capcast.planning.rightsizing.sizes import Sizer
 from capcast.report.export.kubernetes import write_patches
 
@@ -192,6 +193,17 @@ def test_patches_overwrite_only_their_own_and_earlier_ones_stay(cli, plan, store
     component.write_text("resources: [mine.yaml]")
     assert "was not written by capcast" in cli(*words).stderr
     assert component.read_text() == "resources: [mine.yaml]"
+
+
+def test_a_sidecar_beside_unrelated_containers_is_taken_for_injected():
+    pods = ["api mesh", "db mesh", "web mesh logs", "app logs", "app x", "app y"]
+    containers = {
+        (str(at), name): -rank
+        for at, pod in enumerate(pods)
+        for rank, name in enumerate(pod.split())
+    }
+    assert {name for _, name in injected_containers(containers, ())} == {"mesh"}
+    assert {name for _, name in injected_containers(containers, ["x"])} == {"x"}
 
 
 def test_a_name_cannot_lead_out_of_the_folder(tmp_path):

@@ -1,9 +1,7 @@
 """Revise a plan's rows for containers, by what Kubernetes reserves and enforces."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any, Self
 
 import polars as pl
@@ -15,6 +13,7 @@ from capcast.core.units import base_of, format_quantity
 from capcast.core.wording import some_of
 from capcast.planning.plan import Plan
 from capcast.planning.rightsizing.evidence import LABELS, UNITS, ContainerEvidence, gather_evidence
+from capcast.planning.rightsizing.injected import Container, injected_containers
 from capcast.planning.rightsizing.presence import deleted_series
 from capcast.planning.rightsizing.results import PATCHABLE, ContainerSize, Rightsizing
 from capcast.planning.rightsizing.sizes import Sizer
@@ -24,13 +23,6 @@ from capcast.planning.sizing.terms import LABEL
 from capcast.runtime.fleet import Fleet
 from capcast.settings.rightsizing import RightsizingSpec
 
-_INJECTED = (
-    *("istio-proxy", "istio-init", "istio-validation", "linkerd-proxy", "linkerd-init"),
-    *("linkerd-network-validator", "consul-dataplane", "consul-connect-inject-init"),
-    *("envoy-sidecar", "kuma-sidecar", "kuma-init", "daprd", "vault-agent", "vault-agent-init"),
-    *("otc-container", "opentelemetry-auto-instrumentation*", "gke-gcsfuse-sidecar"),
-    *("datadog-init*", "datadog-lib-*", "queue-proxy", "debugger-?????"),
-)
 _URGENT = ("over", "at_risk")
 _RUN_MARGIN = 1.25  # over what a job's earlier runs took
 _OUTGROWN = 1.5  # times its request, from which a container's use is an alarm
@@ -86,9 +78,10 @@ class Rightsizer:
         keys = pl.DataFrame(list(self.evidence), KEY, orient="row")
         chosen = plan.outcomes.join(keys, KEY, "semi", maintain_order="left")
         rows = chosen.select(pl.exclude("outline", "rising")).to_dicts()
-        workloads = Counter(each[:-1] for each in set(map(_container, rows)))
+        memory = {_container(row): self._peak_memory(row["host"]) for row in rows}
+        injected = injected_containers(memory, self.spec.injected)
         start = plan.basis.horizon.start
-        sizes = [self._size(row, start, workloads[_container(row)[:-1]] == 1) for row in rows]
+        sizes = [self._size(row, start, injected.get(_container(row))) for row in rows]
         columns = [*KEY, *_REVISED, "shortfall", "surplus"]
         revisions = pl.DataFrame(
             [[row[name] for name in columns] for row in rows],
@@ -98,7 +91,10 @@ class Rightsizer:
         outcomes = plan.outcomes.update(revisions, KEY, include_nulls=True)
         return replace(plan, outcomes=outcomes, rightsizing=Rightsizing(tuple(sizes)))
 
-    def _size(self, row: Row, start: int, is_alone: bool) -> ContainerSize:
+    def _peak_memory(self, host: str) -> float:
+        return seen.peak if (seen := self.evidence.get((host, "memory"))) else 0
+
+    def _size(self, row: Row, start: int, injected: str | None) -> ContainerSize:
         """Size one row's container, and rewrite the row to agree."""
         seen, scale = self.evidence[row["host"], row["metric"]], base_of(row["unit"])[1]
         is_memory = row["metric"] == "memory"
@@ -117,7 +113,7 @@ class Rightsizer:
         row["reason"] = "; ".join(
             [*alarms, *_limit_alone(row, seen, request, limit), row["reason"]]
         )
-        obstacle = self._obstacle(row, seen, is_alone)
+        obstacle = _obstacle(row, seen, injected)
         return ContainerSize(
             host=row["host"],
             metric=row["metric"],
@@ -133,22 +129,22 @@ class Rightsizer:
             remark="; ".join(filter(None, [*alarms, _constraint(seen, request), obstacle])),
         )
 
-    def _obstacle(self, row: Row, seen: ContainerEvidence, is_alone: bool) -> str:
-        """Why no patch can set it. A gateway's proxy is its only container, and is not injected."""
-        kind, name = row[LABEL + "kind"], row[LABEL + "container"]
-        if kind == "StaticPod":
-            return "not patched: a static pod's manifest lies on its node"
-        if kind not in PATCHABLE:
-            return f"not patched: capcast does not know where a {kind} sets resources"
-        names = self.spec.injected if is_alone else (*_INJECTED, *self.spec.injected)
-        if any(fnmatchcase(name, pattern) for pattern in names):
-            return "not patched: it is injected, so set its resources where it is injected"
-        if seen.init_containers > 1:
-            return "not patched: kustomize would move it ahead of the other init containers"
-        return ""
+
+def _obstacle(row: Row, seen: ContainerEvidence, injected: str | None) -> str:
+    """Why no patch can set it."""
+    kind = row[LABEL + "kind"]
+    if kind == "StaticPod":
+        return "not patched: a static pod's manifest lies on its node"
+    if kind not in PATCHABLE:
+        return f"not patched: capcast does not know where a {kind} sets resources"
+    if injected:
+        return f"not patched: {injected}"
+    if seen.init_containers > 1:
+        return "not patched: kustomize would move it ahead of the other init containers"
+    return ""
 
 
-def _container(row: Row) -> tuple[str | None, ...]:
+def _container(row: Row) -> Container:
     return tuple(row.get(LABEL + name) for name in ("cluster", *LABELS))
 
 
