@@ -1,6 +1,7 @@
 """Input past a limit is refused by a process that has little memory and time."""
 
 import gzip
+import io
 import subprocess
 import sys
 import zipfile
@@ -134,6 +135,15 @@ def test_too_many_points_in_a_series_are_refused(monkeypatch):
     assert len(capcast.read(samples(range(10))).times) == 10
     with pytest.raises(CapcastError, match="has 11 points in one series, and the limit is 10"):
         capcast.read(samples(range(11)))
+
+
+def test_a_list_or_a_packed_parquet_file_is_counted_before_it_is_loaded(read, save, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_POINTS", 10)
+    samples(range(11)).write_parquet(parquet := io.BytesIO())
+    with pytest.raises(CapcastError, match="has 11 rows, and the limit is 10"):
+        read(gzip.compress(parquet.getvalue()))
+    with pytest.raises(CapcastError, match="has 11 rows, and the limit is 10"):
+        capcast.read(samples(range(3)), inventory=save(parquet.getvalue(), "hosts.parquet"))
 
 
 def test_a_large_compressed_file_within_the_limit_is_read_whole(read, monkeypatch):

@@ -11,6 +11,7 @@ from capcast.core.history import label_named
 from capcast.core.wording import counted, some_of
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
+from capcast.sources import limits
 from capcast.sources.inputs.sizes import is_size, with_sizes
 from capcast.sources.tables import names
 from capcast.sources.tables.loading import plain_tables
@@ -56,6 +57,8 @@ def with_inventory(fleet: Fleet, options: ReadOptions) -> Fleet:
 def _load(options: ReadOptions) -> Table:
     tables = plain_tables(options.inventory, ReadOptions(decimal=options.decimal))
     table = next(filter(None, map(_vinfo, tables)), tables[0])
+    cure = "list each host once"
+    limits.refuse_over(limits.MAX_SERIES, table.frame.height, "rows", table.name, cure)
     if table.overfull:
         raise CapcastError(table.overfull)
     return table

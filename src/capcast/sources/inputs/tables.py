@@ -16,6 +16,7 @@ from capcast.settings.values import Source
 from capcast.sources.dispatch import TABLE, format_of
 from capcast.sources.exports import export_of
 from capcast.sources.files import File
+from capcast.sources.limits import PastLimit
 from capcast.sources.tables.loading import is_frame, plain_tables
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.typed import typed
@@ -44,7 +45,7 @@ def as_table(source: Source, options: ReadOptions) -> tuple[Source, Table | None
         return source, None
     file = File.open(source)
     source = source if file.path else file
-    with suppress(NotHistory):
+    with suppress(NotHistory, PastLimit):
         if format_of(file) is TABLE and not kind_unread(file):
             table = plain_tables(file, options)[0]
             return source, None if export_of(table) else typed(table, options)

@@ -43,6 +43,9 @@ def tables_in(file: File, options: ReadOptions, *, in_blocks: bool = False) -> l
     with refusing_damage(file.name):
         if file.data.startswith(PARQUET):
             lazy = with_partitions(pl.scan_parquet(io.BytesIO(file.data)), file.name)
+            if not (file.path and in_blocks):  # a history's file has had each series counted
+                rows, cure = lazy.select(pl.len()).collect().item(), "split it"
+                limits.refuse_over(limits.MAX_POINTS, rows, "rows", file.name, cure)
             return [table_of(lazy, options, file.name)]
         if file.data.startswith(_ZIP):
             tables = read_workbook(file, options.sheet)
