@@ -152,15 +152,15 @@ def _decisions(
     rows = outcomes(fit_on_terms(known, horizon, model, typed), terms).select(
         *KEY,
         *("unit", "zone", "risk", "percentile", "limit", "status", "breach_probability", "demand"),
-        resource=known.series["resource"].cast(pl.String),
-        surplus="surplus",
-        advised=room_at(pl.col("size")),
-        plus_20=pl.Series(rules.plus_20_sizes(known, horizon, percentiles), nan_to_null=True),
         krr=pl.Series(rules.krr_sizes(known, now, percentiles == 100), nan_to_null=True),
         vpa=pl.Series(rules.vpa_sizes(known, now, percentiles == 100), nan_to_null=True),
         needed=pl.Series(quantiles_between(whole, now, end, percentiles / 100)),
         alarm=watched.then(pl.col("status") == "at_risk"),
         line_alarm=watched.then(pl.lit(line) >= pl.col("limit")),
         cutoff=pl.lit(now, pl.Int64),
+        resource=known.series["resource"].cast(pl.String),
+        surplus="surplus",
+        advised=room_at(pl.col("size")),
+        plus_20=pl.Series(rules.plus_20_sizes(known, horizon, percentiles), nan_to_null=True),
     )
     return rows.filter(pl.Series(seen >= _LEAST_SEEN)).drop_nulls(list(SIZERS.values()))

@@ -11,8 +11,8 @@ from capcast.report.text import full_date
 from capcast.report.words import resource_name
 
 BESIDE_PLACE = (
-    "`plan --hosts` counts hosts for the workloads' sum, as if they were moved when load shifts. "
-    "`place` keeps each on one host and limits the time overloaded, so their counts can differ."
+    "capcast plan --hosts counts hosts for the workloads' sum, as if they were moved when load "
+    "shifts. capcast place keeps each workload on one host, so the two counts can differ."
 )
 _MOST_BY_MONTH, _MOST_ROWS = 4, 40
 
@@ -62,7 +62,7 @@ def _by_month(cluster: ClusterPlan) -> list[Part]:
         f"Cluster {cluster.name}: {counted(cluster.workloads, 'workload')} on "
         f"{counted(cluster.hosts, 'host')} ({', '.join(sizes)}){spare}"
     )
-    heading = Row("Hosts in", ("has", "likely", "needs", "bound by"))
+    heading = Row("Hosts by month", ("has", "likely", "needs", "bound by"))
     rows = [_months([*same]) for _, same in groupby(cluster.months, _cells)]
     return [Paragraph(title, "bold"), Listing(heading, rows), Paragraph(verdict(cluster))]
 
