@@ -5,7 +5,6 @@ The first keeps its name. A later one gets the labels that set it apart: `shop/a
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -99,8 +98,4 @@ def _labels_in(host: str) -> dict[str, str]:
 
 
 def _renamed(history: History, names: Mapping[str, str]) -> History:
-    if not names:
-        return history
-    series = history.series.with_columns(pl.col("host").replace(names))
-    renamed = History.from_runs(series, history.counts, history.times, history.values)
-    return replace(renamed, sources=history.sources, notes=history.notes)
+    return history.renamed(pl.col("host").replace(names)) if names else history

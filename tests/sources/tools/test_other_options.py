@@ -16,6 +16,7 @@ DSTAT = (
     '"system","memory usage",\n"time","used","free"'
 )
 BANNER = "Linux 6.1 (db-1) 2026-06-17 _x86_64_ (4 CPU)\n"
+SDA = {"db-1 r/s:sda": 8, "db-1 %util:sda": 20}
 
 
 def written(header, row, hours=3):
@@ -80,6 +81,13 @@ def peaks(history):
             "{t}\n r/s rkB/s %util Device\n 8.00 1.0G 20.0% sda\n",
             {"db-1 r/s:sda": 8, "db-1 rkB/s:sda": GIB, "db-1 %util:sda": 20},
         ),
+        (BANNER, "{t:%Y年%m月%d日 %H时%M分%S秒}\nDevice r/s %util\nsda 8 20", SDA),
+        (BANNER, "zzz ***{t:%a %b %d %T} UTC 2026\nDevice r/s %util\nsda 8 20", SDA),
+        (
+            BANNER + "00时00分00秒 PID %CPU Command",
+            "{t:%H时%M分%S秒} 7 50 a",
+            {"db-1/a cpu_cores": 0.5},
+        ),
         ("time,cpu_idle", "{t},80", {"x cpu_used": 20}),
         ("time,usr,sys,idle", "{t},15,5,80", {"x usr": 15, "x sys": 5, "x used": 20}),
         ("time,100 - idle", "{t},20", {"x 100 - idle": 20}),
@@ -115,6 +123,20 @@ def test_the_right_series(tmp_path, header, row, expected):
 def test_spellings_of_times(tmp_path, header, spelling):
     history = read(tmp_path, written(f"{header},load", f"{spelling},1"))
     assert times(history, "load") == [f"2026-06-17 {hour}:00:00" for hour in (11, 12, 13)]
+
+
+@pytest.mark.parametrize(
+    "is_sampled", [lambda db, hour: (hour + db) % 5, lambda db, hour: (hour < 30, hour > 15)[db]]
+)
+def test_databases_seconds_apart_stay_apart_though_they_miss_samples(tmp_path, is_sampled):
+    rows = [
+        f"{START + timedelta(hours=hour, seconds=11 * db)},h,{name},{db + 1}\n"
+        for db, name in enumerate("ab")
+        for hour in range(50)
+        if is_sampled(db, hour)
+    ]
+    history = read(tmp_path, "time,host,db,load\n" + "".join(rows))
+    assert peaks(history) == {"h load:a": 1, "h load:b": 2}
 
 
 def test_esxtop_writes_the_month_first(tmp_path):

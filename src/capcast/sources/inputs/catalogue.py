@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from capcast.core.arrays import Floats, Mask
+from capcast.core.arrays import Floats
 from capcast.core.errors import CapcastError
 from capcast.core.units import BYTES, CORES, base_of, meant_for
 from capcast.settings.prices import Catalogue, times_a_month
 from capcast.settings.values import Source
 from capcast.sources.inputs.tables import load_table
-from capcast.sources.tables.names import tidy, words
+from capcast.sources.tables.names import words
 from capcast.sources.tables.table import Table
 
 _NAME = ("size", "instance_type", "type", "name", "sku", "flavor", "flavour", "instance")
@@ -26,9 +26,7 @@ def read_catalogue(source: Source, metrics: Collection[str]) -> Catalogue:
     """Besides CPU, memory and disk, a column may be named for any of the `metrics`."""
     table = load_table(source, text=_NAME)
     key, notes = table.column(*_NAME), list(table.notes)
-    names = tidy(table.frame[key])
-    _require(table, names.is_not_null().to_numpy(), f"{key} is empty")
-    _require(table, names.is_first_distinct().to_numpy(), f"this {key} is listed twice")
+    names = table.keys(key)
 
     priced = [name for name in table.frame.columns if re.search("(?i)price|cost", name)]
     if len(priced) != 1:
@@ -37,7 +35,7 @@ def read_catalogue(source: Source, metrics: Collection[str]) -> Catalogue:
             "such as price/month or price/hour"
         )
     prices = table.numbers(priced[0]).to_numpy()
-    _require(table, np.isfinite(prices) & (prices >= 0), "the price must be a number, 0 or more")
+    table.require(np.isfinite(prices) & (prices >= 0), "the price must be a number, 0 or more")
     if (times := times_a_month(priced[0]) or times_a_month(words(priced[0])[0])) is None:
         notes.append(f"{table.name}: prices are taken as monthly; if not, write price/hour.")
 
@@ -79,12 +77,7 @@ def _amounts(table: Table, column: str, kind: str) -> tuple[str | None, Floats]:
     sizes = [base_of(unit and meant_for(unit, "GiB")) for unit in units]
     unit = wanted or sizes[0][0]
     problem = f"give {column} in {'vCPUs' if unit == CORES else 'one kind of unit, such as GiB'}"
-    _require(table, np.array([base == unit for base, _ in sizes]), problem)
+    table.require(np.array([base == unit for base, _ in sizes]), problem)
     amounts = numbers.to_numpy() * [size for _, size in sizes]
-    _require(table, np.isfinite(amounts) & (amounts >= 0), f"{column} must be a number, 0 or more")
+    table.require(np.isfinite(amounts) & (amounts >= 0), f"{column} must be a number, 0 or more")
     return unit, amounts
-
-
-def _require(table: Table, holds: Mask, problem: str) -> None:
-    if not holds.all():
-        raise CapcastError(f"{table.place(int(np.argmin(holds)))}: {problem}")

@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from capcast.core.arrays import Floats, Mask
+from capcast.core.arrays import Floats
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.estate import (
     CPU_CORES,
@@ -48,17 +48,17 @@ def read_hosts(source: Source, history: SeriesIndex) -> tuple[Hosts, tuple[str, 
     own = [key, cluster, cost, count, target, *table.remarks, None if cores in metrics else cores]
     columns = _metric_columns(table, metrics, own)
     units = {metric: _unit(history, metric, table.unit(name)) for metric, name in columns.items()}
-    names = _names(table, key)
+    names = table.keys(key)
     capacity = np.ones((len(names), len(columns)))
     for at, (metric, column) in enumerate(columns.items()):
         capacity[:, at] = _quantities(table, column, units[metric])
-        _require(table, capacity[:, at] > 0, f"{column} needs a capacity above 0")
+        table.require(capacity[:, at] > 0, f"{column} needs a capacity above 0")
     counts = _numbers(table, count, blank=1)
-    _require(table, (counts >= 0) & (counts % 1 == 0), "count must be a whole number")
+    table.require((counts >= 0) & (counts % 1 == 0), "count must be a whole number")
     if not 0 < counts.sum() <= MAX_HOSTS:
         raise CapcastError(f"{table.name}: list 1 to {MAX_HOSTS:,} hosts, not {counts.sum():,.0f}")
     costs = _numbers(table, cost, blank=np.nan if cost else 1)
-    _require(table, costs >= 0, "cost must be 0 or more")
+    table.require(costs >= 0, "cost must be 0 or more")
     shares = _shares(table, target)
 
     rows = np.arange(len(names)).repeat(counts.astype(np.int64))
@@ -69,7 +69,7 @@ def read_hosts(source: Source, history: SeriesIndex) -> tuple[Hosts, tuple[str, 
         hosts = replace(hosts, clusters=tuple(_clusters(table, cluster)[rows]))
     if cores and cores not in metrics:
         given = _quantities(table, cores, CORES)
-        _require(table, given > 0, f"{cores} needs a number above 0")
+        table.require(given > 0, f"{cores} needs a number above 0")
         hosts = replace(hosts, cores=given[rows])
     ignored = _ignored(table, [*own, *columns.values()])
     return hosts, (*table.notes, *ignored, *_unlimited(table, history, columns))
@@ -88,14 +88,14 @@ def read_workloads(
         known = [*_RULES, "times", *metrics, "note"]
         raise CapcastError(f"{table.name}: {unknown_name('rule or metric', unknown[0], known)}")
     factors = _numbers(table, times, blank=1)
-    _require(table, factors > 0, "times must be above 0")
+    table.require(factors > 0, "times must be above 0")
     sizes = {m: _quantities(table, columns[m], unit) for m, unit in metrics.items() if m in columns}
     for metric, size in sizes.items():
-        _require(table, ~(size < 0), f"{metric} cannot be negative")
+        table.require(~(size < 0), f"{metric} cannot be negative")
 
     words = {rule: _words(table, column) for rule, column in rules.items()}
     measured, declared = set(history.series["host"]), {}
-    for row, name in enumerate(_names(table, key)):
+    for row, name in enumerate(table.keys(key)):
         entry = Declared(
             like=words["like"][row],
             times=factors[row],
@@ -122,7 +122,7 @@ def _refuse_workloads_as_groups(
         sizes = Counter(chain.from_iterable(groups))
         sound = [all(sizes[name] > 1 or name not in known for name in own) for own in groups]
         cure = "write one name in the row of every member"
-        _require(table, np.array(sound), f"{rule} takes a group's name, not a workload's; {cure}")
+        table.require(np.array(sound), f"{rule} takes a group's name, not a workload's; {cure}")
 
 
 def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
@@ -132,7 +132,7 @@ def read_current(source: Source | Mapping[str, str]) -> dict[str, str]:
     if isinstance(source, Mapping):
         return {str(workload): str(host) for workload, host in source.items()}
     table = load_table(source, text=(*_WORKLOAD, *_HOST))
-    workloads, hosts = _names(table, table.column(*_WORKLOAD)), table.column(*_HOST[:-1])
+    workloads, hosts = table.keys(table.column(*_WORKLOAD)), table.column(*_HOST[:-1])
     return {name: host for name, host in zip(workloads, _words(table, hosts), strict=True) if host}
 
 
@@ -181,17 +181,10 @@ def _unlimited(table: Table, history: SeriesIndex, limited: Collection[str]) -> 
     return [f"{table.name}: has no column {m}, so a host may run out of that." for m in left_out]
 
 
-def _names(table: Table, column: str) -> list[str]:
-    names = tidy(table.frame[column])
-    _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
-    _require(table, names.is_first_distinct().to_numpy(), f"this {column} is listed twice")
-    return names.to_list()
-
-
 def _clusters(table: Table, column: str) -> pl.Series:
     """Names that differ only in letter case are spelt as the first of them."""
     names = tidy(table.frame[column])
-    _require(table, names.is_not_null().to_numpy(), f"{column} is empty")
+    table.require(names.is_not_null().to_numpy(), f"{column} is empty")
     name = pl.col(names.name)
     return names.to_frame().select(name.first().over(folded(name))).to_series()
 
@@ -220,7 +213,7 @@ def _numbers(table: Table, column: str | None, *, blank: float) -> Floats:
     if column is None:
         return np.full(table.frame.height, float(blank))
     numbers = table.numbers(column).fill_nan(None).fill_null(blank).to_numpy()
-    _require(table, ~(np.abs(numbers) > 1e24), f"{column} is too large")
+    table.require(~(np.abs(numbers) > 1e24), f"{column} is too large")
     return numbers
 
 
@@ -229,7 +222,7 @@ def _shares(table: Table, column: str | None) -> Floats:
     shares = _numbers(table, column, blank=np.nan)
     if column:
         shares = shares / np.where(table.units(column).eq_missing(PERCENT).to_numpy(), 100, 1)
-    _require(table, ~((shares <= 0) | (shares > 1)), "write a target as 0.8 or 80%, at most 100%")
+    table.require(~((shares <= 0) | (shares > 1)), "write a target as 0.8 or 80%, at most 100%")
     return shares
 
 
@@ -240,7 +233,7 @@ def _quantities(table: Table, column: str, unit: str | None) -> Floats:
     numbers = written.to_numpy().copy()
     cure = f"give {column} as an amount, such as cpu_cores in cores or memory in GiB"
     is_amount = units.ne_missing(PERCENT).to_numpy()
-    _require(table, is_amount | np.isnan(numbers), f"percentages do not add up; {cure}")
+    table.require(is_amount | np.isnan(numbers), f"percentages do not add up; {cure}")
     for own in units.drop_nulls().unique(maintain_order=True):
         rows = units.eq_missing(own).to_numpy()
         try:
@@ -251,8 +244,3 @@ def _quantities(table: Table, column: str, unit: str | None) -> Floats:
                 f"history is in {unit or 'no known unit'}; give it in the history's own numbers"
             ) from None
     return numbers
-
-
-def _require(table: Table, holds: Mask, problem: str) -> None:
-    if not holds.all():
-        raise CapcastError(f"{table.place(int(np.argmin(holds)))}: {problem}")

@@ -206,7 +206,14 @@ def _take_turns(rows: pl.DataFrame) -> bool:
         & (gap.filter(is_other).count() >= 7)
         & (word.ne_missing(word.shift()).sum() >= 0.9 * is_other.sum())
     )
-    return bool(rows.group_by("series").agg(turns=turns)["turns"].any())
+    # Where samples are missing, or the periods overlap only in part, rows too close together tell.
+    is_on_step = (gap / step - (gap / step).round()).abs() <= 0.1
+    keeps_step = (is_on_step.mean() > 0.8) & (pl.len() > 7)
+    rows = rows.with_columns(own=pl.when(keeps_step.over("series", word)).then(step))
+    least = pl.min_horizontal("own", pl.col("own").shift())
+    both = pl.col("own").is_not_null() & pl.col("own").shift().is_not_null()
+    crowded = (both & (word != word.shift()) & (pl.col("time").diff() < 0.4 * least)).sum() >= 7
+    return bool(rows.group_by("series").agg(turns=turns | crowded)["turns"].any())
 
 
 def _take(free: list[str], wanted: Sequence[str], fits: Callable[[str], bool] = bool) -> str | None:

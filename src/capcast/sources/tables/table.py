@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
+from capcast.core.arrays import Mask
 from capcast.core.errors import CapcastError, unknown_name
 from capcast.core.time.spellings import parse_clocks
 from capcast.core.wording import and_more, counted, first_few
@@ -125,6 +126,18 @@ class Table:
 
     def place(self, row: int) -> str:
         return "{file}, line {line}".format(**self.origins.row(row, named=True))
+
+    def require(self, holds: Mask, problem: str) -> None:
+        """Refuse the first row for which something does not hold."""
+        if not holds.all():
+            raise CapcastError(f"{self.place(int(np.argmin(holds)))}: {problem}")
+
+    def keys(self, column: str) -> list[str]:
+        """A column in which each row must have a name of its own."""
+        cells = names.tidy(self.frame[column])
+        self.require(cells.is_not_null().to_numpy(), f"{column} is empty")
+        self.require(cells.is_first_distinct().to_numpy(), f"this {column} is listed twice")
+        return cells.to_list()
 
     def keep(self, rows: pl.Series) -> Self:
         if rows.all():

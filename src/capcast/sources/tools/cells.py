@@ -66,8 +66,9 @@ def lines_of(text: bytes) -> pl.Series:
 
 
 def plain_lines(text: bytes) -> pl.Series:
-    """Lines without colours, and with one space between words."""
+    """Lines without colours, with one space between words, and with colons in a CJK clock."""
     lines = lines_of(text).str.replace_all(r"\x1b\[[\d;]*m", "")
+    lines = lines.str.replace(r"(\d\d)[时時시] ?(\d\d)[分분] ?(\d\d)[秒초]", "$1:$2:$3")
     return lines.str.replace_all(r"\s+", " ").str.strip_chars()
 
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from capcast.sources.tools.nmon.runs import Run
 from capcast.sources.tools.pieces import Piece
-from capcast.sources.tools.timeline import MIB
+from capcast.sources.tools.timeline import MIB, is_storage
 
 _DF = re.compile(r'^BBBP,\d+,[^,\n]*\bdf ?-m,"(.*)"', re.MULTILINE)
 _LINUX = re.compile(r"\S* +(\d+) +(\d+) +(\d+) +\d+% +(/.*)")
 _AIX = re.compile(r"\S* +(\d+\.\d+) +(\d+\.\d+) +\d+% +\d+ +\d+% +(/.*)")
-_NOT_STORAGE = re.compile(r"/(?:dev|proc|run|sys|snap|aha)(?:/|$)")
 
 type _Size = tuple[float, float]  # the MiB that the percentage is of, and those that can be filled
 
@@ -25,7 +24,7 @@ def disks(runs: Sequence[Run]) -> Iterator[Piece]:
         for tag, table in run.tables.items()
         if re.fullmatch(r"JFSFILE\d*", tag) and len(table.timeline.times)
         for path, percent in table.columns.items()
-        if path.startswith("/") and not _NOT_STORAGE.match(path)
+        if path.startswith("/") and is_storage(path)
     ]
     mounts.sort(key=lambda mount: mount[0].times[0])
     known = {(timeline.host, path): size for timeline, path, _, size in mounts[::-1] if size}

@@ -19,7 +19,8 @@ from capcast.sources.tools.timeline import Timeline
 _HEADER = re.compile(
     r"(?m)^\s*(avg-cpu:\s+%user|Device:?\s+(tps|r/s|rrqm/s)\s|(tps|r/s)\s.*\sDevice\s)"
 )
-_STAMP = r"^\d+[-/.]\d+[-/.]\d+[ T]\d\d?:\d\d"
+_STAMP = r"^\d+[-/.年]\w+[-/.月]\d+日?[ T]\d\d?:\d\d"
+_OSWATCHER = r"^zzz \*+\w+ (\w+) (\d+) ([\d:]+) \w+ (\d{4})$"
 _NO_TIMES = "reports without a date and time are not read; use `iostat -xt`"
 
 
@@ -27,7 +28,7 @@ def _read(file: File, options: ReadOptions) -> Iterator[Piece | str]:
     text = re.sub(rb"(?m)^([a-z][\w./!-]*)\r?\n +(?=\d)", rb"\1 ", file.utf8)  # a long name's row
     if (plain := without_suffixes(text)) != text:
         text = re.sub(rb"\b([rwd]?)MB", rb"\1kB", plain)
-    written = plain_lines(text)
+    written = plain_lines(text).str.replace(_OSWATCHER, "$4-$1-$2 $3")
     if written.str.ends_with(" Device").any():  # --pretty puts it last
         written = written.str.replace(r"^((?:[\d.,]+ )+|.* )([a-z][\w./!-]*|Device)$", "$2 $1")
     cells, line = Cells(written, " "), pl.col("line")

@@ -16,7 +16,7 @@ from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import Piece
 from capcast.sources.tools.sysstat.banners import Banner, dates_of
 
-_HEADER = re.compile(r"(?m)^(#\s+Time|\d\d:\d\d:\d\d)\s.*\b(PID|TGID)\s.*Command")
+_HEADER = re.compile(r"(?m)^(#\s+Time|\d\d\D ?\d\d\D ?\d\d\S?)\s.*\b(PID|TGID)\s.*Command")
 _CLOCK = r"^(\d\d:\d\d:\d\d(?: [AP]M)?|\d{10}|# Time) "
 _BESIDE_NAME = r"^\.*(/[^/]+)*/|^[\w.]+/bin/|/\w?\d.*|:$"  # a path, or a kernel thread's CPU
 _NOT_MEASURES = ("UID", "USER", "PID", "TGID", "TID", "CPU", "prio", "policy")
