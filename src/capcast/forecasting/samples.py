@@ -70,9 +70,7 @@ class Samples:
         width = int(np.ceil(self.spans.max()).clip(FEWEST_DAYS, MOST_DAYS))
         found = np.full((5, len(self), width), np.nan, np.float32)
         _sum_up_days(*self.arrays, self.steps, found)
-        for row in np.flatnonzero(
-            self.steps > 1.5 * DAY
-        ):  # weekly or monthly samples are joined up
+        for row in np.flatnonzero(self.steps > 1.5 * DAY):  # weekly samples are joined up
             if len(seen := np.flatnonzero(~np.isnan(found[0, row]))):
                 days = np.arange(seen[0], width)
                 found[:, row, days] = [np.interp(days, seen, part[seen]) for part in found[:, row]]

@@ -52,11 +52,8 @@ def _describe_changes(days: Floats, spans: Ints, found: Floats) -> None:
                         place -= 1
                     changes[place], count = change, count + 1
             if count:
-                median, total, away = (
-                    (changes[(count - 1) // 2] + changes[count // 2]) / 2,
-                    0.0,
-                    0.0,
-                )
+                median = (changes[(count - 1) // 2] + changes[count // 2]) / 2
+                total = away = 0.0
                 for i in range(count):
                     total += changes[i]
                     away += abs(changes[i] - median)

@@ -64,9 +64,8 @@ class Balancer:
         packing, problem, hosts = self.packing, self.packing.problem, self.packing.used
         is_small = (problem.sizes < _SMALL) & (problem.pins == NONE) & (packing.where != NONE)
         counts = np.bincount(packing.where[is_small], minlength=len(packing.loads))
-        for workload in self._chance.permutation(
-            np.flatnonzero(is_small)
-        ):  # to part like from like
+        shuffled = self._chance.permutation(np.flatnonzero(is_small))  # to part like from like
+        for workload in shuffled:
             home = packing.where[workload]
             counts[home] -= 1
             packing.put(workload, NONE)

@@ -33,14 +33,16 @@ class Analogs:
         most = min((values.shape[1] - least) // stride, _MOST_LAGS)
         reach = ((spans - least) // stride).clip(2 * COUNT, most)
         recency = 1 / (np.arange(compared, 0, -1, dtype=np.float32) + least)
-        mismatches = np.ones((len(values), most), np.float32)
-        _compare(squash(values / 2), recency / recency.sum(), spans, stride, reach, mismatches)
+        mismatches, weights = np.ones((len(values), most), np.float32), recency / recency.sum()
+        of_latest = weights[::-1].cumsum()
+        _compare(squash(values / 2), weights, of_latest, spans, stride, reach, mismatches)
         return cls(values, stride, mismatches, reach)
 
     def at(self, steps: Ints) -> tuple[Floats, Floats]:
         """[series, COUNT, column] of what the best lags replay, and of their mismatches."""
         found = np.empty((2, len(self.values), COUNT, len(steps)), np.float32)
-        _replay(self.values, self.mismatches, self.stride, self.reach, steps, *found)
+        best = np.empty((self.mismatches.shape[1] + 1, COUNT), np.int64)
+        _replay(self.values, self.mismatches, self.stride, self.reach, steps, best, *found)
         return found[0], found[1]
 
     def mismatch_at(self, steps: Ints) -> Floats:
@@ -56,15 +58,20 @@ class Analogs:
 
 @finite_kernel
 def _compare(
-    values: Floats, weights: Floats, spans: Ints, stride: int, reach: Ints, mismatches: Floats
+    values: Floats,
+    weights: Floats,
+    weight_of_latest: Floats,
+    spans: Ints,
+    stride: int,
+    reach: Ints,
+    mismatches: Floats,
 ) -> None:
     """The weighted distance of the latest steps from those at each lag, over the usual distance.
 
     Where a lag reaches past the start of history, the steps it lacks count as usual.
     """
-    weight_of_latest = np.cumsum(weights[::-1])
     for s in range(len(values)):
-        found, known = mismatches[s, : reach[s]], np.empty(reach[s], np.float32)
+        all_found = all_known = np.float32(0)
         for k in range(reach[s]):
             lag = (k + 1) * stride
             count = max(min(len(weights), spans[s] - lag), 1)
@@ -72,10 +79,12 @@ def _compare(
             total = np.float32(0)
             for t in range(count):
                 total += weight[t] * abs(now[t] - then[t])
-            found[k], known[k] = total, weight_of_latest[count - 1]
-        usual = found.sum() / known.sum() + np.float32(1e-3)
+            mismatches[s, k] = total
+            all_found, all_known = all_found + total, all_known + weight_of_latest[count - 1]
+        usual = all_found / all_known + np.float32(1e-3)
         for k in range(reach[s]):
-            found[k] = found[k] / usual + 1 - known[k]
+            count = max(min(len(weights), spans[s] - (k + 1) * stride), 1)
+            mismatches[s, k] = mismatches[s, k] / usual + 1 - weight_of_latest[count - 1]
 
 
 @finite_kernel
@@ -85,13 +94,18 @@ def _replay(
     stride: int,
     reach: Ints,
     steps: Ints,
+    best: Ints,
     analogs: Floats,
     misses: Floats,
 ) -> None:
-    """A step needs lags longer than its lead. Past the longest, it folds back by a good lag."""
-    best = np.empty((mismatches.shape[1], COUNT), np.int64)  # of the lags from each one on
+    """A step needs lags longer than its lead. Past the longest, it folds back by a good lag.
+
+    `best[k]` is room for the best lags from the k-th on, and its last row for ranking them.
+    """
     for s in range(len(values)):
-        miss, ranked = mismatches[s], np.full(COUNT, -1)
+        miss, ranked = mismatches[s], best[-1]
+        for n in range(COUNT):
+            ranked[n] = -1
         for k in range(reach[s] - 1, -1, -1):
             place = COUNT
             while place and (ranked[place - 1] < 0 or miss[k] <= miss[ranked[place - 1]]):
@@ -102,7 +116,10 @@ def _replay(
             for n in range(COUNT):
                 best[k, n] = ranked[n]
         direct = min(2 * reach[s] // 3, reach[s] - COUNT)
-        cycle = (direct // 2 + miss[direct // 2 : direct].argmin() + 1) * stride
+        fold = direct // 2
+        for k in range(fold, direct):
+            fold = k if miss[k] < miss[fold] else fold
+        cycle = (fold + 1) * stride
         for c in range(len(steps)):
             step = steps[c] if steps[c] < direct * stride else steps[c] % cycle
             for n in range(COUNT):
