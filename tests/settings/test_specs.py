@@ -111,14 +111,28 @@ def test_the_help_shows_no_python_types(cli, command):
     assert "<" not in cli(*command.split(), "--help").stdout.replace("<20", "")
 
 
-def test_the_help_loads_no_heavy_library():
+def modules_loaded_by(*arguments):
     code = (
         "import atexit, sys; from capcast.cli import main;"
         "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
     )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "capcast.settings.plan" in done.stderr.split()
-    assert not {"pydantic", "numpy", "polars"} & set(done.stderr.split())
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    return set(done.stderr.split())
+
+
+def test_the_help_loads_no_heavy_library():
+    loaded = modules_loaded_by()
+    assert "capcast.settings.plan" in loaded
+    assert not {"pydantic", "numpy", "polars"} & loaded
+
+
+def test_a_plain_plan_loads_nothing_of_the_other_verbs(tmp_path):
+    source, out = tmp_path / "use.csv", tmp_path / "plan.json"
+    source.write_text("time,memory\n" + "".join(f"2026-01-{d:02},{d}\n" for d in range(1, 29)))
+    loaded = modules_loaded_by("plan", source, "--out", out)
+    others = "monotone", "placement", "evaluation", "planning.scenarios", "report.html"
+    assert out.exists()
+    assert not {"prometheus_client", *(f"capcast.{name}" for name in others)} & loaded
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

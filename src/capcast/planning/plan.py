@@ -26,9 +26,11 @@ from capcast.planning.purchasing.purchases import Purchases
 from capcast.planning.purchasing.unused import IDLE, POWERED_OFF, UnusedMachine
 from capcast.planning.results import SeriesPlan, SeriesPlans
 from capcast.planning.rightsizing.results import Rightsizing
-from capcast.planning.scenarios.scenario import Link
 from capcast.planning.sizing.statuses import IS_ALARM
 from capcast.settings.plan import PlanSpec
+lazy from capcast.planning.scenarios.scenario import Link
+
+type Links = tuple[Link, ...]  # an alias, so that a plain plan loads no scenario's code
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +45,7 @@ class Basis:
     horizon: Horizon
     method: Model  # the model itself, so that it can be tried at past dates
     case: Case  # the series that were planned, and their samples
-    links: tuple[Link, ...] = ()
+    links: Links = ()
     unused: tuple[UnusedMachine, ...] = ()
 
 

@@ -5,11 +5,6 @@ from importlib.metadata import version
 
 from capcast.core.provenance import Provenance
 from capcast.core.time.durations import format_duration
-from capcast.evaluation.backtest import Backtest
-from capcast.evaluation.decisions import TrackRecord
-from capcast.placement.result import Placement
-from capcast.planning.cpus.imbalance import CpuPlan
-from capcast.planning.purchasing.commitments import CommitmentPlan
 from capcast.report.data import (
     CommitmentReport,
     PlacementReport,
@@ -19,7 +14,12 @@ from capcast.report.data import (
 )
 from capcast.report.export import plan_json
 from capcast.report.export.files import Document, fields_of, records
-from capcast.report.terminal.placement import summary
+lazy from capcast.evaluation.backtest import Backtest
+lazy from capcast.evaluation.decisions import TrackRecord
+lazy from capcast.placement.result import Placement
+lazy from capcast.planning.cpus.imbalance import CpuPlan
+lazy from capcast.planning.purchasing.commitments import CommitmentPlan
+lazy from capcast.report.terminal.placement import summary
 
 
 def document(result: ReportData | Placement | CpuPlan | CommitmentPlan) -> Document:

@@ -54,17 +54,27 @@ def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
 
 
 def to_json(document: object) -> str:
-    def in_json_types(value: Any) -> object:
-        match value:
-            case datetime():
-                return value.isoformat(timespec="seconds")
-            case date():
-                return value.isoformat()
-            case pl.DataFrame():
-                return records(value)
-        return dict(value) if isinstance(value, Mapping) else fields_of(value)
+    """In ASCII. Polars writes the lazy tables among a document's own keys, which is much faster."""
+    match document:
+        case dict():
+            members = (f"{json.dumps(str(key))}: {to_json(each)}" for key, each in document.items())
+            return f"{{{', '.join(members)}}}"
+        case pl.LazyFrame() if (text := document.collect().write_json()).isascii():
+            return text
+    return json.dumps(document, allow_nan=False, default=_in_json_types)
 
-    return json.dumps(document, allow_nan=False, default=in_json_types)
+
+def _in_json_types(value: Any) -> object:
+    match value:
+        case datetime():
+            return value.isoformat(timespec="seconds")
+        case date():
+            return value.isoformat()
+        case pl.DataFrame():
+            return records(value)
+        case pl.LazyFrame():
+            return json.loads(value.collect().write_json())
+    return dict(value) if isinstance(value, Mapping) else fields_of(value)
 
 
 def fields_of(result: Any, *properties: str) -> Document:

@@ -8,21 +8,21 @@ from typing import Any
 import polars as pl
 
 from capcast.core.wording import first_few
-from capcast.placement.result import Placement
-from capcast.planning.cpus.imbalance import CpuPlan
 from capcast.planning.plan import Plan
-from capcast.planning.purchasing.commitments import CommitmentPlan
 from capcast.report.blocks import Paragraph
 from capcast.report.data import PlanReport
 from capcast.report.export import markdown
 from capcast.report.export.documents import document
 from capcast.report.export.files import TABLE_FORMATS, to_json, write_table
-from capcast.report.export.kubernetes import write_resources
-from capcast.report.export.prometheus import write_metrics
 from capcast.report.export.workbook import write_workbook
 from capcast.report.terminal.plan import PlanText
 from capcast.report.words import PlanWords
 from capcast.runtime.atomic import write_text
+lazy from capcast.placement.result import Placement
+lazy from capcast.planning.cpus.imbalance import CpuPlan
+lazy from capcast.planning.purchasing.commitments import CommitmentPlan
+lazy from capcast.report.export.kubernetes import write_resources
+lazy from capcast.report.export.prometheus import write_metrics
 
 PLAN_FORMATS = (*TABLE_FORMATS, ".prom", ".yaml", ".yml")
 

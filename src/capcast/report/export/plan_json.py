@@ -1,6 +1,5 @@
 """A plan as a document."""
 
-import json
 from importlib.metadata import version
 from typing import Any
 
@@ -56,14 +55,13 @@ def _findings(plan: Plan, series: SeriesPlans) -> dict[str, Any]:
     }
 
 
-def _series(table: pl.DataFrame) -> list[dict[str, Any]]:
+def _series(table: pl.DataFrame) -> pl.LazyFrame:
     labels = [table[n].alias(n.removeprefix(LABEL)) for n in table.columns if n.startswith(LABEL)]
     nested = table.with_columns(
         run_out=pl.struct(iso(pl.col(name), table).alias(name) for name in DATES),
         labels=pl.struct(labels) if labels else pl.lit({}),
     )
-    # Going through text is several times faster than `to_dicts`.
-    return json.loads(nested.select(name for name in FIELDS if name != "outline").write_json())
+    return nested.lazy().select(name for name in FIELDS if name != "outline")
 
 
 def _settings(plan: Plan) -> dict[str, Any]:

@@ -17,12 +17,12 @@ from capcast.report.actions import FIRST_ACTIONS, ActionText, is_priced
 from capcast.report.blocks import Blocks, Listing, Paragraph, Part, Row, left_out, listing
 from capcast.report.data import PlanReport
 from capcast.report.money import MoneyText
-from capcast.report.review import review_blocks
 from capcast.report.terminal import clusters
 from capcast.report.terminal.layout import laid_out
 from capcast.report.terminal.rightsizing import rightsizing_blocks
 from capcast.report.text import clauses, opening, without_unit_of
 from capcast.report.words import PlanWords, chance, pool, series_name, size, use
+lazy from capcast.report.review import review_blocks
 
 _MOST_URGENT, _MOST_OTHERS = 15, 5
 _STYLES = {"over": "bold red", "at_risk": "yellow"}
