@@ -5,7 +5,7 @@ import re
 from capcast.sources.files import File
 
 _KINDS = {
-    rb"\ARRD\0": ("an RRDtool database", "export it as CSV, with `rrdtool fetch` or its grapher"),
+    rb"\ARRD\0": ("an RRDtool database", "export it with `rrdtool graph --imgformat CSV`"),
     rb"\ASQLite format 3": ("an SQLite database", "export its samples as CSV"),
     rb"\A%PDF": ("a PDF document", "export the figures behind it as CSV"),
     rb"\A\xef\xbe\xed\xfe": ("an atop log", "record with sysstat, or `capcast collect`"),
@@ -19,6 +19,10 @@ _KINDS = {
         "run JMeter with -Jjmeter.save.saveservice.output_format=csv",
     ),
     rb"\A\W*Label\W+Samples\W+Average\W": ("JMeter's summary", "pass the .jtl file of results"),
+    rb"(?m)^[^,\n]+,\d+,\S+ (CPU|Memory)\b[^,\n]*,,,": (
+        "a log of JMeter's PerfMon plugin, whose `elapsed` is no time",
+        "export its chart as CSV, with `JMeterPluginsCMD --generate-csv`",
+    ),
     rb"\A\W*Type\W+Name\W+Request Count\W": (
         "Locust's summary",
         "pass the file that ends in _stats_history.csv",

@@ -39,6 +39,9 @@ def test_words_become_labels_and_mismatches_are_reported(save):
     ("metrics", "sizes", "series"),
     [
         ({"cpu_pct": 25}, "vCPUs / 8", [("cpu_cores", "cores", 2, 8)]),
+        ({"cpu_pct": 25}, "No. of vCPUs / 8", [("cpu_cores", "cores", 2, 8)]),
+        ({"cpu_pct": 25}, "CPU(s) / 8", [("cpu_cores", "cores", 2, 8)]),
+        ({"mem_mb": 100}, "Installed RAM GB / 2", [("mem_mb", "MiB", 100, 2048)]),
         ({"cpu_cores": 3}, "cpus / 8", [("cpu_cores", "cores", 3, 8)]),
         ({"mem_pct": 50}, "RAM (GB) / 16", [("memory", "bytes", 8 * GIB, 16 * GIB)]),
         ({"memory %": 50}, "memory / 16G", [("memory", "bytes", 8 * GIB, 16 * GIB)]),
@@ -54,6 +57,13 @@ def test_sizes_become_capacities(save, metrics, sizes, series):
     header, size = sizes.split(" / ")
     inventory = save(f"host,{header} / web-1,{size}")
     assert planned(capcast.read(fleet(**metrics), inventory=inventory)) == series
+
+
+def test_figures_that_may_not_be_sizes_are_not_taken_in_silence(save):
+    history = capcast.read(fleet(mem_gb=1), inventory=save("host,maxmem / web-1,16"))
+    assert "maxmem is only a label" in history.notes[-1]
+    with pytest.raises(CapcastError, match="line 2: give CPU as a number of CPUs"):
+        capcast.read(fleet(cpu_pct=1), inventory=save("host,CPU / web-1,2.4 GHz"))
 
 
 def test_what_the_source_measured_is_kept(save):

@@ -88,6 +88,30 @@ def peaks(history):
             "{t:%H时%M分%S秒} 7 50 a",
             {"db-1/a cpu_cores": 0.5},
         ),
+        (
+            "Path,InstanceName,CookedValue,RawValue,Timestamp",
+            r"\\db\processor(_total)\% processor time,_total,20,{s},{t}",
+            {"db cpu": 20},
+        ),
+        (
+            "TimeGenerated [UTC],Computer,ObjectName,CounterName,InstanceName,CounterValue",
+            "{t},db,LogicalDisk,% Free Space,C:,20\n{t},db,Memory,Available MBytes,,900",
+            {"db disk:C:": 80},
+        ),
+        ("Timestamp,SampleCount,Average,Sum,Unit", "{t},60,20,1200,Percent", {"x Average": 20}),
+        (
+            "Entity,Timestamp,Value,Instance",
+            "db,{t},20,\ndb,{t},5,0",
+            {"db Value": 20, "db Value:0": 5},
+        ),
+        ("time,Used MBytes", "{t},1024", {"x Used MBytes": GIB}),
+        ("TM,DB,AAS,IOPS\n-----,--,---,---", "{t},a,2,3", {"x AAS": 2, "x IOPS": 3}),
+        (
+            "Timestamp           Host    Load Note\n---------           ----    ---- ----",
+            "{t} db 1  1000.5",
+            {"db 1 Load": 1000.5},
+        ),
+        ("Key,Source,Value", "A7,{t:%F/%T},5 008.5", {"x Value": 5008.5}),
         ("time,cpu_idle", "{t},80", {"x cpu_used": 20}),
         ("time,usr,sys,idle", "{t},15,5,80", {"x usr": 15, "x sys": 5, "x used": 20}),
         ("time,100 - idle", "{t},20", {"x 100 - idle": 20}),
@@ -110,6 +134,7 @@ def test_the_right_series(tmp_path, header, row, expected):
         ("time", '"{s:,}"'),
         ("time", "[{t:%d/%b/%Y:%T}]"),
         ("time", "{t}:000"),
+        ("time", '"{t:%b %d, %Y @ %T}.000"'),
         ("time", "{t:%F-%H.%M.%S}.000000"),
         ("time", "{t:%Y_%m_%d_%H_%M}"),
         ("time", "{t:%T %d/%m/%Y}"),
@@ -154,6 +179,7 @@ def test_a_figure_that_vsphere_lacks_is_a_gap(tmp_path):
     ("header", "row", "cause"),
     [
         ("timeStamp,elapsed,label", "1.78169E+12,80,Home", "lost their last digits"),
+        ("timeStamp,elapsed,label,responseCode,a,b", "{s}000,14299,db CPU,,,", "PerfMon plugin"),
         ("", "db\t600\t{t} UTC\tall\t%user\t4.06", "sadf -d"),
     ],
 )

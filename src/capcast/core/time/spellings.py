@@ -37,7 +37,7 @@ _RESPELLINGS = {  # a range of times stands for its start
 }
 _TIME = (
     r"^(?<a>\d{1,4}|\p{L}{3,9})(?<mark>[-/., ]+)(?<b>\d\d?|\p{L}{3,9})[-/., ]+(?<c>\d{1,4})\.?"
-    r"(?:(?:[t_]|,? +(?:at |- )?)(?<hour>\d\d?)"
+    r"(?:(?:[t_]|,? +(?:at |[-@] )?)(?<hour>\d\d?)"
     r"(?:[:.](?<minute>\d\d)(?:[:.](?<second>\d{1,3}(?:[.,]\d+)?))?)? *(?<half>[ap]\.?m\.?)?)?"
     r" *(?<zone>z|[a-z]{3,5})? *(?:(?<sign>[-+])(?<east>\d\d?):?(?<east_minutes>\d\d)?)?"
     r"(?: [a-z]{3,5}| ?\(.*\)|\[.*\])?$"

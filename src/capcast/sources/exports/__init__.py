@@ -11,6 +11,7 @@ lazy from capcast.sources.exports.influx import INFLUX
 lazy from capcast.sources.exports.load_tests import JMETER, LOCUST
 lazy from capcast.sources.exports.prtg import PRTG
 lazy from capcast.sources.exports.vsphere import GET_STAT
+lazy from capcast.sources.exports.windows import COUNTERS
 lazy from capcast.sources.exports.zabbix import ZABBIX
 lazy from capcast.sources.tools.meanings import Meanings
 
@@ -29,5 +30,5 @@ def told_apart(name: str, identifier: str) -> pl.Expr:
 
 
 def export_of(table: Table) -> Export | None:
-    known = (GET_STAT, ZABBIX, INFLUX, PRTG, JMETER, LOCUST)
+    known = (GET_STAT, ZABBIX, INFLUX, PRTG, COUNTERS, JMETER, LOCUST)
     return next((export for export in known if export.fits(table)), None)

@@ -12,7 +12,7 @@ from capcast.core.wording import counted, some_of
 from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
 from capcast.sources import limits
-from capcast.sources.inputs.sizes import is_size, with_sizes
+from capcast.sources.inputs.sizes import doubtful_sizes, is_size, resource_of, with_sizes
 from capcast.sources.tables import names
 from capcast.sources.tables.loading import plain_tables
 from capcast.sources.tables.table import Table
@@ -43,7 +43,7 @@ def with_inventory(fleet: Fleet, options: ReadOptions) -> Fleet:
     table = typed(table, options, text=[name for name in table.frame.columns if name not in sizes])
     hosts = fleet.series["host"].unique().sort().to_list()
     key, rows = _rows_of(hosts, table)
-    notes = [*table.notes, *_mismatches(hosts, table, key, rows)]
+    notes = [*table.notes, *_mismatches(hosts, table, key, rows), *doubtful_sizes(table, sizes)]
 
     row = fleet.series["host"].replace_strict(rows, default=None, return_dtype=pl.UInt32)
     series = fleet.series
@@ -150,6 +150,6 @@ def _mismatches(hosts: list[str], table: Table, key: str, rows: dict[str, int]) 
 def _label(column: str, *, is_size: bool) -> str | None:
     """`Cost Centre` is cost_centre. Of the sizes, the number of CPUs is a label too."""
     if is_size:
-        return "vcpus" if names.find([column], names.CPU_COUNT) else None
+        return "vcpus" if resource_of(column) == "cpu_cores" else None
     label = "_".join(re.findall(r"[^\W_]+", column.casefold()))
     return label_named(label)

@@ -1,5 +1,6 @@
 """An inventory's sizes, set against the series that they bound."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,13 +11,21 @@ from capcast.core.errors import CapcastError
 from capcast.core.history import KEY, History
 from capcast.core.resources import IS_CPU_SHARE, IS_PERCENT
 from capcast.core.unit_columns import bases
-from capcast.core.units import BYTES, CORES, meant_for
+from capcast.core.units import BYTES, CORES, base_of, meant_for, unit_named
 from capcast.runtime.fleet import Fleet
 from capcast.sources.layout.room import is_leftover
 from capcast.sources.tables import names
 from capcast.sources.tables.table import Table
 
-_WORDS = {"memory": ("memory", "mem", "ram"), "disk": ("disk", "storage")}
+_WORDS = {
+    "cpu_cores": names.CPU_COUNT,
+    "memory": ("memory", "mem", "ram", "arbeitsspeicher"),
+    "disk": ("disk", "storage"),
+}
+_FILLERS = (
+    *names.CAPACITY,
+    *("no", "num", "number", "of", "count", "installed", "allocated", "assigned", "configured"),
+)
 _OF_WHOLE_HOST = ~pl.col("metric").str.contains("(?i):|swap|heap|cache|buff|commit|inode")
 _RESOURCES = {
     "cpu_cores": IS_CPU_SHARE | (pl.col("base").eq_missing(CORES) & pl.col("planned")),
@@ -28,7 +37,20 @@ _RESOURCES = {
 def is_size(cells: pl.Series, metrics: Sequence[str]) -> bool:
     """Whether a column is named for a metric or a resource, and has figures."""
     has_figures = cells.cast(pl.String).str.contains(r"^\s*[\d.]").any()
-    return has_figures and bool(_resource(cells.name) or _metric(cells.name, metrics))
+    return has_figures and bool(resource_of(cells.name) or _metric(cells.name, metrics))
+
+
+def doubtful_sizes(table: Table, sizes: Sequence[str]) -> list[str]:
+    """Notes on figures that sound like a size which the table does not otherwise give."""
+    given = set(map(resource_of, sizes))
+    cures = {"cpu|processor": ("cpu_cores", "vcpus"), r"mem|ram\b": ("memory", "memory [GiB]")}
+    return [
+        f"{table.name}: {column} is only a label; if it is the host's size, name it '{name}'"
+        for sound, (resource, name) in cures.items()
+        for column in table.frame.columns
+        if resource not in given and column not in sizes and table.holds_numbers(column)
+        if re.search(sound, " ".join(names.words(column)))
+    ]
 
 
 def with_sizes(fleet: Fleet, table: Table, columns: Sequence[str], row: pl.Series) -> Fleet:
@@ -50,11 +72,9 @@ def with_sizes(fleet: Fleet, table: Table, columns: Sequence[str], row: pl.Serie
     return fleet.changed(partial(_in_amounts, pl.concat(changes).unique(KEY, keep="first")))
 
 
-def _resource(column: str) -> str | None:
-    if names.find([column], names.CPU_COUNT):
-        return "cpu_cores"
+def resource_of(column: str) -> str | None:
     words = names.words(names.split_unit(column)[0])
-    kept = [w for w in words if w not in names.CAPACITY and not names.split_unit(f"x_{w}")[1]]
+    kept = [w for w in words if w not in _FILLERS and base_of(unit_named(w))[0] != BYTES]
     return next((name for name, own in _WORDS.items() if "".join(kept) in own), None)
 
 
@@ -65,10 +85,13 @@ def _metric(column: str, metrics: Sequence[str]) -> str | None:
 def _set_against(series: pl.DataFrame, table: Table, column: str, row: pl.Series) -> pl.DataFrame:
     """Each series with its host's `size` in a base unit, and whether the column `meant` it."""
     metrics = series["metric"].unique().to_list()
-    resource, own = _resource(column), _metric(column, metrics)
+    resource, own = resource_of(column), _metric(column, metrics)
     numbers, units = table.quantities(column)
     units = units.replace({unit: meant_for(unit, "GiB") for unit in units.drop_nulls().unique()})
-    units = units.fill_null(CORES) if resource == "cpu_cores" else units
+    if resource == "cpu_cores":
+        units = units.replace("s", CORES).fill_null(CORES)  # as in CPU(s)
+        is_count = units.is_in([CORES, "millicores"]).to_numpy() | bool(own)
+        table.require(is_count, f"give {column} as a number of CPUs")
     base, scale = bases(pl.col("unit"), series["unit"])
     size_base, size_scale = bases(pl.lit(units.gather(row)), units)
     is_own = pl.col("metric").eq_missing(own)

@@ -239,6 +239,9 @@ def _measures(roles: Roles) -> pl.DataFrame:
     uses = Counter(name for name, _ in split)
     on_mounts = names.find(roles.parts, names.MOUNT) and not roles.metric
     generic = names.find(roles.measures, (*names.VALUE, *names.USE)) if on_mounts else None
+    # Beside a metric's average, its samples' count and sum are not in its unit.
+    is_summary = (roles.metric or roles.unit) and names.find(roles.measures, ("average", "avg"))
+    tallies = [m for m in roles.measures if is_summary and names.plain(m) in names.TALLY]
     rows = []
     for measure, (name, unit) in zip(roles.measures, split, strict=True):
         shown: str | None = name if uses[name] == 1 else measure
@@ -246,7 +249,7 @@ def _measures(roles: Roles) -> pl.DataFrame:
             shown = None
         elif measure == generic and not names.find(roles.measures, ["disk"]):
             shown = "disk"
-        main = roles.value in (None, measure)
-        rows.append((shown, unit, main, main or not roles.metric))
+        main = roles.value in (None, measure) and measure not in tallies
+        rows.append((shown, unit, main, main or not (roles.metric or tallies)))
     schema = {"measure": pl.String, "header": pl.String, "main": pl.Boolean, "planned": bool}
     return pl.DataFrame(rows, schema, orient="row")

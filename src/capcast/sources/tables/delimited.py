@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 import polars as pl
 
@@ -34,7 +34,9 @@ def read_delimited(file: File, *, in_blocks: bool) -> list[Table]:
         )
     top = _top_lines(text)
     separator = _separator(top)
-    if _is_aligned_by_spaces(top, separator):
+    if starts := _underlined_columns(top):
+        text, separator = _cut(text, starts), "\t"
+    elif _is_aligned_by_spaces(top, separator):
         text, separator = re.sub(rb"(?m)(?<=\S) +(?=\S)", b"\t", text), "\t"
     first = _header(text, separator, file.name)
     if not (in_blocks and (blocks := blocks_in(text, separator, first[0].columns))):
@@ -125,6 +127,26 @@ def _fit(rows: Sequence[Row]) -> tuple[int, int, int]:
 def _is_aligned_by_spaces(lines: Sequence[str], separator: str) -> bool:
     widths = {len(line.split()) for line in lines if line.strip()}
     return len(widths) == 1 and widths != {1} and not any(separator in line for line in lines)
+
+
+def _underlined_columns(lines: Sequence[str]) -> list[int]:
+    """Where each column starts, if a header is underlined as SQL*Plus and PowerShell do it."""
+    for header, rule in pairwise(lines):
+        if re.fullmatch(r" *-+(?: +-+)+\s*", rule) and re.fullmatch(r"\s*\w[^,;|]*", header):
+            return [dashes.start() for dashes in re.finditer("-+", rule)]
+    return []
+
+
+def _cut(text: bytes, starts: Sequence[int]) -> bytes:
+    """Fixed columns as TSV. A right-aligned number may start before its header does."""
+
+    def cut(line: str) -> str:
+        line = line.expandtabs().ljust(starts[-1])
+        cuts = [line.rfind(" ", 0, start) + 1 for start in starts[1:]]
+        return "\t".join(line[a:b].strip() for a, b in pairwise([0, *cuts, len(line)]))
+
+    lines = text.decode().split("\n")
+    return "\n".join(cut(line) if line.strip("- \r") else "" for line in lines).encode()
 
 
 def _read(text: bytes, separator: str, columns: Sequence[str], skipped: int) -> pl.DataFrame:

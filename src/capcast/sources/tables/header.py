@@ -19,7 +19,7 @@ type Row = Sequence[str]
 
 _VALUE = re.compile(
     r"[-+−(]?[.,]?\d[\d., ]*(e[-+]?\d+)?\)? ?(%|[kmgtp]?i?b|[kmgt])?"
-    r"|([a-z]{3,9}[., -]+){0,2}\d{1,4}[-/., ]+\w{1,9}[-/., ]+\d[\w:.,+ -]*",
+    r"|([a-z]{3,9}[., -]+){0,2}\d{1,4}[-/., ]+\w{1,9}[-/., ]+\d[\w:.,+/@ -]*",
     re.IGNORECASE,
 )
 
@@ -91,7 +91,7 @@ def _tidy(cell: str) -> str:
 
 
 def _is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not is_value(cell)
+    return cell.strip("-= ").lower() not in MISSING and not is_value(cell)
 
 
 def _names_a_role(row: Row) -> bool:

@@ -41,6 +41,7 @@ NUMBERED_PART = _each("core cpu gpu cpuid coreid gpuid port")
 PART = (*MOUNT, *NUMBERED_PART, *_each("path partition device disk interface iface nic"))
 CAPACITY = _each("capacity limit total size quota provisioned")
 CPU_COUNT = _each("vcpus vcpu cpus cpu cores cpucores numcpu cpucount vcpucount")
+TALLY = _each("count samplecount sum total")
 USE = _each("used usage use")
 LEFT = _each(
     "free freeable idle idl avail available remaining unused usable balance "
@@ -62,7 +63,7 @@ _PERCENTILE = re.compile(
 _IDENTIFIER = re.compile(
     r"(item|db|obj|object|sensor|device|disk|snap|tenant|cluster|group|job|task|con)?id"
     r"|(server|host|node|vm|machine|inst|instance|disk|device|gpu|if)(no|nr|number|index)"
-    r"|inst|instnum|device|pid|index"
+    r"|inst|instance|instnum|device|pid|index"
 )
 _SELDOM_UNITS = _each("s b ns us pi ti ki second min mins minute hour day core")
 
@@ -82,6 +83,7 @@ def bare(name: str) -> str:
 def words(name: str) -> list[str]:
     """`memUsed_pct` as mem, used, pct."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{3})", " ", name)
+    spaced = re.sub(r"\b([KMGT]) Byte", r"\1Byte", spaced)
     return re.findall(r"%|[^\W_]+", spaced.casefold())
 
 

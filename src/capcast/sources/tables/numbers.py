@@ -21,6 +21,7 @@ _EITHER = r"^[1-9]\d{0,2}[.,]\d{3}$"  # a thousand and more, or a little over on
 _POINTED = r"^(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d*)?$"
 _COMMAED = r"^(\d*|\d{1,3}(\.\d{3})+)(,\d*)?$"
 _IP_ADDRESS = r"^\s*\d{1,3}(\.\d{1,3}){3}\s*$"
+_CURE = "save the numbers without thousands marks, or for a history pass --decimal"
 _POWERS = {"k": 1, "K": 1, "M": 2, "Mil": 2, "G": 3, "Bil": 3, "T": 4, "Tri": 4, "P": 5}
 _SIZE_NAME = re.compile(
     r"mem|ram|swap|heap|disk|storage|size|space|used|avail|free|capacity", re.IGNORECASE
@@ -116,7 +117,7 @@ def _mark_implied(digits: pl.Series, hint: str | None, where: str) -> str | None
         return ","
     raise CapcastError(
         f"{where}: in {dotted.min()!r} the point can mark decimals or thousands; "
-        "pass --decimal point or comma, or save the numbers without thousands marks"
+        f"{_CURE} point or comma"
     )
 
 
@@ -131,7 +132,7 @@ def _read_cells(text: pl.Series, decimal: str | None, where: str, as_written: bo
     if decimal is None and len(unsure):
         raise CapcastError(
             f"{where}: in {unsure.min()!r} the comma can mark decimals or thousands; "
-            "pass --decimal comma or point, or save the numbers without thousands marks"
+            f"{_CURE} comma or point"
         )
     as_pointed = pl.when(digits.str.contains(_POINTED)).then(digits.str.replace_all(",", ""))
     as_commaed = pl.when(digits.str.contains(_COMMAED)).then(
