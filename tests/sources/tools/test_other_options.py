@@ -112,6 +112,16 @@ def peaks(history):
             {"db 1 Load": 1000.5},
         ),
         ("Key,Source,Value", "A7,{t:%F/%T},5 008.5", {"x Value": 5008.5}),
+        (
+            "time,host,state,cpu %",
+            "{t},a,idle,80\n{t},a,user,15\n{t:%F %H:30},a,idle,0\n{t:%F %H:30},a,user,0",
+            {"a cpu:user": 15, "a cpu:used": 20},
+        ),
+        (
+            "timeStamp,elapsed,threadName",
+            "{s}000,80,a 1-1",
+            {"x elapsed": 0.08, "x throughput": 0.2},
+        ),
         ("time,cpu_idle", "{t},80", {"x cpu_used": 20}),
         ("time,usr,sys,idle", "{t},15,5,80", {"x usr": 15, "x sys": 5, "x used": 20}),
         ("time,100 - idle", "{t},20", {"x 100 - idle": 20}),
@@ -180,6 +190,7 @@ def test_a_figure_that_vsphere_lacks_is_a_gap(tmp_path):
     [
         ("timeStamp,elapsed,label", "1.78169E+12,80,Home", "lost their last digits"),
         ("timeStamp,elapsed,label,responseCode,a,b", "{s}000,14299,db CPU,,,", "PerfMon plugin"),
+        ("Datum\tGB", "{t:%d.%m.%Y %R}\t1.991", "decimals or thousands"),
         ("", "db\t600\t{t} UTC\tall\t%user\t4.06", "sadf -d"),
     ],
 )
@@ -213,6 +224,10 @@ def datadog(metric, unit=None):
         ([google("a", 0.2), google("b", 0.3)], {"a/db cpu": 20, "b/db cpu": 30}),
         ([cloudwatch("[max: 20.1] web CPUUtilization")], {"web cpu": 20}),
         ([cloudwatch("C: i-0aaaaaaaa LogicalDisk % Free Space")], {"i-0aaaaaaaa disk:C:": 80}),
+        (
+            [cloudwatch(f"CWAgent /data {host} xvdb ext4 disk_used_percent") for host in "ab"],
+            {"a disk:/data": 20, "b disk:/data": 20},
+        ),
         (datadog("(100 - system.cpu.idle)"), {"db cpu": 20}),
         (
             datadog("kubernetes.cpu.usage.total", {"name": "nanocore", "scale_factor": 1e-9}),

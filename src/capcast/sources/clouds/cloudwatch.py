@@ -17,7 +17,7 @@ from capcast.sources.tables.loading import tables_in
 from capcast.sources.tools.documents import documents, expecting, is_json_with, times_in
 from capcast.sources.tools.each_file import each_file
 from capcast.sources.tools.pieces import UNNAMED, Piece, Values
-from capcast.sources.tools.timeline import Timeline
+from capcast.sources.tools.timeline import Timeline, is_storage
 
 type Entry = dict[str, Any]
 
@@ -31,7 +31,11 @@ _RESOURCES = {
 }
 _UNITS = {"Percent": PERCENT, "Bytes": BYTES, "None": None, "Count": None}
 _INSTANCE = re.compile(r"(i|vol|nat|fs)-[0-9a-f]{8,17}")
+_OF_A_DISK = re.compile(  # its mount, device or type
+    r"/.*|(xv|[sv])d[a-z]\d*|(nvme|loop|dm-|md)\d\w*|mapper/.*|ext\d|\w*fs\d?|vfat|overlay"
+)
 _NAMESPACE = re.compile(r"AWS/\w+|CWAgent|System/Linux|(ECS/)?ContainerInsights")
+_SHARE = re.compile(r"(?i)(utilization|percent|percentage)$")
 _STATISTIC = re.compile(r"Maximum|Average|Minimum|Sum|SampleCount|p\d[\d.]*")
 _CONSOLE = re.compile(r'"?Id"?([,;\t]).*\n(.*\n){0,3}"?Full label\b')
 _PLANNED = ("Maximum", None, "Average")  # the best first
@@ -97,7 +101,7 @@ def _results(page: Entry, file: File) -> Iterator[Piece]:
         values = np.array(result["Values"], float).reshape(len(result["Timestamps"]))
         timeline = Timeline(host, times_in(result["Timestamps"], file), "UTC")
         name = ":".join(filter(None, (metric or result["Id"], statistic)))
-        is_share = metric.endswith("Utilization") and statistic not in ("Sum", "SampleCount")
+        is_share = _SHARE.search(metric) and statistic not in ("Sum", "SampleCount")
         yield timeline.detail(name, values, PERCENT if is_share else None)
         if statistic in _PLANNED:
             found = _PLANNED.index(statistic), list(_resource(timeline, metric, values))
@@ -123,9 +127,12 @@ def _parts(label: str) -> tuple[str, str, str | None]:
     if not metric and words and (has_namespace or re.fullmatch(r"([A-Z]+[a-z]+){2,}", words[-1])):
         metric = words[-1]
     dimensions = [word for word in words if word != metric]
-    if not metric or any(word.startswith("/") for word in dimensions):
+    if not metric:
         return UNNAMED, " ".join(words), statistic
-    return "/".join(dimensions) or UNNAMED, metric, statistic
+    is_disk = any(word.startswith("/") for word in dimensions)
+    disk = [word for word in dimensions if is_disk and _OF_A_DISK.fullmatch(word)]
+    host = "/".join(word for word in dimensions if word not in disk)
+    return host or UNNAMED, " ".join([*disk, metric]), statistic
 
 
 def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Piece]:
@@ -139,7 +146,8 @@ def _resource(timeline: Timeline, label: str, values: Values) -> Iterator[Piece]
     mounts = [word for word in words if word.startswith("/") and not word.startswith("/dev/")]
     for name in _RESOURCES.keys() & words:
         if _RESOURCES[name] == "disk" and (mounts or len(words) == 1):
-            yield timeline.share(":".join(["disk", *mounts[:1]]), values)
+            if all(map(is_storage, mounts)):
+                yield timeline.share(":".join(["disk", *mounts[:1]]), values)
         elif _RESOURCES[name] != "disk" and not re.search(r"\bcpu\d", label):
             yield timeline.open_share(_RESOURCES[name], values)
 

@@ -22,7 +22,8 @@ _THREADS_COLUMN = {12: 11, 14: 12, 16: 13, 17: 13}
 
 
 def _is_jmeter(table: Table) -> bool:
-    return _with_header(table).has("timeStamp", "elapsed", "label")
+    table = _with_header(table)
+    return table.has("timeStamp", "elapsed") and bool(table.find("label", "threadName"))
 
 
 def _with_header(table: Table) -> Table:
@@ -57,12 +58,12 @@ def _jmeter(table: Table, options: ReadOptions) -> Table:
     if success := table.find("success"):
         failed = names.tidy(table.frame[success]).str.contains("(?i)^(f|0)").fill_null(False)
         columns["failed [%]"] = 100 * _near(np.sort(times[failed.to_numpy()]), times) / requests
-    labels = names.tidy(table.frame[table.column("label")])
+    labels = names.tidy(table.frame[label]) if (label := table.find("label")) else pl.Series()
     if 1 < labels.n_unique() <= _MOST_LABELS:
         elapsed = frame["elapsed [ms]"]
-        for label in labels.drop_nulls().unique():
+        for name in labels.drop_nulls().unique():
             frame = frame.with_columns(
-                pl.when(labels == label).then(elapsed).alias(f"elapsed:{label} [ms]")
+                pl.when(labels == name).then(elapsed).alias(f"elapsed:{name} [ms]")
             )
     # Requests of the same millisecond stay apart.
     apart = pl.duration(microseconds=pl.int_range(pl.len()).over("time"))

@@ -14,7 +14,9 @@ from capcast.sources.tables import names
 SHARE = "\0share"  # a label on its way to `under_limits`
 
 _SAME_THING = {"mem": "memory", "ram": "memory"}
-_BUSY_STATE = r"(?i)(^|cpu\W|[_ ])(usr|user|sys|system|nice|wai|iowait|stl|steal)$"
+_BUSY = "usr|user|sys|system|nice|wai|iowait|stl|steal"
+_BUSY_STATE = rf"(?i)(^|cpu\W|[_ ])({_BUSY})$"
+_BESIDE_CPU = rf"(?i)^[^:]*|:(idle|{_BUSY})$"  # in `idle:3` and `cpu:3:idle`, all but the number
 _LEFT = re.compile("|".join(sorted(names.LEFT, key=len, reverse=True)), re.IGNORECASE)
 
 
@@ -85,6 +87,8 @@ def measures_room(metric: str) -> bool:
 
 def is_leftover(metric: str) -> bool:
     """`100 - idle` is use already."""
+    if metric.lower().endswith((":idle", ":free")):
+        return True
     kind = re.sub(r"^[A-Z]: ", "", metric).partition(":")[0]
     return not (set(names.LEFT).isdisjoint(names.words(kind)) or re.match(r"\W*1(00)? ?- ?", kind))
 
@@ -137,7 +141,7 @@ def _without_blank_states(history: History, idle: list[str]) -> History:
     metric = pl.col("metric")
     is_state = pl.col("unit").eq_missing(PERCENT) & pl.col("resource").is_in(["cpu", "unknown"])
     facts = history.series.select(
-        cpu=pl.struct("host", metric.str.replace("^[^:]*", "")).rank("dense"),
+        cpu=pl.struct("host", metric.str.replace_all(_BESIDE_CPU, "")).rank("dense"),
         is_idle=metric.is_in(idle),
         is_state=is_state,
     )

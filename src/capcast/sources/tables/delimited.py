@@ -16,7 +16,7 @@ from capcast.sources import limits
 from capcast.sources.files import File
 from capcast.sources.tables.blocks import blocks_in
 from capcast.sources.tables.header import TOP_ROWS, Header, Row, find_header, is_value
-from capcast.sources.tables.numbers import SEMICOLON
+from capcast.sources.tables.numbers import LIKELY_COMMA
 from capcast.sources.tables.table import SHEET, NotHistory, Table
 
 _SEPARATORS = "\t;|,"  # in a tie the comma comes last, as it also marks decimals
@@ -71,7 +71,7 @@ def _table(text: bytes, separator: str, name: str, header: Header, skipped: int)
         frame = _read(_requoted(text, separator), separator, header.columns, skipped)
     table = Table.of(frame.drop(_SPARE), name, first_line=skipped + 1)
     if separator == ";":  # spreadsheets use it where the comma marks decimals
-        table = replace(table, decimal=SEMICOLON)
+        table = replace(table, decimal=LIKELY_COMMA)
     return _without_long_rows(table, frame[_SPARE], separator)
 
 

@@ -19,7 +19,7 @@ from capcast.sources.files import File
 from capcast.sources.locations import is_url
 from capcast.sources.tables import names
 from capcast.sources.tables.delimited import read_delimited
-from capcast.sources.tables.numbers import decimal_mark
+from capcast.sources.tables.numbers import LIKELY_COMMA, decimal_mark
 from capcast.sources.tables.table import NotHistory, Table
 from capcast.sources.tables.workbook import read_workbook
 
@@ -105,8 +105,9 @@ def _decimal(table: Table, options: ReadOptions) -> str | None:
     is_pointed = cells.str.contains(r"^\s*-?(\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)\s*%?\s*$").any()
     if is_pointed:
         return "."
-    has_dotted_dates = cells.str.contains(r"^\d\d?\.\d\d?\.\d{4}\b").any()
-    return "," if table.decimal and has_dotted_dates else table.decimal
+    if cells.str.contains(r"^\d\d?\.\d\d?\.\d{4}\b").any():  # dots in dates are a hint too
+        return "," if table.decimal else LIKELY_COMMA
+    return table.decimal
 
 
 def with_partitions(lazy: pl.LazyFrame, path: str) -> pl.LazyFrame:

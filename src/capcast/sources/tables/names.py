@@ -63,7 +63,7 @@ _PERCENTILE = re.compile(
 _IDENTIFIER = re.compile(
     r"(item|db|obj|object|sensor|device|disk|snap|tenant|cluster|group|job|task|con)?id"
     r"|(server|host|node|vm|machine|inst|instance|disk|device|gpu|if)(no|nr|number|index)"
-    r"|inst|instance|instnum|device|pid|index"
+    r"|inst|instance|instnum|device|pid|index|snap"
 )
 _SELDOM_UNITS = _each("s b ns us pi ti ki second min mins minute hour day core")
 

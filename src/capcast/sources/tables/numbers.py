@@ -11,7 +11,7 @@ from capcast.sources.tables.names import split_unit
 
 MISSING = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "undefined")
 
-SEMICOLON = ";"
+LIKELY_COMMA = ";"
 
 _CELL = (
     r"^[<>]? ?(?<sign>[-+(]?) ?(?<digits>\d[\d.,]*|[.,]\d+)(?<exponent>[eE][-+]?\d+)?"
@@ -34,7 +34,7 @@ def parse_numbers(
     """Columns `value` and `unit`, with sizes in bytes unless `as_written`. A non-number is null.
 
     `decimal` settles cells such as 1,234 where the column's other cells do not. It is a mark, or
-    SEMICOLON where only the separator hints at a comma.
+    LIKELY_COMMA where only the separator or the dates hint at one.
     """
     no_unit = pl.lit(None, pl.String).alias("unit")
     if text.dtype.is_numeric() or text.dtype == pl.Null:
@@ -55,7 +55,7 @@ def plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     """The cells that can be read quickly, without a look at the others. The rest are null."""
     if str(text.first(ignore_nulls=True)).startswith((" ", "\t")):
         text = text.str.strip_chars()
-    has_comma = decimal in (",", SEMICOLON)
+    has_comma = decimal in (",", LIKELY_COMMA)
     dotted = text.str.contains(".", literal=True).sum() if decimal != "." else 0
     if has_comma and not dotted:
         return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -126,7 +126,7 @@ def _read_cells(text: pl.Series, decimal: str | None, where: str, as_written: bo
     cells = _split(text).with_columns(text=text)
     digits = pl.col("digits")
     decimal = _mark_shown(cells["digits"]) or decimal
-    if decimal in (None, SEMICOLON):
+    if decimal in (None, LIKELY_COMMA):
         decimal = _mark_implied(cells["digits"], decimal, where)
     unsure = cells.filter(digits.str.contains(_EITHER), digits.str.contains(","))["text"]
     if decimal is None and len(unsure):
