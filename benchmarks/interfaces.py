@@ -44,7 +44,7 @@ Feature = tuple[str, str]  # the command's words, and the same in Python
 
 def verb(name: str, *, out: str | None = None, then: str = "", **options: object) -> Feature:
     """A verb on the fleet, ahead by a length that suits its size."""
-    flags = {"scenarios": "scenario", "relationships": "relationship"}
+    flags = {"scenarios": "scenario", "relationships": "relationship", "prices": "price"}
     words = [name, "fleet.parquet", "--horizon={horizon}"]
     for option, given in options.items():
         flag = flags.get(option, option).replace("_", "-")
@@ -82,6 +82,18 @@ def features() -> dict[str, Feature]:
         "plan": verb("plan", limit=_LIMITS),
         "plan pools": verb("plan", limit=_LIMITS, pool_by="cluster"),
         "plan scenario": verb("plan", limit=_LIMITS, **growth),
+        "plan inventory": verb("plan", inventory="inventory.csv"),
+        "plan catalogue": verb("plan", inventory="inventory.csv", catalogue="catalogue.csv"),
+        "plan budget": verb("plan", limit=_LIMITS, prices="memory=8,60,2w", out="out.xlsx"),
+        "plan clusters": verb("plan", hosts="hosts.csv"),
+        "plan review": (
+            "plan fleet.parquet --horizon={horizon} --previous=earlier.json",
+            "capcast.review(capcast.plan('fleet.parquet', horizon='{horizon}'), 'earlier.json')",
+        ),
+        "commit": (
+            "commit fleet.parquet --metric=cpu_cores --discount=0.4 --term={horizon}",
+            "capcast.commit('fleet.parquet', metric='cpu_cores', discount=0.4, term='{horizon}')",
+        ),
         **{f"plan to {kind}": verb("plan", limit=_LIMITS, out=f"out.{kind}") for kind in outputs},
         "place": verb("place", hosts="hosts.csv"),
         "place moves": verb("place", hosts="hosts.csv", current="current.csv"),

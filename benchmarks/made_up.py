@@ -29,6 +29,12 @@ def write_inputs(folder: Path, hosts: int, hours: int, seed: int) -> None:
     names = table["host"].unique(maintain_order=True)
     homes = [f"box-{i // 8 + 1}" if hosts > 1 else "box" for i in range(hosts)]
     pl.DataFrame({"workload": names, "host": homes}).write_csv(folder / "current.csv")
+    inventory = pl.DataFrame({"vm": names}).with_columns(owner=pl.lit("shop"), vcpus=8, memory=32)
+    inventory.write_csv(folder / "inventory.csv")
+    (folder / "catalogue.csv").write_text("size,vcpus,price\nsmall,4,50\nlarge,32,400\n")
+    earlier = table.filter(pl.col("time") < pl.col("time").quantile(0.8))
+    plan = capcast.plan(earlier, horizon=f"{hours // 5}h", limit="memory=32")
+    capcast.save(plan, folder / "earlier.json")
 
     (folder / "sar").mkdir()
     write_reports(folder / "sar", days=hosts)
