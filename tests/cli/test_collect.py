@@ -17,7 +17,7 @@ import capcast
 from capcast.api import collecting
 from capcast.core.time.durations import DAY, SECOND
 from capcast.settings.reading import ReadOptions
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 from capcast.sources.store.layout import Store
 from capcast.sources.store.reading import read_store
 from capcast.sources.store.writing import append

@@ -19,7 +19,7 @@ from capcast.core.history import History
 from capcast.core.time.durations import DAY, SECOND
 from capcast.runtime.local import Local
 from capcast.settings.reading import ReadOptions
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 from capcast.sources.pieces import join_pieces, pieces_by_day
 from capcast.sources.shards import store as shards
 from capcast.sources.store import reading

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 
 _BYTES_A_SECOND = "bytes/s"
 _VMSTAT = {

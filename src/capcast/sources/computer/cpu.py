@@ -7,7 +7,7 @@ from typing import NamedTuple
 import psutil
 
 from capcast.core.units import CORES, PERCENT
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 
 _STAT = Path("/proc/stat")
 

@@ -3,13 +3,21 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
 from capcast.core.units import BYTES
-from capcast.sources.computer import Measurement
 
 _IMAGES = {"squashfs", "erofs", "iso9660", "udf", "cramfs", "CDFS", "UDF"}  # always full
+
+
+class Measurement(NamedTuple):
+    metric: str
+    value: float
+    unit: str | None = None
+    capacity: float | None = None
+    planned: bool = False
 
 
 def memory() -> Iterator[Measurement]:

@@ -10,7 +10,8 @@ import tzlocal
 
 from capcast.core.errors import unknown_name
 from capcast.core.time.durations import SECOND
-from capcast.sources.computer import Measurement, counters, cpu, levels
+from capcast.sources.computer import counters, cpu, levels
+from capcast.sources.computer.levels import Measurement
 
 
 def local_zone(name: str | None) -> str:

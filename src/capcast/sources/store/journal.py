@@ -13,7 +13,7 @@ from zlib import crc32
 
 from capcast.core.errors import unreadable
 from capcast.core.time.durations import DAY
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 from capcast.sources.store.layout import Store, sync_folder
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from capcast.core.errors import CapcastError
 from capcast.core.time.durations import DAY
-from capcast.sources.computer import Measurement
+from capcast.sources.computer.levels import Measurement
 from capcast.sources.store.journal import Journal
 from capcast.sources.store.layout import Store
 
