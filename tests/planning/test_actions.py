@@ -76,3 +76,16 @@ def test_cpu_in_hertz_is_told_in_vcpus_too():
     use = samples([300] * 400, metric="cpu_mhz", unit="MHz", capacity=10_400.0)
     plan = capcast.plan(use, horizon="7d", model="seasonal-naive")
     assert told(plan)["a"].what == "cut CPU from 10.4 to 2.6 GHz (1 vCPU of 2.6 GHz)"
+
+
+def test_a_saturated_cpu_says_that_its_need_may_be_higher_though_it_runs_past_its_rating():
+    turbo = samples(np.where(HOURS % 24 < 12, 2750.0, 300), "vm", "cpu_mhz", capacity=2600.0)
+    for target in (1, 0.8):
+        (series,) = capcast.plan(turbo, horizon="10d", target=target).series
+        assert "on 28 of 28 days, so the real need may be higher" in series.reason
+
+
+def test_a_scenario_lists_a_new_alarm_before_one_that_it_does_not_change():
+    table = fleet(filling=FILLING, calm=CALM)
+    plan = capcast.plan(table, horizon="10d", scenarios={"s": "disk@calm=9x; disk@filling=1x"})
+    assert plan.scenarios["s"].differences(plan)["host"].to_list() == ["calm", "filling"]

@@ -79,6 +79,8 @@ def test_an_uncertain_future_has_a_chance_of_loss():
         ({"discount": 40}, "such as 0.4 or 40%"),
         ({"discount": None}, "add --discount"),
         ({"term": "3y"}, "has 28d of history"),
+        ({"term": "30y"}, "--term may be 10 years"),
+        ({"held": "-5"}, "--held '-5': write it as 200"),
         ({"held": "vsm=5"}, "did you mean 'vms'"),
         ({"held": "5 until 2020-01-01"}, "ended before"),
         ({"held": "5 until 31 June"}, "not a date"),

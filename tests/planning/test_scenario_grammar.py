@@ -28,6 +28,8 @@ NOW = datetime(2027, 1, 5)
         ("u=2x from 2027-03-01 18:00 for 3h", "u 2x from 1 Mar 2027 18:00 to 1 Mar 2027 21:00"),
         ("u=2x by June until 2027-09", "u 2x by 1 Jun 2027 to 30 Sep 2027"),
         ("u=+30%/year", "u +30% a year"),
+        ("u=+30%/yr", "u +30% a year"),
+        ("disk=+20GiB/mo", "disk +20GiB a month"),
         ("net=+10MB/s per month from May", "net +10MB/s a month from 1 May 2027"),
         ("add 40 VMs like web-1 in May", "add 40 VMs like web-1 from 1 May 2027"),
     ],

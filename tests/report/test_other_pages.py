@@ -30,7 +30,10 @@ def test_a_placement_names_everything_on_screen_and_on_paper(show, printed):
     expect(page.locator("#workloads tbody td:last-child").first).to_have_text(refuge)
     page.fill("#workloads [type=search]", "")
 
-    paper = "".join(printed(page))
+    sheets = printed(page)
+    for sheet in sheets:  # a host's heading is never left behind by its charts
+        assert "time overloaded:" not in sheet.rpartition("Limit")[2]
+    paper = "".join(sheets)
     hosts = paper[paper.index("Hosts, after") : paper.index("Where each workload")]
     assert set(placement.assignment) <= set(re.findall(r"[\w-]+", re.sub(r"-\s+", "-", hosts)))
     assert re.search(r"disk_written.*Overloaded|network_received.*Overloaded", hosts)
@@ -119,6 +122,7 @@ def test_clusters_and_the_budget_are_drawn_and_their_hosts_are_an_action(show):
         page.wait_for_selector(f"#{section} .bars", state="attached")
         assert page.eval_on_selector(f"#{section} .chart", "c => c.data[1].y") == heights
     assert fits_a_phone(page)
+    expect(page.locator("#clusters thead")).to_be_visible()  # a narrow table stays a table
 
 
 def test_a_commitment_is_drawn_against_the_quiet_hours(show):

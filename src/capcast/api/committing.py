@@ -10,10 +10,10 @@ from capcast.api.verbs import verb
 from capcast.core.errors import CapcastError
 from capcast.core.history import KEY
 from capcast.core.time.clock import shared_zone, to_datetime
-from capcast.core.time.durations import HOUR
+from capcast.core.time.durations import HOUR, parse_duration
 from capcast.core.wording import and_more
 from capcast.forecasting.classical import model_named
-from capcast.forecasting.horizon import Horizon, step_to_plan
+from capcast.forecasting.horizon import MAX_LENGTH, Horizon, step_to_plan
 from capcast.planning.case import Case
 from capcast.planning.clusters.pools import pooled
 from capcast.planning.purchasing.commitments import CommitmentPlan, commitments
@@ -37,6 +37,8 @@ def commit_fleet(fleet: Fleet, spec: CommitSpec, progress: Progress | None) -> C
     fleet = fleet.take(fleet.series["planned"].to_numpy())
     if not len(fleet):
         raise CapcastError("no series is known to tell use; name one with --metric")
+    if parse_duration(spec.term) > MAX_LENGTH:
+        raise CapcastError("--term may be 10 years at most")
     term = Horizon.of(fleet.end, spec.term, max(step_to_plan(fleet.steps, spec.term), HOUR))
     notes = tuple(_gaps(fleet))
     if spec.total:

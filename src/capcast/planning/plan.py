@@ -139,6 +139,18 @@ class Plan:
         """Those that a scenario bears on."""
         return SeriesPlans(self.table.filter("changed"))
 
+    def differences(self, baseline: Plan) -> pl.DataFrame:
+        """`changed`: first where an alarm comes or goes, then where a shortfall moves."""
+        usual = baseline.outcomes.select(*KEY, was_alarm=IS_ALARM, lacked="shortfall")
+        return (
+            self.changed.table.join(usual, KEY, "left", maintain_order="left")
+            .with_columns(
+                same_alarm=IS_ALARM.eq_missing(pl.col("was_alarm")),
+                same_shortfall=pl.col("shortfall").eq_missing(pl.col("lacked")),
+            )
+            .sort("same_alarm", "same_shortfall", maintain_order=True)
+        )
+
     @property
     def counts(self) -> dict[str, int]:
         return {status: int((self.outcomes["status"] == status).sum()) for status in STATUSES}

@@ -109,7 +109,7 @@ class Held(Spec):
     def parse(cls, text: str) -> Self:
         """`[METRIC[@HOST]=]AMOUNT[ until DATE]`"""
         typed = re.fullmatch(r"(?i)(?:(.+)=)?([^=]+?)(?:\s+until\s+(.+))?", text.strip())
-        if not typed:
+        if not typed or parse_quantity(typed[2])[0] <= 0:
             raise CapcastError(f"--held {text!r}: write it as 200 or 'vms@east=200 until June'")
         return cls(series=typed[1], amount=typed[2], until=typed[3])
 

@@ -20,9 +20,9 @@ EXAMPLES = "'users=+40% from March', 'users=3x on 2027-11-26' or 'add 40 like we
 _MOST_GROWTH = 1e6  # times, so that a steep rate over years stays a number
 _WHEN = rf"(?:\s+(?P<when>(?:{KEYWORDS})(?:\s.*)?))?"
 _COUNT = r"(?P<count>[1-9]\d{0,5})"
-_LOAD = (
-    r"(?P<amount>.+?)(?:(?:\s+(?:an?|per|each|every)\s+|/)(?P<per>year|quarter|month|week|day))?"
-)
+_PERIODS = {"yr": "year", "annum": "year", "mo": "month", "wk": "week"}  # other spellings
+_PER = "|".join(["year", "quarter", "month", "week", "day", *_PERIODS])
+_LOAD = rf"(?P<amount>.+?)(?:(?:\s+(?:an?|per|each|every)\s+|/)(?P<per>{_PER}))?"
 _ADD_HOSTS = rf"add (?:{_COUNT} )?hosts?(?: to (?P<cluster>.+?))?(?: with (?P<sizes>.+?))?"
 _RETIRE_HOSTS = rf"retire (?:{_COUNT} )?hosts?(?: (?P<host>\S+))??(?: of (?P<cluster>.+?))?"
 _ADD = rf"add {_COUNT} (?:more )?(?:\w+ )?like (?P<host>.+?)"
@@ -64,6 +64,7 @@ class LoadChange(Change):
         match = re.fullmatch(_LOAD + _WHEN, rest, re.IGNORECASE)
         assert match
         factor, extra, unit = parse_factor(match["amount"]), "0", (match["per"] or "").lower()
+        unit = _PERIODS.get(unit, unit)
         if factor is None:
             factor, extra = 1.0, match["amount"]
             if (words := extra.partition(" "))[2] and parse_factor(words[0]) is not None:

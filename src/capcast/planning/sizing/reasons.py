@@ -6,10 +6,12 @@ from capcast.core.time.durations import DAY
 from capcast.core.unit_columns import quantities
 from capcast.forecasting.horizon import Horizon
 from capcast.planning.sizing.habits import STRAYS
+from capcast.planning.sizing.sizes import HAS_SIZE
 from capcast.planning.sizing.statuses import IS_ALARM
 
 _WEEKDAYS = ["Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays"]
 _SPIKE = 1.3  # times the usual day's peak
+_TURBO = 1.1  # times its rated speed, at which a saturated CPU may run
 
 
 def reasons(rows: pl.DataFrame, horizon: Horizon) -> pl.Series:
@@ -68,17 +70,20 @@ def _trend() -> pl.Expr:
 
 def _warning(horizon: Horizon) -> pl.Expr:
     """What else makes it urgent."""
-    status = pl.col("status")
-    pinned = (status == "over") & (pl.col("highest") <= 1.001 * pl.col("limit"))
+    status, full = pl.col("status"), pl.col("limit") / pl.col("target")
+    overshoot = pl.when(pl.col("unit").str.ends_with("Hz")).then(_TURBO).otherwise(1.001)
+    pinned = (status == "over") & (pl.col("highest") / full).is_between(0.99, overshoot)
+    at_limit = pl.format("at its limit on {} of {} days", "days_over", "days_seen")
+    held = pl.when(pl.col("days_over") > 1).then(at_limit).otherwise(pl.lit("held at its limit"))
     return (
         pl.when(pinned)
-        .then(pl.lit("held at its limit, so the real need may be higher"))
+        .then(held + ", so the real need may be higher")
         .when(status == "watch")
         .then(pl.lit("only a change with no precedent would reach its limit"))
         .when(~IS_ALARM)
         .then(None)
         .when(pl.col("days_over") > 0)
-        .then(pl.format("at its limit on {} of {} days", "days_over", "days_seen"))
+        .then(at_limit)
         .when(pl.col("span") * DAY < horizon.length / 3)
         .then(pl.lit("a short history widens the range"))
     )
@@ -91,7 +96,7 @@ def _season() -> pl.Expr:
 
 def _surprise() -> pl.Expr:
     is_left_out = pl.col("demand") > 1.1 * pl.col("sized_for")
-    return pl.when(is_left_out).then(pl.lit("not sized for a change unlike any so far"))
+    return pl.when(is_left_out, HAS_SIZE).then(pl.lit("not sized for a change unlike any so far"))
 
 
 def _caveats(horizon: Horizon) -> list[pl.Expr]:

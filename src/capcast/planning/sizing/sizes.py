@@ -11,6 +11,8 @@ PARTS = ("recent_peak", "growth", "season", "allowance", "rounding")
 CONTAINER = LABEL + "container"
 _SLOWEST_VCPU = 1.8e9  # in Hz; the fastest is taken to be twice that
 WORTH_RETURNING = 0.2  # of the capacity
+HAS_SIZE = ~ONE_CPU & (pl.col("members").is_null() | ~pl.col("metric").str.contains(":"))
+"""One CPU cannot be resized, and a pool's disks are sized host by host."""
 
 
 def capacity_for(demand: pl.Expr) -> pl.Expr:
@@ -58,7 +60,7 @@ def with_sizes(rows: pl.DataFrame) -> pl.DataFrame:
     surplus = (capacity - size).round_sig_figs(14)
     buys_nothing = status.is_in(["ok", "watch"])
     return rows.with_columns(
-        size=pl.when(_has_size()).then(
+        size=pl.when(HAS_SIZE).then(
             pl.when(buys_nothing).then(rounded.clip(upper_bound=capacity)).otherwise(rounded)
         )
     ).with_columns(
@@ -94,9 +96,3 @@ def vcpu_speed(rows: pl.DataFrame) -> pl.Expr:
 
 def label(rows: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(LABEL + name) if LABEL + name in rows.columns else pl.lit(None, pl.String)
-
-
-def _has_size() -> pl.Expr:
-    """One CPU cannot be resized, and a pool's disks are sized host by host."""
-    pooled_disk = pl.col("members").is_not_null() & pl.col("metric").str.contains(":", literal=True)
-    return ~ONE_CPU & ~pooled_disk

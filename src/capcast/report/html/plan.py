@@ -148,11 +148,12 @@ def _compared(plan: Plan) -> list[Sequence[SeriesPlan]]:
     if not plan.scenarios:
         return []
     changed = pl.concat(
-        (each.changed.table for each in plan.scenarios.values()), how="diagonal_relaxed"
+        (each.differences(plan) for each in plan.scenarios.values()), how="diagonal_relaxed"
     )
+    chance = pl.col("breach_probability")
     keys = (
         changed.drop_nulls("limit")
-        .sort("breach_probability", descending=True, nulls_last=True, maintain_order=True)
+        .sort("same_alarm", "same_shortfall", -chance, nulls_last=True, maintain_order=True)
         .select(KEY)
         .unique(maintain_order=True)
         .head(_MOST_COMPARED)

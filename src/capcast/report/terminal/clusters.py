@@ -39,15 +39,18 @@ def scenario_blocks(
 
 def verdict(cluster: ClusterPlan) -> str:
     dates, hosts = cluster.run_out, counted(cluster.hosts, "host")
+    add = f"add {cluster.to_add:,}"
     if not cluster.months:
         return f"Cannot tell: {cluster.reason}."
     if not dates.early:
         line = f"Its hosts last through {cluster.months[-1].start:%b %Y}."
     elif cluster.status == "over":
-        line = f"It has outgrown its {hosts}; add {cluster.to_add:,}."
+        line = f"It has outgrown its {hosts}; {add}."
+    elif dates.likely and dates.likely.date() == dates.early.date():
+        line = f"Its hosts are likely to run out on {full_date(dates.likely)}; {add}."
     else:
         likely = f", and likely on {full_date(dates.likely)}" if dates.likely else ""
-        line = f"Its hosts may run out on {full_date(dates.early)}{likely}; add {cluster.to_add:,}."
+        line = f"Its hosts may run out on {full_date(dates.early)}{likely}; {add}."
     rooms = (
         f" {f'{count:,}' if count else 'No'} more like {like} would fit."
         for like, count in cluster.room.items()

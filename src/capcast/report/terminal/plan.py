@@ -166,7 +166,7 @@ class PlanText:
             lead = "to watch" if series.status == "watch" else ""
             return _row(series, *chances, self.say.likely(series), *sizes, lead=lead)
 
-        changed = scenario.changed.table
+        changed = scenario.differences(plan)
         limited = (
             SeriesPlans(changed.filter(~changed["status"].is_in(["no_limit", "unknown"])))
             or scenario.changed
