@@ -49,12 +49,12 @@ def points_from(seen: Observations, asked: Mapping[str, Any]) -> Points:
             " peak"
         )
     values = {name: _numbers(seen, name, given[name]) for name in given}
-    busiest = at_peak_of(seen, list(given))
-    values |= {name: busiest[drivers.index(name)] for name in missing}
     notes = []
     if relative:
         notes.append(f"1x is the recent peak: {describe(seen, relative, seen.recent_peak)}.")
     if missing:
+        busiest = at_peak_of(seen, list(given))
+        values |= {name: busiest[drivers.index(name)] for name in missing}
         notes.append(f"Held as at the recent peak: {describe(seen, missing, busiest)}.")
     single = not any(each.ndim for each in given.values())
     return Points(_stacked([values[name] for name in drivers]), single, tuple(notes))

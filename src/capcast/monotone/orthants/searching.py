@@ -14,6 +14,7 @@ MAX_LEAF = 128
 LANES = 16  # rows are measured this many at a time, so the columns end with as many spare
 
 _OUTSIDE = 0x7F80_0000  # the bits of an infinite distance
+_TWICE = 1 << 23  # added to those bits, it doubles a squared distance
 _MAX_DEPTH = 64
 
 
@@ -30,6 +31,7 @@ def search(
 ) -> None:
     """Depth first, nearer child first. Rows that beat the bound are collected, and thinned late.
 
+    A point's first bound is a guess from the point before. If too few rows beat it, it is lifted.
     `drivers` is a tuple so that its length is known to the compiler, which unrolls its loops.
     """
     count, sign, near = found.shape[1], np.float32(side), np.uint64(side < 0)
@@ -38,9 +40,10 @@ def search(
     places = np.empty(2 * count + MAX_LEAF, np.int64)
     squares, nearer = np.empty(MAX_LEAF, np.int32), np.empty(MAX_LEAF, np.uint64)
     zero, one = np.float32(0), np.uint64(1)
-    for point in range(np.uint64(len(points))):
+    point, guess = np.uint64(0), _OUTSIDE
+    while point < len(points):
         stack[0], reaches[0], depth = 0, 0, 1
-        held, bound, enough = 0, _OUTSIDE << LOT_BITS, count
+        held, bound, enough = 0, guess << LOT_BITS, count
         while depth > 0:
             depth -= 1
             node = np.uint64(stack[depth])
@@ -89,10 +92,15 @@ def search(
             if held >= enough:
                 bound = _keep_least(keys, places, held, count)
                 held, enough = count, count + count // 2 + 1
-        if held > count:
-            _keep_least(keys, places, held, count)
+        if held >= count:
+            guess = (_keep_least(keys, places, held, count) >> LOT_BITS) + _TWICE
+            guess = guess if guess < _OUTSIDE else _OUTSIDE
+        elif guess < _OUTSIDE:
+            guess = _OUTSIDE
+            continue
         for slot in range(count):
             found[point, slot] = places[slot] if slot < held else -1
+        point += one
 
 
 @kernel
