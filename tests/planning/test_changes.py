@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 import bursty
@@ -35,6 +36,12 @@ def earlier(tmp_path, host, encoding="utf-8", **changed):
 def test_a_change_of_status(host, status, kind, tmp_path):
     (change,) = capcast.changes(small_plan(), earlier(tmp_path, host, status=status)).having()
     assert (change.host, change.kind, change.status_before) == (host, kind, status)
+
+
+def test_an_alarm_that_is_now_only_to_be_watched_says_so(tmp_path):
+    (change,) = capcast.changes(small_plan(), earlier(tmp_path, "calm", status="at_risk")).having()
+    said = PlanWords(small_plan()).change(replace(change, status="watch"))
+    assert said == "was at risk, now to watch"
 
 
 @pytest.mark.parametrize(("days", "said"), [(3, "3 days sooner"), (-1, "1 day later")])

@@ -12,7 +12,8 @@ from fleets import samples
 import capcast
 from capcast import CapcastError, History
 from capcast.planning.clusters.hardware import hosts_for, hosts_for_whole
-from capcast.report.words import PlanWords
+from capcast.report.text import full_date
+from capcast.report.words import PlanWords, run_out
 
 HOURS = np.arange(-42 * 24, 0)
 BY_DAY = np.where(HOURS % 24 < 12, 6.0, 1.0)
@@ -307,3 +308,8 @@ def test_a_workload_that_no_host_can_hold_is_named():
 def test_a_muddled_option_is_refused(options, message):
     with pytest.raises(CapcastError, match=message):
         plan(twelve(), **options)
+
+
+def test_a_cluster_gives_a_run_out_date_once_where_the_early_one_is_the_likely_one():
+    cluster = under("cpu_cores=3x on 2026-07-10")
+    assert run_out(cluster, full_date) == "are likely to run out on 10 Jul 2026"

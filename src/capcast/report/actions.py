@@ -13,8 +13,8 @@ from capcast.planning.plan import Plan
 from capcast.planning.purchasing.unused import IDLE, POWERED_OFF
 from capcast.planning.results import SeriesPlan
 from capcast.report.size_parts import why_this_size
-from capcast.report.text import clauses, opening, without_unit_of
-from capcast.report.words import PlanWords, chance, resource_name, size, use
+from capcast.report.text import clauses, listed, opening, without_unit_of
+from capcast.report.words import PlanWords, chance, resource_name, run_out, size, use
 
 FIRST_ACTIONS = 10
 
@@ -61,8 +61,7 @@ def _by_verb(remedies: Iterable[str]) -> Iterator[str]:
     objects = defaultdict(list)
     for verb, _, rest in (remedy.partition(" ") for remedy in remedies):
         objects[verb].append(rest)
-    for verb, (*others, last) in objects.items():
-        yield f"{verb} {clauses(', '.join(others), last, by=' and ')}"
+    return (f"{verb} {listed(each)}" for verb, each in objects.items())
 
 
 def _remedy(series: SeriesPlan, say: PlanWords) -> str:
@@ -112,10 +111,9 @@ def _cost(action: Action, say: PlanWords) -> str:
 
 def _shortage(cluster: ClusterPlan, say: PlanWords) -> str:
     fullest = max(cluster.months, key=lambda month: month.needed - month.available)
-    likely = cluster.run_out.likely
-    outlook = f"are likely to run out on {say.day(likely)}" if likely else "may run out"
+    outlook = "are too few now" if cluster.status == "over" else run_out(cluster, say.day)
     return (
-        f"Its hosts {'are too few now' if cluster.status == 'over' else outlook}. In "
+        f"Its hosts {outlook}. In "
         f"{fullest.start:%B %Y} it has {fullest.available:,} and needs {fullest.needed:,} "
         f"(likely {fullest.likely:,}), for {resource_name(fullest.binding)}."
     )

@@ -13,7 +13,7 @@ def review_summary(review: Review) -> str:
     plan = f"The plan of {full_date(review.since)}"
     if not review.checked:
         return f"{plan} cannot be checked: none of its series has been measured since."
-    small, counts = review.too_small.height, review.counts
+    small, counts, missed = review.too_small.height, review.counts, review.counts["unforeseen"]
     sizes = (
         f"{small:,} of its {counted(review.checked, 'size')} ({percent(small / review.checked)})"
     )
@@ -31,7 +31,7 @@ def review_summary(review: Review) -> str:
         f"{plan}, checked up to {full_date(review.until)}:",
         clauses(f"{sizes} proved too small", promised or "", by=", ") + ".",
         f"Of its {counted(alarms, 'alarm')}, {fates}." if alarms else "It raised no alarm.",
-        f"{counted(counts['unforeseen'], 'run-out')} came without an alarm.",
+        f"{counted(missed, 'run-out') if missed else 'No run-out'} came without an alarm.",
         by=" ",
     )
 

@@ -1,5 +1,6 @@
 """Names, figures and dates as every output spells them. A missing figure is a dash."""
 
+from collections.abc import Sequence
 from datetime import date
 
 from capcast.core.units import format_quantity
@@ -53,3 +54,8 @@ def opening(text: str) -> str:
 def clauses(*parts: str | None, by: str = "; ") -> str:
     """Those parts that say something, joined."""
     return by.join(part for part in parts if part)
+
+
+def listed(words: Sequence[str]) -> str:
+    """`a, b and c`"""
+    return clauses(", ".join(words[:-1]), *words[-1:], by=" and ")

@@ -1,6 +1,7 @@
 """A plan's names, sizes and dates as a person would say them, alike in every output."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cache, cached_property
@@ -9,6 +10,7 @@ from capcast.core.time.durations import format_duration
 from capcast.core.units import CORES, PERCENT, base_of, format_quantity
 from capcast.core.wording import and_more, counted
 from capcast.planning.changes import Changes, StatusChange
+from capcast.planning.clusters.results import ClusterPlan
 from capcast.planning.plan import Plan
 from capcast.planning.results import SeriesPlan
 from capcast.planning.sizing.sizes import CONTAINER, vcpu_speed
@@ -185,7 +187,7 @@ class PlanWords:
             if change.status_before
             else "new in this plan"
         )
-        if change.kind == "lost":
+        if change.kind == "lost" or change.status == "watch":
             return f"{was}, now {STATUS[change.status] if change.status else 'not in the plan'}"
         if change.kind in ("sooner", "later") and change.status_before != "over":
             if change.days is None:
@@ -220,6 +222,16 @@ class PlanWords:
 
 def _most_urgent(plan: Plan) -> SeriesPlan:
     return next(a.series[0] for a in plan.actions.first(len(plan.clusters) + 1) if a.series)
+
+
+def run_out(cluster: ClusterPlan, day: Callable[[date | None], str]) -> str:
+    """What follows `Its hosts`, for a cluster that needs more."""
+    early, likely = day(cluster.run_out.early), day(cluster.run_out.likely)
+    if not cluster.run_out.likely:
+        return f"may run out on {early}"
+    if early == likely:
+        return f"are likely to run out on {likely}"
+    return f"may run out on {early}, and likely on {likely}"
 
 
 def status_then(status: str) -> str:

@@ -70,8 +70,8 @@ def _sheets(report: PlanReport) -> dict[str, pl.DataFrame]:
         "Actions": plan.actions.to_frame(),
         "Budget": _for_each(every, lambda each: map(vars, each.budget)),
         "Hosts": _for_each(every, _months),
-        "Orders": _frame(plan.orders),
-        "Scenario orders": _for_each(every[1:], lambda each: map(vars, each.orders)),
+        "Orders": _for_each(every[:1], _orders).drop("scenario", strict=False),
+        "Scenario orders": _for_each(every[1:], _orders),
         "Machines": _frame(plan.machines),
         "Idle": _frame(plan.idle),
         "Powered off": _frame(plan.powered_off),
@@ -96,6 +96,10 @@ def _for_each(
             for row in rows(plan)
         ]
     )
+
+
+def _orders(plan: Plan) -> Iterator[dict[str, Any]]:
+    return map(vars, plan.orders)
 
 
 def _months(plan: Plan) -> Iterator[dict[str, Any]]:

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from capcast.core.wording import counted
 from capcast.report.export.files import Document, to_json
 from capcast.report.figures.panel import Panel
-from capcast.report.text import clauses, full_date, opening, percent, printable, quantity
+from capcast.report.text import clauses, full_date, listed, opening, percent, printable, quantity
 from capcast.report.words import resource_name
 
 _STYLES = ("base", "layout", "tables", "actions", "charts", "print")
@@ -81,6 +81,7 @@ def _templates() -> Environment:
     templates.filters |= {
         "counted": counted,
         "date": full_date,
+        "listed": listed,
         "moment": lambda text: f"{full_date(at := datetime.fromisoformat(text))}, {at:%H:%M %Z}",
         "number": "{:,}".format,
         "opening": opening,

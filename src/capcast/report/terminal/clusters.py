@@ -8,7 +8,7 @@ from capcast.core.wording import counted
 from capcast.planning.clusters.results import ClusterMonth, ClusterPlan
 from capcast.report.blocks import Listing, Paragraph, Part, Row, listing
 from capcast.report.text import full_date
-from capcast.report.words import resource_name
+from capcast.report.words import resource_name, run_out
 
 BESIDE_PLACE = (
     "capcast plan --hosts counts hosts for the workloads' sum, as if they were moved when load "
@@ -38,19 +38,15 @@ def scenario_blocks(
 
 
 def verdict(cluster: ClusterPlan) -> str:
-    dates, hosts = cluster.run_out, counted(cluster.hosts, "host")
-    add = f"add {cluster.to_add:,}"
+    hosts, add = counted(cluster.hosts, "host"), f"add {cluster.to_add:,}"
     if not cluster.months:
         return f"Cannot tell: {cluster.reason}."
-    if not dates.early:
+    if not cluster.run_out.early:
         line = f"Its hosts last through {cluster.months[-1].start:%b %Y}."
     elif cluster.status == "over":
         line = f"It has outgrown its {hosts}; {add}."
-    elif dates.likely and dates.likely.date() == dates.early.date():
-        line = f"Its hosts are likely to run out on {full_date(dates.likely)}; {add}."
     else:
-        likely = f", and likely on {full_date(dates.likely)}" if dates.likely else ""
-        line = f"Its hosts may run out on {full_date(dates.early)}{likely}; {add}."
+        line = f"Its hosts {run_out(cluster, full_date)}; {add}."
     rooms = (
         f" {f'{count:,}' if count else 'No'} more like {like} would fit."
         for like, count in cluster.room.items()
