@@ -95,7 +95,8 @@ def peaks(history):
         ),
         (
             "TimeGenerated [UTC],Computer,ObjectName,CounterName,InstanceName,CounterValue",
-            "{t},db,LogicalDisk,% Free Space,C:,20\n{t},db,Memory,Available MBytes,,900",
+            "{t},db,LogicalDisk, % Free Space,C:,20\n{t},db,Memory,Available MBytes,,900\n"
+            "{t:%F %H:30},DB,LogicalDisk,% Free Space,C:,30",
             {"db disk:C:": 80},
         ),
         ("Timestamp,SampleCount,Average,Sum,Unit", "{t},60,20,1200,Percent", {"x Average": 20}),

@@ -29,8 +29,11 @@ def _tidy(table: Table, options: ReadOptions) -> Table:
         paths = names.tidy(table.frame[table.column("Path")]).str.extract_groups(_PATH)
         return replace(table, frame=frame.with_columns(paths.struct.unnest()))
     parts = table.renamed(kind=("ObjectName",), own=("InstanceName",), name=("CounterName",)).frame
-    own = names.tidy(parts.get_column("own", default=pl.Series([None])))
-    metric = parts["kind"] + ("(" + own + ")").fill_null("") + "\\" + parts["name"]
+    kind, own, name = (
+        names.tidy(parts.get_column(part, default=pl.Series([None])))
+        for part in ("kind", "own", "name")
+    )
+    metric = kind + ("(" + own + ")").fill_null("") + "\\" + name
     return replace(table, frame=frame.with_columns(metric=metric))
 
 

@@ -19,10 +19,10 @@ _LEAST_PEAK = {r".*(util|utili[sz]ation|busy)": 1, r"cpu(usage|used|use|avg|max)
 
 
 def harmonised(fleet: Fleet) -> Fleet:
-    return _with_percentages(_with_one_spelling(fleet))
+    return _with_percentages(with_one_spelling(fleet))
 
 
-def _with_one_spelling(fleet: Fleet) -> Fleet:
+def with_one_spelling(fleet: Fleet) -> Fleet:
     """`DB-1` and `db-1` take the commoner spelling, unless they have samples at the same times."""
     for kind in KEY:
         name = pl.col(kind)

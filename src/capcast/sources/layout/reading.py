@@ -12,7 +12,7 @@ from capcast.runtime.fleet import Fleet
 from capcast.settings.reading import ReadOptions
 from capcast.sources.exports import Export, export_of
 from capcast.sources.files import File
-from capcast.sources.layout.harmony import harmonised
+from capcast.sources.layout.harmony import harmonised, with_one_spelling
 from capcast.sources.layout.hosts import kept_apart
 from capcast.sources.layout.roles import Roles
 from capcast.sources.layout.series import to_history
@@ -91,10 +91,10 @@ def _export(table: Table, options: ReadOptions) -> Export | None:
 
 
 def _finished(parts: Sequence[History], export: Export | None) -> History:
-    history = History.join(parts)
+    fleet = Fleet.of(History.join(parts))
     if export and export.meanings is not None:
-        return with_resources(history, export.meanings)
-    return harmonised(Fleet.of(history)).whole()
+        return with_resources(with_one_spelling(fleet).whole(), export.meanings)
+    return harmonised(fleet).whole()
 
 
 def _read_table(table: Table, export: Export | None, options: ReadOptions) -> History:
