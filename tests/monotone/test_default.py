@@ -100,6 +100,16 @@ def test_it_finds_a_bottleneck_that_no_polynomial_fits():
     assert np.abs(ours - y[100:]).mean() < 0.4 * np.abs(cubic - y[100:]).mean()
 
 
+def test_a_large_table_shows_where_the_response_jumps():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=2000)
+    y = 2 + x + 3 * (x > 0.62) + rng.normal(0, 0.2, len(x))
+    grid = np.arange(55, 70) / 100
+    bounds = fit(observed(x, y)).quantiles(grid[:, None], [0.05, 0.5, 0.95])
+    assert (np.diff(bounds, axis=0) >= -1e-9).all()
+    assert np.abs(bounds[:, 1] - (2 + grid + 3 * (grid > 0.62))).mean() < 0.28
+
+
 def test_an_answer_is_the_same_alone_and_among_many():
     rng = np.random.default_rng(0)
     x, points = rng.random((200, 2)), rng.uniform(-1, 2, (9000, 2))

@@ -1,6 +1,6 @@
 """Transforms and spline terms that never fall as load rises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal, Self
 
@@ -11,6 +11,8 @@ from capcast.core.arrays import Floats, Ints
 _MAX_PRODUCTS = 15
 _BEND_COST, _SLOPE_COST, _PRODUCT_COST = 0.2, 0.004, 0.02
 _FEW_VALUES = 9  # as in a load test; each gets a knot
+_CUTS = 3
+_FINE_BEND_COST = 0.004
 
 type TransformKind = Literal["plain", "root", "log"]
 KINDS: tuple[TransformKind, ...] = ("plain", "root", "log")
@@ -49,6 +51,7 @@ class SplineBasis:
     scales: tuple[Transform, ...]
     knots: tuple[Floats, ...]
     products: tuple[tuple[int, ...], ...]
+    jumpy: tuple[int, ...] = ()  # drivers that have many knots, and bend cheaply
 
     @classmethod
     def of(cls, load: Floats, kind: TransformKind, pieces: int, *, interacting: bool) -> Self:
@@ -60,6 +63,17 @@ class SplineBasis:
             if len(more := [*products, *combinations(varying, size)]) <= _MAX_PRODUCTS:
                 products = more
         return cls(scales, knots, tuple(products))
+
+    def refined(self, jumpy: tuple[int, ...]) -> tuple[Self, Ints]:
+        """With each ramp of these drivers cut up, and how many terms each old one has become."""
+        knots, cuts = list(self.knots), np.ones(len(self.owners), int)
+        for driver in jumpy:
+            pieces = len(knots[driver]) - 1
+            places = np.linspace(0, pieces, _CUTS * pieces + 1)
+            knots[driver] = np.interp(places, np.arange(pieces + 1), knots[driver])
+        ramps = slice(1, len(cuts) - len(self.products))
+        cuts[ramps] = np.where(np.isin(self.owners[ramps], jumpy), _CUTS, 1)
+        return replace(self, knots=tuple(knots), jumpy=jumpy), cuts
 
     @property
     def owners(self) -> Ints:
@@ -88,13 +102,14 @@ class SplineBasis:
     def penalty(self, terms: Floats) -> Floats:
         """The quadratic cost of weights: mostly for bends, and a little for any effect at all."""
         penalty, row = np.diag(_PRODUCT_COST * terms.var(1)), 1
-        for knots in self.knots:
+        for driver, knots in enumerate(self.knots):
             if pieces := len(knots) - 1:
                 own, widths = slice(row, row + pieces), np.diff(knots)
                 deviation = (widths @ terms[own]).std() or widths.sum()
                 slopes = np.diag(deviation / widths)
                 bends = np.diff(slopes, axis=0)
-                penalty[own, own] = _BEND_COST * pieces * bends.T @ bends
+                cost = _FINE_BEND_COST if driver in self.jumpy else _BEND_COST
+                penalty[own, own] = cost * pieces * bends.T @ bends
                 penalty[own, own] += _SLOPE_COST / pieces * slopes**2
                 row += pieces
         return penalty

@@ -14,6 +14,8 @@ from capcast.runtime.threads import in_threads
 _PARTS = 4
 _ROUGH_ROWS = 1200  # a fit finds its shape on this many rows, and is then polished on all
 _ROWS_TO_SCREEN = 400  # one fold with this many held rows can tell the candidates apart
+_STRETCHES = 40
+_ROWS_TO_FIND_JUMPS = 8000  # more would find those that are too small to matter
 _VOTES = 6
 _ENTRY_FEE = 0.003  # a surface that helps less than this is not worth its time
 _MAX_LEARNT = 12_000
@@ -91,6 +93,12 @@ class Surface:
         )
         return replace(self, fits=tuple(fits))
 
+    def refined(self, jumpy: tuple[int, ...]) -> Self:
+        """The same function, with the knots to follow jumps in these drivers."""
+        basis, cuts = self.basis.refined(jumpy)
+        fits = (replace(fit, weights=(fit.weights / cuts).repeat(cuts, 1)) for fit in self.fits)
+        return replace(self, basis=basis, fits=tuple(fits))
+
     def _problem(self, load: Floats, values: Floats, rows: Rows, level: float = 0.5) -> SurfaceLoss:
         terms = self.basis.terms(load[rows])
         target = (self.scale.apply(values[rows]) - self.centre) / self.deviation
@@ -126,7 +134,27 @@ def choose(
     surfaces = each(first_fit, [(kind, sign) for sign in (1, -1, 0) for kind in KINDS], len(load))
     if len(folds.held[0]) >= _ROWS_TO_SCREEN:
         surfaces, _ = blend(surfaces, 1)
-    return blend(each(all_fits, surfaces, len(load)), len(folds.held))
+    surfaces, weights = blend(each(all_fits, surfaces, len(load)), len(folds.held))
+    if len(folds.learnt[0]) > _ROUGH_ROWS:
+        held = [rows[: _ROWS_TO_FIND_JUMPS // len(folds.held)] for rows in folds.held]
+        rows, guesses = np.concatenate(held), [s.out_of_fold(load, held) for s in surfaces]
+        if jumpy := _jumpy(load[rows], values[rows] - weights @ np.array(guesses)):
+            finer = each(lambda s: all_fits(s.refined(jumpy)), surfaces, len(load))
+            return blend(surfaces + finer, len(folds.held))
+    return surfaces, weights
+
+
+def _jumpy(load: Floats, errors: Floats) -> tuple[int, ...]:
+    """The drivers along which errors run high in some stretches and low in others: a χ² test."""
+    signs, cuts = np.sign(errors - np.median(errors)), np.arange(1, _STRETCHES) / _STRETCHES
+
+    def is_jumpy(column: Floats) -> bool:
+        stretches = np.quantile(column, cuts).searchsorted(column)
+        sums, counts = np.bincount(stretches, signs), np.bincount(stretches)
+        freedom = np.count_nonzero(counts)
+        return bool((sums**2 / counts.clip(1)).sum() > freedom + 4 * np.sqrt(2 * freedom))
+
+    return tuple(driver for driver, column in enumerate(load.T) if is_jumpy(column))
 
 
 def each[Job, Result](work: Callable[[Job], Result], jobs: list[Job], rows: int) -> list[Result]:
