@@ -195,3 +195,7 @@ def test_an_input_is_not_overwritten_from_python_or_inside_a_folder(cli, usage, 
     for command in ("plan", "backtest"):
         assert "is also an input" in cli(command, ".", "--out", "usage.csv").stderr
     assert (tmp_path / "usage.csv").read_bytes() == before
+
+
+def test_the_footer_spells_no_python(written):
+    assert "False" not in markup(written(small_plan()))

@@ -69,8 +69,8 @@ class PlanWords:
         if short := [each for each in plan.clusters if each.to_add]:
             hosts = counted(sum(each.to_add for each in short), "more host")
             who = f"{len(short):,} clusters need" if short[1:] else f"Cluster {short[0].name} needs"
-            first, *later = sorted({a.by for each in short for a in each.additions if a.needed})
-            when = "now" if self.is_due(first.replace(tzinfo=None)) else f"by {self.day(first)}"
+            due, *later = sorted({a.by for each in short for a in each.additions if a.needed})
+            when = "now" if self.is_due(due.replace(tzinfo=None)) else f"by {self.day(due)}"
             return f"{who} {hosts}{', the first' if later else ''} {when}"
         if counts["over"] > 1:
             more = f", and {counts['at_risk']:,} more may run out by {self.day(plan.end)}"
