@@ -99,7 +99,9 @@ def convert(parquet: Path) -> None:
 
 def other_sources(folder: Path, series: int = 100_000) -> None:
     planned(folder, series)
-    apart(convert, parquet := folder / f"{series}-by-{DAYS}.parquet")
+    parquet = folder / f"{series}-by-{DAYS}.parquet"
+    if not parquet.with_suffix(".store").exists():
+        apart(convert, parquet)
     for suffix in (".csv", ".store"):
         words = [
             "plan",
