@@ -18,6 +18,13 @@ _TWICE = 1 << 23  # added to those bits, it doubles a squared distance
 _MAX_DEPTH = 64
 
 
+def workspace(count: int) -> tuple[Ints, ...]:
+    """What a search for `count` rows works in. A kernel that allocates is slow to compile."""
+    stack, reaches = np.empty((2, _MAX_DEPTH + 1), np.int64)
+    keys, places = np.empty((2, 2 * count + MAX_LEAF), np.int64)
+    return stack, reaches, keys, places, np.empty(MAX_LEAF, np.int32), np.empty(MAX_LEAF, np.uint64)
+
+
 @kernel
 def search(
     columns: Singles,
@@ -28,6 +35,7 @@ def search(
     drivers: tuple[int, ...],
     side: int,
     found: Ints,
+    space: tuple[Ints, ...],
 ) -> None:
     """Depth first, nearer child first. Rows that beat the bound are collected, and thinned late.
 
@@ -35,10 +43,7 @@ def search(
     `drivers` is a tuple so that its length is known to the compiler, which unrolls its loops.
     """
     count, sign, near = found.shape[1], np.float32(side), np.uint64(side < 0)
-    stack, reaches = np.empty(_MAX_DEPTH + 1, np.int64), np.empty(_MAX_DEPTH + 1, np.int64)
-    keys = np.empty(2 * count + MAX_LEAF, np.int64)
-    places = np.empty(2 * count + MAX_LEAF, np.int64)
-    squares, nearer = np.empty(MAX_LEAF, np.int32), np.empty(MAX_LEAF, np.uint64)
+    stack, reaches, keys, places, squares, nearer = space
     zero, one = np.float32(0), np.uint64(1)
     point, guess = np.uint64(0), _OUTSIDE
     while point < len(points):
@@ -62,10 +67,12 @@ def search(
                         least = room if room < least else least
                     bits = np.float32(square).view(np.int32) if least >= zero else _OUTSIDE
                     left, right = right, bits << LOT_BITS | nodes[box, 3]
-                stack[depth], reaches[depth] = child + (left <= right), max(left, right)
-                depth += max(left, right) < bound
-                stack[depth], reaches[depth] = child + (left > right), min(left, right)
-                depth += min(left, right) < bound
+                sooner = left if left < right else right
+                later = left ^ right ^ sooner
+                stack[depth], reaches[depth] = child + (left <= right), later
+                depth += later < bound
+                stack[depth], reaches[depth] = child + (left > right), sooner
+                depth += sooner < bound
                 continue
 
             start, size = np.uint64(nodes[node, 0]), nodes[node, 1] - nodes[node, 0]

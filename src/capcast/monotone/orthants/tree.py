@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from capcast.core.arrays import Floats, Ints, Singles
-from capcast.monotone.orthants.searching import LANES, LOT_BITS, MAX_LEAF, search
+from capcast.monotone.orthants.searching import LANES, LOT_BITS, MAX_LEAF, search, workspace
 from capcast.runtime.threads import in_parallel
 
 _ROWS_AT_ONCE = 32_768
@@ -75,7 +75,7 @@ class Orthants:
         """[point, count] places, in no order and padded with -1. Side -1 is lighter, 1 heavier."""
         found, drivers = np.empty((len(points), count), np.int64), tuple(range(len(self.edges)))
         tree = self.columns, self.lots, self.nodes, self.boxes
-        search(*tree, self.scaled(points), drivers, side, found)
+        search(*tree, self.scaled(points), drivers, side, found, workspace(count))
         return found
 
 
