@@ -53,6 +53,15 @@ def test_a_surprise_never_buys_capacity(name):
         assert each.shortfall is None
 
 
+def test_peaks_that_vary_but_stay_well_short_of_the_limit_buy_nothing():
+    def shape(t):
+        heights = 57 * np.random.default_rng(2).random(60).repeat(24) ** 3
+        return 2 + heights * (t % 1 < 0.1)
+
+    for each in advice(shape, 60, 64, horizon="30d", metric="memory_gib"):
+        assert (each.status, each.shortfall) == ("watch", None)
+
+
 def test_a_series_to_watch_keeps_what_it_has_and_raises_no_alarm(cli, tmp_path):
     values = 49 + np.random.default_rng(0).normal(0, 0.05, 24 * 60)
     past = history(values, metric="memory_gib")

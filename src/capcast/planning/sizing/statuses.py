@@ -18,6 +18,7 @@ MARGIN = 0.1 * ((1 - pl.col("risk")) / pl.col("risk")).log().clip(1)
 
 _MOMENT = 15 * MINUTE
 _BUSY_CPU = 0.99  # of its limit: a saturated processor rarely reads as quite 100%
+_SCATTER = 0.05  # the most by which ordinary scatter is taken to pass what was shown
 _MOST_OF_A_WEEK = 4  # days
 _SHOWN = pl.sum_horizontal("record", "growth", "season")
 
@@ -64,6 +65,8 @@ def with_status(rows: pl.DataFrame, forecast: Forecast) -> pl.DataFrame:
     )
     is_current = pl.lit(pl.Series(~has_stopped(past.history, past.horizon)))
     is_over = (pl.col("is_full") | pl.col("is_often_full")) & is_current
+    scattered = pl.min_horizontal("ordinary_demand", _SHOWN + _SCATTER * _SHOWN.abs())
+    within_reach = pl.max_horizontal(_SHOWN, "likely_demand", scattered)
     status = (
         pl.when(is_over, pl.col("skip_reason").is_null())
         .then(pl.lit("over"))
@@ -73,7 +76,7 @@ def with_status(rows: pl.DataFrame, forecast: Forecast) -> pl.DataFrame:
         .then(pl.lit("no_limit"))
         .when(demand <= limit)
         .then(pl.lit("ok"))
-        .when(pl.max_horizontal(_SHOWN, "ordinary_demand") >= limit, warranted() > limit)
+        .when(within_reach >= limit, warranted() > limit)
         .then(pl.lit("at_risk"))
         .otherwise(pl.lit("watch"))
     )
