@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import capcast
 from capcast import CapcastError
+from capcast.core.errors import unknown_name
 from capcast.core.selectors import fitting
 from capcast.core.time.dates import parse_date
 
@@ -70,3 +71,7 @@ def test_an_impossible_date_is_refused(text):
 @pytest.mark.parametrize("text", ["June", "1 june"])
 def test_since_takes_a_month(text):
     assert capcast.read(samples(np.arange(240)), since=text).to_frame()["time"][0].day == 1
+
+
+def test_a_name_without_its_unit_suggests_the_whole_name():
+    assert "'cpu_cores'" in str(unknown_name("metric", "cpu", ["cpu:3", "cpu_cores"]))

@@ -14,7 +14,8 @@ class CapcastError(Exception):
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> CapcastError:
     """The error for a misspelt name, with the nearest known one or else a few of them."""
     names = list(known)
-    if nearest := get_close_matches(name, names, n=1):
+    longer = [each for each in names if each.startswith(f"{name}_")]  # cpu for cpu_cores
+    if nearest := longer or get_close_matches(name, names, n=1):
         return CapcastError(f"no {kind} is named {name!r}; did you mean {nearest[0]!r}?")
     return CapcastError(f"no {kind} is named {name!r}; choose from {first_few(names, 20)}")
 
