@@ -78,7 +78,7 @@ def test_a_higher_percentile_needs_no_less(model):
 def test_paths_have_the_demand_the_dates_and_the_quantiles(model):
     forecast = forecast_of(model, varied(), "10d")
     fitted, demand = forecast.failures.is_null().to_numpy(), forecast.demand()
-    paths = forecast.paths(600, seed=1)
+    paths = forecast.paths(2000, seed=1)
     so_far = np.maximum.accumulate(paths, axis=2)
     for risk in (0.05, 0.5):
         limits = demand.size(risk)
