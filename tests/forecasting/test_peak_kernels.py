@@ -67,7 +67,7 @@ def test_changes_equal_plain_statistics(seed, lag, span):
 def test_a_fill_has_the_rate_and_age_of_its_line(seed, hours):
     rise = (np.arange(-400, 1) + hours).clip(0) / hours
     values = 40 + 30 * rise + np.random.default_rng(seed).normal(0, 0.1, len(rise))
-    fills = Fills.of(samples_of(values), np.array([70.0]))
+    fills = Fills.of(samples_of(values), np.array([70.0]), np.array([True]))
     assert fills.certainty == 1
     assert 70 * fills.rate[0] == pytest.approx(30 * 24 / hours, rel=0.05)
     assert 24 * fills.age[0] == pytest.approx(hours, rel=0.15, abs=1)
@@ -76,4 +76,4 @@ def test_a_fill_has_the_rate_and_age_of_its_line(seed, hours):
 @pytest.mark.parametrize("hour", range(24))
 def test_a_rise_that_comes_every_day_is_no_fill(hour):
     values = 40 + np.arange(hour, 400 + hour) % 24
-    assert Fills.of(samples_of(values), np.array([64.0])).certainty == 0
+    assert Fills.of(samples_of(values), np.array([64.0]), np.array([True])).certainty == 0

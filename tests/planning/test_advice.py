@@ -34,7 +34,26 @@ def test_a_fill_in_progress_is_dated(filled, left, step):
         assert 24 * days_until(each.run_out.likely) == pytest.approx(left, rel=0.5, abs=1.5)
 
 
+def dump(t, starts=0.5):
+    """Written for two hours from that time of day, and shipped six hours later."""
+    hours = 24 * ((t - starts) % 1)
+    return 120 * (hours / 2).clip(max=1) * (hours < 8)
+
+
+@pytest.mark.parametrize(("filled", "left"), [(4, 4), (40, 60)])
+def test_a_nightly_dump_does_not_hide_a_fill(filled, left):
+    def shape(t):
+        return 200 + dump(t, 0.3) + 300 * (24 * t + filled).clip(0) / (filled + left)
+
+    hours = np.arange(1, 120)
+    full = hours[shape(hours / 24) >= 500][0]
+    for each in advice(shape, 25, 500, step="5m"):
+        assert each.status == "at_risk"
+        assert 24 * days_until(each.run_out.likely) == pytest.approx(full, rel=0.6)
+
+
 CALM = {
+    "a dump that began an hour early": lambda t: 300 + dump(t, np.where(t > -0.3, 0.95, 0.99)),
     "a dump each night": lambda t: 300 + 120 * (t % 1 < 0.15),
     "a dump that is under way": lambda t: (
         300 + 120 * ((t + 0.2) % 1 / 0.25) * ((t + 0.2) % 1 < 0.25)

@@ -5,14 +5,17 @@ from typing import Self
 
 import numpy as np
 
-from capcast.core.arrays import Floats, Ints
+from capcast.core.arrays import Floats, Ints, Mask
 from capcast.core.time.clock import Times
-from capcast.core.time.durations import DAY
+from capcast.core.time.durations import DAY, HOUR, MINUTE
+from capcast.forecasting.default.ordered import median_of_seen
 from capcast.forecasting.samples import Samples
 from capcast.runtime.compiled import kernel
 
 _LONGEST, _PRECEDENT = 14 * DAY, 8 * DAY
 _FEWEST_SAMPLES = 4
+_USUAL_DAYS, _FINEST_SLOT = (_LONGEST + _PRECEDENT) // DAY, 5 * MINUTE
+_SLIP = 1.25 * HOUR / DAY  # by which a job may start early, as when the clocks change
 _TOO_FINE = 0.002  # of the series' height: a line is no clearer for being straighter than this
 
 
@@ -27,13 +30,38 @@ class Fills:
     pace: Floats  # of the last few samples, against the rate
 
     @classmethod
-    def of(cls, samples: Samples, heights: Floats) -> Self:
-        found = np.zeros((5, len(samples)))
-        _clearest_rise(*samples.arrays, heights, found)
-        rate, age, clarity, pace, novelty = found
-        # A morning's climb or a nightly dump is as straight, but it was seen before.
-        certainty = ((clarity - 5) / 7).clip(0, 1) * (3 * novelty).clip(0, 1)
-        return cls(certainty, rate, age, clarity, pace)
+    def of(cls, samples: Samples, heights: Floats, is_storage: Mask) -> Self:
+        """A disk's nightly dump may hide a fill, so it is also sought with that taken out."""
+        found = _rises(samples, heights)
+        if len(rows := np.flatnonzero(is_storage & (samples.steps < DAY) & (samples.spans > 3))):
+            hidden = _rises(_less_usual_day(samples, rows), heights[rows])
+            hidden[0] *= (3 * (hidden[2] / _SLIP - 1)).clip(0, 1)
+            found[:, rows] = np.where(hidden[0] > found[0, rows], hidden, found[:, rows])
+        return cls(*found)
+
+
+def _rises(samples: Samples, heights: Floats) -> Floats:
+    """[field of Fills, series]"""
+    found = np.zeros((5, len(samples)))
+    _clearest_rise(*samples.arrays, heights, found)
+    rate, age, clarity, pace, novelty = found
+    # A morning's climb or a nightly dump is as straight, but it was seen before.
+    certainty = ((clarity - 5) / 7).clip(0, 1) * (3 * novelty).clip(0, 1)
+    return np.array([certainty, rate, age, clarity, pace])
+
+
+def _less_usual_day(samples: Samples, rows: Ints) -> Samples:
+    """The last weeks' samples of these series, each less the median for its time of day."""
+    stops, steps = samples.stops[rows], samples.steps[rows]
+    counts = np.minimum(stops - samples.starts[rows], _USUAL_DAYS * DAY // steps)
+    edges, row = counts.cumsum(), np.arange(len(rows)).repeat(counts)
+    places = np.arange(len(row)) + (stops - edges)[row]
+    times, values = samples.times[places], samples.values[places]
+    days, rest = np.divmod((samples.times[stops - 1] + steps // 2)[row] - times, DAY)
+    slots = rest // steps.clip(_FINEST_SLOT)[row]
+    table = np.full((len(rows), slots.max() + 1, _USUAL_DAYS), np.nan)
+    table[row, slots, days.clip(max=_USUAL_DAYS - 1)] = values
+    return Samples(times, values - median_of_seen(table)[row, slots], edges - counts, edges, steps)
 
 
 @kernel

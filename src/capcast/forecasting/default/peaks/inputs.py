@@ -87,7 +87,8 @@ def peak_inputs(samples: Samples, resources: Floats, leads: Floats, shares: Floa
         until(np.inf, years),
     ]
     centres = stacked(candidates, count, columns)
-    trends = Trends.of(days, fills := Fills.of(samples, scale))
+    measures = dict(zip(Resource, resources.T, strict=True))
+    trends = Trends.of(days, fills := Fills.of(samples, scale, measures[Resource.STORAGE] > 0))
     # A rising series spends its top share of the time at the end.
     rises = trends.after((leads * (1 - shares)).astype(np.float32))
 
@@ -107,7 +108,7 @@ def peak_inputs(samples: Samples, resources: Floats, leads: Floats, shares: Floa
     features = Features.of(groups, count, columns)
     restless = [trends.of_peaks.scatter[:, -1], mean_of_seen(days.roughness[:, -28:])]
     usual = [*restless, mean_of_seen(days.means[:, -28:])]
-    is_memory = resources[:, list(Resource).index(Resource.MEMORY)]
+    is_memory = measures[Resource.MEMORY]
     traits = np.c_[is_memory, np.log(np.column_stack(usual) + 1e-3) / 2 + 1.5].astype(np.float32)
     return PeakInputs(
         summary,
