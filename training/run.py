@@ -16,7 +16,7 @@ from training.recorded import Library
 from training.supply import Examples, batches
 
 # Each network's modules, updates, examples in a batch, groups kept, and uses of an example.
-NETWORKS = {"steps": ("step", 17_000, 512, 2000, 9), "peaks": ("peak", 15_000, 512, 2000, 10)}
+NETWORKS = {"steps": ("step", 28_000, 512, 3000, 14), "peaks": ("peak", 15_000, 512, 2000, 10)}
 
 
 def train(name: str, asked: argparse.Namespace) -> None:

@@ -19,6 +19,7 @@ ORIGINS = 6  # examples cut from each synthetic series
 STEPS = 14
 RECORDED_SHARE = 0.45
 MONTH_END_SHARE = 0.03
+MOVED_SHARE = 0.04  # of the synthetic series: steady work that moves to a new level, and stays
 
 # How often to train on it: steps a day, horizons in days, and the range of history in days.
 _SETTINGS = [
@@ -95,7 +96,13 @@ def _synthetic(rng: np.random.Generator, day: int, pasts: list[int], steps: int)
     origins = [max(past, pasts[0] + i * apart) for i, past in enumerate(pasts)]
     days = -(-(origins[-1] + steps) // day)
     fine = max(day, 24 if days < 150 else 4)
-    use, resource = synthetic.series(Ingredients(rng, days, fine, date))
+    make = Ingredients(rng, days, fine, date)
+    if make.chance(MOVED_SHARE):
+        use, resource = synthetic.series(make, synthetic.steady)
+        moved = rng.choice(origins) / day - make.between(1, 30)
+        use += make.between(0.1, 3) * use.mean() * ((make.time > moved) ^ make.chance(0.3))
+    else:
+        use, resource = synthetic.series(make)
     peaks = use.reshape(-1, fine // day).max(1)
     for past, origin in zip(pasts, origins, strict=True):
         yield peaks[origin - past : origin + steps], resource, date + origin // day
