@@ -23,7 +23,8 @@ from capcast.forecasting.sampling.paths import with_peaks
 from capcast.runtime.threads import in_parallel
 
 _FEWEST_ROWS = 64  # a thread, so that Python itself takes little of its time
-_MOST_ROWS = 224  # so that a model's working arrays stay small
+_MOST_ROWS = 640  # so that a model's working arrays stay small
+_DEMAND_ROWS = 224  # fewer, since demand reads every sample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +105,7 @@ class Forecast:
         def work(rows: slice) -> Demand:
             return self.distribution.demand(rows, percentiles[rows])
 
-        demand = Demand.join(in_parallel(work, len(self.past), _MOST_ROWS))
+        demand = Demand.join(in_parallel(work, len(self.past), _DEMAND_ROWS))
         quantiles = self._possible(np.maximum.accumulate(demand.quantiles, axis=1))
         # Nothing runs out before the allowance itself has passed.
         allowed = (1 - percentiles[:, None] / 100) * (self.steps - 1)
